@@ -1,0 +1,136 @@
+//! A call and its reply.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::{Args, Entry, Form, Id, Kind, Param, Returns, Row, Value, cl, info};
+
+/// The most parameters that any entry point has.
+pub const MAX_PARAMS: usize = 16;
+
+/// One call: a value for each C parameter, in order. Nothing is lost: a count stays apart from its
+/// list, null from empty, and invalid flags and stale handles are kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub entry: Entry,
+    pub values: SmallVec<[Value; 9]>,
+}
+
+impl Call {
+    /// A call that gives the leading arguments. The others are null or zero.
+    pub fn new(entry: Entry, leading: impl IntoIterator<Item = Value>) -> Call {
+        let mut values: SmallVec<_> = leading.into_iter().collect();
+        values.resize(entry.row().params.len(), Value::Null);
+        Call { entry, values }
+    }
+
+    pub fn row(&self) -> &'static Row {
+        self.entry.row()
+    }
+
+    /// The arguments by name. An extension's form of a core call appears as the core call.
+    pub fn args(&self) -> Args<'_> {
+        let value = |position: usize| self.values.get(position).unwrap_or(&Value::Null);
+        match self.row().like {
+            None => Args::of(self.entry, &value),
+            Some(core) => Args::of(core, &|position| {
+                let name = core.row().params[position].name;
+                let own = self.row().params.iter().position(|param| param.name == name);
+                own.map_or(&Value::Null, value)
+            }),
+        }
+    }
+
+    pub fn params(&self) -> impl Iterator<Item = (&'static Param, &Value)> {
+        self.row().params.iter().zip(&self.values)
+    }
+
+    /// The position of the first parameter of a kind.
+    pub fn position(&self, wanted: impl Fn(Kind) -> bool) -> Option<usize> {
+        self.row().params.iter().position(|param| wanted(param.kind))
+    }
+
+    /// The first argument of a kind, or null.
+    pub fn find(&self, wanted: impl Fn(Kind) -> bool) -> &Value {
+        self.params().find(|(param, _)| wanted(param.kind)).map_or(&Value::Null, |(_, value)| value)
+    }
+
+    /// The object that the call is about: its first handle.
+    pub fn subject(&self) -> Id {
+        let value = self.find(|kind| matches!(kind, Kind::Handle(_) | Kind::Handles(..)));
+        value.ids().first().copied().unwrap_or_default()
+    }
+
+    pub fn is_blocking(&self) -> bool {
+        self.find(|kind| kind == Kind::Blocking).int() != 0
+    }
+
+    pub fn wait_list(&self) -> &[Id] {
+        self.find(|kind| matches!(kind, Kind::WaitList(_))).ids()
+    }
+
+    /// The `param_name` of a query.
+    pub fn query(&self) -> Option<u32> {
+        self.position(|kind| kind == Kind::Query).map(|position| self.values[position].int() as u32)
+    }
+
+    /// The form of what comes back through the parameter at `position`.
+    pub fn output_form(&self, position: usize) -> Form {
+        match self.row().params[position].kind {
+            Kind::OutInfo(name, _) => info::type_of(self.values[name as usize].int() as u32).form(),
+            kind => kind.form(),
+        }
+    }
+}
+
+/// What a driver answered.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Reply {
+    /// The error code, however the entry point reports it.
+    pub status: i32,
+    /// The object or pointer that it returned, if it returns one.
+    pub result: Value,
+    /// What it wrote through output parameters, by position, in order.
+    pub outputs: SmallVec<[(u8, Value); 2]>,
+}
+
+impl Reply {
+    pub fn status(status: i32) -> Reply {
+        Reply { status, ..Reply::default() }
+    }
+
+    pub fn with(mut self, position: usize, value: Value) -> Reply {
+        self.set(position, value);
+        self
+    }
+
+    pub fn set(&mut self, position: usize, value: Value) {
+        match self.outputs.binary_search_by_key(&(position as u8), |(at, _)| *at) {
+            Ok(found) => self.outputs[found].1 = value,
+            Err(place) => self.outputs.insert(place, (position as u8, value)),
+        }
+    }
+
+    /// The first output of a kind, if the driver wrote it.
+    pub fn output(&self, call: &Call, wanted: impl Fn(Kind) -> bool) -> Option<&Value> {
+        let params = call.row().params;
+        let is_wanted = |at: u8| params.get(at as usize).is_some_and(|param| wanted(param.kind));
+        self.outputs.iter().find(|(at, _)| is_wanted(*at)).map(|(_, value)| value)
+    }
+
+    /// The answer to a query.
+    pub fn info(&self, call: &Call) -> Option<&Value> {
+        self.output(call, |kind| matches!(kind, Kind::OutInfo(..)))
+    }
+
+    /// The event of a command, or null.
+    pub fn event(&self, call: &Call) -> Id {
+        self.output(call, |kind| kind == Kind::OutEvent).map_or(Id::NULL, Value::id)
+    }
+
+    /// Whether the call did its work. Some drivers return NULL with a success code.
+    pub fn succeeded(&self, call: &Call) -> bool {
+        let has_result = matches!(call.row().returns, Returns::Object(_) | Returns::Pointer);
+        self.status == cl::CL_SUCCESS && !(has_result && self.result.is_null())
+    }
+}

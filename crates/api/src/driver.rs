@@ -1,0 +1,25 @@
+//! The one trait that every layer of a stack implements.
+
+use crate::{Call, Reply};
+
+/// Answers OpenCL calls, from any thread. A driver may run callbacks inside a call, and they may
+/// call it again, so it holds no lock across one.
+pub trait Driver: Send + Sync {
+    fn call(&self, call: &Call) -> Reply;
+}
+
+/// The application's process and its memory.
+///
+/// The caller names only memory that the application handed over in a call that a device accepted,
+/// or that it allocated here.
+pub trait Host: Send + Sync {
+    /// Whether the range is still mapped. An application may free memory that it never waited for.
+    fn is_mapped(&self, address: u64, length: u64) -> bool;
+    fn read(&self, address: u64, length: u64, reader: &mut dyn FnMut(&[u8]));
+    fn write(&self, address: u64, length: u64, writer: &mut dyn FnMut(&mut [u8]));
+    /// Zeroed, page-aligned memory that the application may be given.
+    fn allocate(&self, length: u64, alignment: u64) -> Option<u64>;
+    fn free(&self, address: u64);
+    /// Ends the process as a crash by this signal would.
+    fn crash(&self, signal: i32) -> !;
+}

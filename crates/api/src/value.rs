@@ -1,0 +1,199 @@
+//! The value of one argument or result, with nothing in it that depends on pointer width.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
+
+use crate::Id;
+
+// The inline capacities hold the arguments of every cheap call, so those do not allocate.
+pub type Ints = SmallVec<[u64; 4]>;
+pub type Ids = SmallVec<[Id; 8]>;
+
+/// The order of the variants is part of the capture format.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Value {
+    /// A null pointer or handle.
+    #[default]
+    Null,
+    /// A pointer that is not null and says no more than that: a place for an output.
+    Present,
+    /// Any integer. A signed one is sign-extended.
+    Int(u64),
+    Id(Id),
+    Ints(Ints),
+    Ids(Ids),
+    Bytes(Bytes),
+    /// A list of strings or binaries, each of which may be a null pointer.
+    Blobs(Vec<Option<Bytes>>),
+    /// An address in the application's memory, which has not been read.
+    Address(u64),
+    Callback(Callback),
+}
+
+impl Value {
+    pub fn handle(id: Id) -> Value {
+        if id.is_null() { Value::Null } else { Value::Id(id) }
+    }
+
+    pub fn pointer(address: u64) -> Value {
+        if address == 0 { Value::Null } else { Value::Address(address) }
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Value {
+        Value::Bytes(bytes.into())
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Value::Null)
+    }
+
+    /// The integer or address, or 0.
+    pub fn int(&self) -> u64 {
+        match self {
+            Value::Int(int) | Value::Address(int) => *int,
+            _ => 0,
+        }
+    }
+
+    pub fn id(&self) -> Id {
+        match self {
+            Value::Id(id) => *id,
+            _ => Id::NULL,
+        }
+    }
+
+    pub fn ints(&self) -> &[u64] {
+        match self {
+            Value::Ints(ints) => ints,
+            _ => &[],
+        }
+    }
+
+    /// The handles in this value: one, a list or none.
+    pub fn ids(&self) -> &[Id] {
+        match self {
+            Value::Id(id) => std::slice::from_ref(id),
+            Value::Ids(ids) => ids,
+            _ => &[],
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Value::Bytes(bytes) => bytes,
+            _ => &[],
+        }
+    }
+
+    pub fn blobs(&self) -> &[Option<Bytes>] {
+        match self {
+            Value::Blobs(blobs) => blobs,
+            _ => &[],
+        }
+    }
+
+    pub fn callback(&self) -> Option<&Callback> {
+        match self {
+            Value::Callback(callback) => Some(callback),
+            _ => None,
+        }
+    }
+
+    /// The bytes as text for people, up to the first NUL.
+    pub fn text(&self) -> String {
+        let text = self.bytes().split(|&byte| byte == 0).next().unwrap_or_default();
+        String::from_utf8_lossy(text).into_owned()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Bytes(SmallVec<[u8; 32]>);
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Bytes {
+        Bytes(SmallVec::from_slice(bytes))
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
+        <&[u8]>::deserialize(deserializer).map(Bytes::from)
+    }
+}
+
+/// What a driver tells a callback.
+#[derive(Clone, Copy, Debug)]
+pub enum Notice<'a> {
+    /// A build has ended, or an object is being destroyed.
+    Object(Id),
+    Event {
+        event: Id,
+        status: i32,
+    },
+    ContextError {
+        message: &'a [u8],
+        private: &'a [u8],
+    },
+    SvmFree {
+        queue: Id,
+        pointers: &'a [u64],
+    },
+}
+
+type Listener = dyn Fn(Notice<'_>) + Send + Sync;
+
+/// A function of the application's, bound to its user data. A capture keeps only that it was there.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Callback {
+    #[serde(skip)]
+    listener: Option<Arc<Listener>>,
+}
+
+impl Callback {
+    pub fn new(listener: impl Fn(Notice<'_>) + Send + Sync + 'static) -> Callback {
+        Callback { listener: Some(Arc::new(listener)) }
+    }
+
+    pub fn notify(&self, notice: Notice<'_>) {
+        if let Some(listener) = &self.listener {
+            listener(notice);
+        }
+    }
+}
+
+impl PartialEq for Callback {
+    fn eq(&self, _: &Callback) -> bool {
+        true
+    }
+}
+
+impl Eq for Callback {}
+
+impl Hash for Callback {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl fmt::Debug for Callback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Callback")
+    }
+}

@@ -1,0 +1,55 @@
+//! The Rust type that each [`Kind`](crate::Kind) has in [`Args`](crate::Args).
+
+use crate::{Id, Value};
+
+/// Takes a typed view of a value. A value of another shape gives zero, null or an empty list.
+pub trait View<'a> {
+    fn of(value: &'a Value) -> Self;
+}
+
+impl View<'_> for u64 {
+    fn of(value: &Value) -> u64 {
+        value.int()
+    }
+}
+
+impl View<'_> for Id {
+    fn of(value: &Value) -> Id {
+        value.id()
+    }
+}
+
+impl<'a> View<'a> for &'a [u64] {
+    fn of(value: &'a Value) -> &'a [u64] {
+        value.ints()
+    }
+}
+
+impl<'a> View<'a> for &'a [Id] {
+    fn of(value: &'a Value) -> &'a [Id] {
+        value.ids()
+    }
+}
+
+impl<'a> View<'a> for &'a Value {
+    fn of(value: &'a Value) -> &'a Value {
+        value
+    }
+}
+
+macro_rules! views {
+    ($lifetime:lifetime: $($view:ty => $($kind:ident)*;)*) => {
+        $($(pub type $kind<$lifetime> = $view;)*)*
+    };
+}
+
+views! { 'a:
+    Id => Handle;
+    u64 => Uint Int Size Bool Blocking Symbol Status Flags Query Count Length HostPtr SvmPtr Opaque
+        Entries Capacity;
+    &'a [Id] => Handles WaitList;
+    &'a [u64] => Sizes Triple Addresses SyncPoints Properties Format Descriptor Region Lengths Words;
+    &'a Value => Text Options Texts Sources Binaries Data FillColor Argument ExecInfo Callback
+        OutInfo OutInfoSize OutHandles OutFormats OutCount OutStatuses OutSizes OutUint OutUlong
+        OutSize OutEvent Errcode;
+}
