@@ -1,0 +1,121 @@
+//! Noticing a fatal signal, and telling the driver's threads from the application's.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+const SIGNALS: [c_int; 6] =
+    [libc::SIGSEGV, libc::SIGABRT, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP];
+
+/// Libraries that every thread runs, whoever started it.
+const NEUTRAL: [&str; 9] = [
+    "libc.", "libc-", "libm.", "libpthread", "libstdc++", "libc++", "libgcc_s", "ld-", "linux-",
+];
+
+/// Told of a signal, with a function that says whether the thread is one of the driver's own.
+pub type Witness = fn(signal: i32, on_driver_thread: &dyn Fn() -> bool);
+
+struct Watch {
+    witness: Witness,
+    previous: [libc::sigaction; SIGNALS.len()],
+    /// The code that was loaded before any driver was.
+    application: Vec<Range<usize>>,
+}
+
+static WATCH: OnceLock<Watch> = OnceLock::new();
+
+/// Tells `witness` of each fatal signal, then lets it take the course that it would have taken.
+/// Call this before loading a driver.
+pub fn watch(witness: Witness) {
+    // The first backtrace loads the unwinder, which a signal handler must not do.
+    frames(&mut [null_mut(); 1]);
+    let previous = SIGNALS.map(|signal| {
+        // SAFETY: zero is a valid `sigaction`, and the call only fills it in.
+        unsafe {
+            let mut action = std::mem::zeroed();
+            libc::sigaction(signal, null_mut(), &mut action);
+            action
+        }
+    });
+    if WATCH.set(Watch { witness, previous, application: application_code() }).is_err() {
+        return;
+    }
+    for (signal, mut action) in SIGNALS.into_iter().zip(previous) {
+        if action.sa_sigaction != libc::SIG_IGN {
+            action.sa_sigaction = handle as *const () as usize;
+            action.sa_flags |= libc::SA_SIGINFO;
+            // SAFETY: `handle` has the signature that `SA_SIGINFO` asks for.
+            unsafe { libc::sigaction(signal, &action, null_mut()) };
+        }
+    }
+}
+
+extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let Some(watch) = WATCH.get() else { return };
+    let Some(index) = SIGNALS.iter().position(|&watched| watched == signal) else { return };
+    (watch.witness)(signal, &|| watch.on_driver_thread());
+    let previous = &watch.previous[index];
+    // SAFETY: the previous handler is called with the signature that its flags declare.
+    unsafe {
+        if previous.sa_sigaction == libc::SIG_DFL {
+            // It is delivered as this handler returns, so a core dump shows the faulting frame.
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        } else if previous.sa_flags & libc::SA_SIGINFO != 0 {
+            type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+            std::mem::transmute::<usize, Handler>(previous.sa_sigaction)(signal, info, context);
+        } else {
+            std::mem::transmute::<usize, extern "C" fn(c_int)>(previous.sa_sigaction)(signal);
+        }
+    }
+}
+
+impl Watch {
+    /// A thread is the driver's when none of the application's code is on its stack.
+    fn on_driver_thread(&self) -> bool {
+        // SAFETY: zero is a valid `stack_t`, and the call only fills it in.
+        let on_alternate_stack = unsafe {
+            let mut stack: libc::stack_t = std::mem::zeroed();
+            libc::sigaltstack(null_mut(), &mut stack);
+            stack.ss_flags & libc::SS_ONSTACK != 0
+        };
+        // Language runtimes give their own threads such a stack, and it is too small to unwind on.
+        !on_alternate_stack
+            && !frames(&mut [null_mut(); 128]).iter().any(|&frame| {
+                self.application.iter().any(|code| code.contains(&(frame as usize)))
+            })
+    }
+}
+
+fn frames(room: &mut [*mut c_void]) -> &[*mut c_void] {
+    // SAFETY: backtrace writes at most the number of frames that it is told.
+    let count = unsafe { libc::backtrace(room.as_mut_ptr(), room.len() as c_int) };
+    &room[..count as usize]
+}
+
+fn application_code() -> Vec<Range<usize>> {
+    unsafe extern "C" fn add(module: *mut libc::dl_phdr_info, _: usize, code: *mut c_void) -> c_int {
+        // SAFETY: the C library passes a valid module, and `code` is the vector below.
+        let (module, code) = unsafe { (&*module, &mut *code.cast::<Vec<Range<usize>>>()) };
+        // SAFETY: a module has a name and `dlpi_phnum` headers.
+        let (path, headers) = unsafe {
+            let headers = std::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into());
+            (CStr::from_ptr(module.dlpi_name).to_string_lossy(), headers)
+        };
+        let name = path.rsplit('/').next().unwrap_or_default();
+        if !NEUTRAL.iter().any(|neutral| name.starts_with(neutral)) {
+            let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+            let ranges = segments.map(|header| {
+                let start = (module.dlpi_addr + header.p_vaddr) as usize;
+                start..start + header.p_memsz as usize
+            });
+            code.extend(ranges.filter(|range| !range.contains(&(handle as *const () as usize))));
+        }
+        0
+    }
+    let mut code: Vec<Range<usize>> = Vec::new();
+    // SAFETY: `add` expects exactly this vector.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut code).cast()) };
+    code
+}

@@ -1,0 +1,161 @@
+//! C arguments to values, one kind at a time.
+
+use cltape_api::info::{self, Type};
+use cltape_api::{Call, Class, Ints, Kind, PropertyList, Value, cl};
+
+use super::{callbacks, handles};
+use crate::answer;
+use crate::raw::{self, WORD};
+
+/// A kernel argument or fill pattern above this size is an error on any device, and is not read.
+const LARGEST_ARGUMENT: u64 = 1 << 20;
+
+/// Fills in the values of `call`. An array that cannot be read stays an address, so that the driver
+/// gets the pointer that the application gave.
+///
+/// # Safety
+/// `words` are the C arguments of the call.
+pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
+    for (param, &word) in call.row().params.iter().zip(words) {
+        let value = match param.kind {
+            Kind::Capacity => {
+                let name = call.values.iter().zip(call.row().params);
+                let name = name.rev().find(|(_, param)| param.kind == Kind::Query);
+                let answer = info::type_of(name.map_or(0, |(name, _)| name.int() as u32));
+                Value::Int(answer::widen(answer, word))
+            }
+            kind if kind.is_scalar() => Value::Int(word),
+            _ if word == 0 => Value::Null,
+            Kind::Handle(_) => Value::Id(handles::id(word)),
+            // SAFETY: the caller's promise.
+            kind => unsafe { pointee(kind, word, words) }.unwrap_or(Value::Address(word)),
+        };
+        call.values.push(value);
+    }
+}
+
+/// # Safety
+/// `at` is a pointer, not null, that the application passed for a parameter of this kind.
+unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
+    let word = |position: u8| words[position as usize];
+    // SAFETY: the first byte is the application's promise, and `continues` checks the rest.
+    let bytes = |at, length| raw::continues(at, length).then(|| unsafe { raw::bytes(at, length) });
+    let ints = |at, count: u64, width: usize| {
+        let readable = raw::continues(at, count.checked_mul(width as u64)?);
+        // SAFETY: as above.
+        readable.then(|| unsafe { raw::ints(at, count, width) })
+    };
+    // SAFETY: the application passed this pointer as a C string.
+    let string = |at| unsafe { raw::string(at) };
+    let blobs = |count: u8, lengths: Option<&Ints>, is_text: bool| {
+        let pointers = ints(at, word(count), WORD)?;
+        let blob = |(index, &at): (usize, &u64)| match lengths.map_or(0, |all| all[index]) {
+            _ if at == 0 => Some(None),
+            0 if is_text => Some(Some(string(at).into())),
+            length => Some(Some(bytes(at, length)?.into())),
+        };
+        pointers.iter().enumerate().map(blob).collect::<Option<_>>().map(Value::Blobs)
+    };
+
+    Some(match kind {
+        Kind::Handles(_, count) | Kind::WaitList(count) => {
+            Value::Ids(ints(at, word(count), WORD)?.into_iter().map(handles::id).collect())
+        }
+        // With too many dimensions, what follows the application's array is not part of the call.
+        Kind::Sizes(dimensions) if word(dimensions) > 3 => return None,
+        Kind::Sizes(count) | Kind::Addresses(count) | Kind::Lengths(count) => {
+            Value::Ints(ints(at, word(count), WORD)?)
+        }
+        Kind::Triple => Value::Ints(ints(at, 3, WORD)?),
+        Kind::SyncPoints(count) => Value::Ints(ints(at, word(count), 4)?),
+        Kind::Format => Value::Ints(ints(at, 2, 4)?),
+        Kind::Region(of) if word(of) == u64::from(cl::CL_BUFFER_CREATE_TYPE_REGION) => {
+            Value::Ints(ints(at, 2, WORD)?)
+        }
+        Kind::Descriptor => {
+            let field = |&(offset, width)| Some(ints(at + offset as u64, 1, width)?[0]);
+            let mut fields = raw::DESCRIPTOR.iter().map(field).collect::<Option<Ints>>()?;
+            fields[9] = handles::id(fields[9]).to_int();
+            Value::Ints(fields)
+        }
+        // SAFETY: the application passed this pointer as a property list.
+        Kind::Properties(list) => Value::Ints(unsafe { properties(list, at) }),
+
+        Kind::Text | Kind::Options => Value::from_bytes(string(at)),
+        Kind::Texts(count) => blobs(count, None, true)?,
+        Kind::Sources(count, lengths) if word(lengths) == 0 => blobs(count, None, true)?,
+        Kind::Binaries(_, lengths) if word(lengths) == 0 => return None,
+        Kind::Sources(count, lengths) | Kind::Binaries(count, lengths) => {
+            let lengths = ints(word(lengths), word(count), WORD)?;
+            blobs(count, Some(&lengths), matches!(kind, Kind::Sources(..)))?
+        }
+        Kind::Data(length) => Value::from_bytes(bytes(at, word(length))?),
+        Kind::FillColor => Value::from_bytes(bytes(at, 16)?),
+        Kind::Argument(length) if word(length) <= LARGEST_ARGUMENT => {
+            let bytes = bytes(at, word(length))?;
+            // Only its value tells a handle from a scalar of the same size.
+            let word = bytes.try_into().ok().map(|word| usize::from_ne_bytes(word) as u64);
+            let passable = [Class::Mem, Class::Sampler, Class::Queue];
+            match word.and_then(handles::own) {
+                Some(id) if passable.into_iter().any(|class| id.is(class)) => Value::Id(id),
+                _ => Value::from_bytes(bytes),
+            }
+        }
+        Kind::ExecInfo(name, length) if !is_pointer_list(word(name) as u32) => {
+            Value::from_bytes(bytes(at, word(length))?)
+        }
+        Kind::Words(length) | Kind::ExecInfo(_, length) => {
+            Value::Ints(ints(at, word(length) / WORD as u64, WORD)?)
+        }
+
+        Kind::Callback(notify, user_data) => {
+            // SAFETY: the application passed this function for this parameter.
+            Value::Callback(unsafe { callbacks::bind(notify, at as usize, word(user_data) as usize) })
+        }
+        Kind::OutInfo(name, capacity) if info::type_of(word(name) as u32) == Type::Binaries => {
+            // More entries than any context has devices would only be memory that follows the array.
+            Value::Ints(ints(at, (word(capacity) / WORD as u64).min(256), WORD)?)
+        }
+        kind if kind.is_output() => Value::Present,
+        _ => return None,
+    })
+}
+
+fn is_pointer_list(name: u32) -> bool {
+    matches!(name, cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL)
+}
+
+/// Reads a property list, with its terminator.
+///
+/// # Safety
+/// There is a terminated list at `at`.
+unsafe fn properties(list: PropertyList, at: u64) -> Ints {
+    const BY_COUNTS: [u64; 2] =
+        [cl::CL_DEVICE_PARTITION_BY_COUNTS as u64, cl::CL_DEVICE_PARTITION_BY_COUNTS_EXT];
+    const BY_NAMES: u64 = cl::CL_DEVICE_PARTITION_BY_NAMES_EXT;
+    let width = raw::property_width(list);
+    let is_partition = matches!(list, PropertyList::Partition | PropertyList::PartitionExt);
+    let mut ints = Ints::new();
+    let mut next = || {
+        // SAFETY: the list has not ended yet.
+        ints.push(unsafe { raw::int(at + (ints.len() * width) as u64, width) });
+        ints[ints.len() - 1]
+    };
+    loop {
+        match next() {
+            0 => break,
+            // Applications often leave out the terminator that should follow these two lists.
+            name if is_partition && BY_COUNTS.contains(&name) => {
+                while next() != 0 {}
+                break;
+            }
+            BY_NAMES if is_partition => {
+                while next() as i32 != -1 {}
+                break;
+            }
+            _ => next(),
+        };
+    }
+    raw::map_platform(list, &mut ints, |pointer| handles::id(pointer).to_int());
+    ints
+}

@@ -1,0 +1,82 @@
+//! From an application's C call to the driver stack, and back.
+
+mod arguments;
+mod callbacks;
+mod extensions;
+mod handles;
+mod loader;
+mod results;
+mod shims;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+use cltape_api::{Call, Class, Driver, Entry, Kind, Reply, Returns, Value, cl};
+
+pub(crate) use loader::MARKER;
+pub use loader::loader_sorts_platforms;
+
+/// What the library does with calls.
+pub struct Stack {
+    pub driver: &'static dyn Driver,
+    /// Told when cltape itself fails in a call.
+    pub failed: fn(&str),
+}
+
+static MAKE_STACK: OnceLock<fn() -> Stack> = OnceLock::new();
+static STACK: OnceLock<Stack> = OnceLock::new();
+
+/// The body of an exported function. `make_stack` runs once, when a call first needs a driver.
+///
+/// # Safety
+/// `words` are the C arguments of a call to `entry`.
+pub unsafe fn exported(make_stack: fn() -> Stack, entry: Entry, words: &[u64]) -> u64 {
+    MAKE_STACK.get_or_init(|| make_stack);
+    // SAFETY: the caller's promise.
+    unsafe { crate::vendor::own_call(entry, words).unwrap_or_else(|| enter(entry, words)) }
+}
+
+fn stack() -> &'static Stack {
+    STACK.get_or_init(|| MAKE_STACK.get().expect("every way in is an exported function")())
+}
+
+/// # Safety
+/// `words` are the C arguments of a call to `entry`.
+unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
+    let serve = || {
+        let mut call = Call { entry, values: Default::default() };
+        // SAFETY: the caller's promise.
+        unsafe { arguments::read(&mut call, words) };
+        if let Some(address) = loader::function(&call) {
+            return address as u64;
+        }
+        default_platform(&mut call);
+        let mut reply = stack().driver.call(&call);
+        loader::ensure_suffix(&call, &mut reply);
+        // SAFETY: the caller's promise.
+        unsafe { results::write(&call, &reply, words) }
+    };
+    catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| {
+        if let Some(stack) = STACK.get() {
+            (stack.failed)(&format!("a bug in cltape made {} fail; please report it", entry.name()));
+        }
+        let failure = Reply::status(cl::CL_OUT_OF_HOST_MEMORY);
+        // SAFETY: the caller's promise.
+        unsafe { results::write(&Call::new(entry, []), &failure, words) }
+    })
+}
+
+/// Loaders read a null platform as their first one. As a drop-in there is no loader to do that.
+fn default_platform(call: &mut Call) {
+    let row = call.row();
+    let takes_platform = row.params.first().map(|param| param.kind) == Some(Kind::Handle(Class::Platform));
+    let defaults = row.returns == Returns::Status && call.entry != Entry::clUnloadPlatformCompiler;
+    if takes_platform && defaults && call.values[0].is_null() {
+        let list = Call::new(Entry::clGetPlatformIDs, [Value::Int(1), Value::Present]);
+        let reply = stack().driver.call(&list);
+        let platforms = reply.output(&list, |kind| matches!(kind, Kind::OutHandles(..)));
+        if let Some(&first) = platforms.and_then(|platforms| platforms.ids().first()) {
+            call.values[0] = Value::Id(first);
+        }
+    }
+}
