@@ -1,0 +1,25 @@
+//! The capture file: the raw files that a recorder appends to, the packed file, and its text form.
+//! `docs/capture-format.md` describes them.
+//!
+//! Internal to cltape: this crate has no stable API.
+
+mod blob;
+mod error;
+mod frame;
+mod mapping;
+pub mod raw;
+mod reader;
+mod record;
+pub mod session;
+pub mod text;
+mod writer;
+
+pub use blob::{Blob, BlobHasher};
+pub use error::Error;
+pub use mapping::SharedFlags;
+pub use reader::{Capture, Records};
+pub use record::{Attachment, Exit, Notified, Process, Purpose, Record, Recorded, Run};
+pub use writer::Writer;
+
+/// The format version that this build writes, and the newest that it reads.
+pub const VERSION: u32 = 1;

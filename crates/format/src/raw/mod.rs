@@ -1,0 +1,69 @@
+//! The raw files that a recording process appends to, and their packing into a capture.
+//!
+//! Each process has `NAME.calls`, a log of [`Item`]s, and `NAME.data`, its larger payloads.
+
+mod pack;
+mod stream;
+mod tape;
+
+use std::borrow::Cow;
+
+use cltape_api::{Call, Reply};
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
+
+pub use pack::Folder;
+pub use tape::{Mark, Tape};
+
+use crate::{Attachment, Blob, Process, Record};
+
+const MAGIC: &[u8; 8] = b"CLTRAW\r\n";
+const CALLS: &str = "calls";
+const DATA: &str = "data";
+
+/// Where the log's prefix holds the signal and thread of a crash, as two 32-bit words.
+const CRASH_AT: usize = 12;
+/// Where it holds the reason why recording stopped, as NUL-terminated text.
+const STOPPED_AT: usize = 20;
+
+/// One entry of the log. `call` is the offset of the entry that began the call.
+#[derive(Serialize, Deserialize)]
+enum Item<'a> {
+    Start {
+        process: String,
+        /// Nanoseconds since 1970, which only serve to order processes.
+        clock: u64,
+        /// The process that this one was forked from, and the length of its log then.
+        parent: Option<(String, u64)>,
+    },
+    Call {
+        thread: u32,
+        time: u64,
+        call: Cow<'a, Call>,
+    },
+    Return {
+        call: u64,
+        duration: Option<u64>,
+        reply: Cow<'a, Reply>,
+    },
+    Attach {
+        call: u64,
+        attachment: Cow<'a, Attachment>,
+    },
+    Data {
+        blob: Blob,
+        bytes: Cow<'a, [u8]>,
+    },
+    /// An item too large for the log, stored as a payload.
+    Spilled(Blob),
+    Other(Cow<'a, Record>),
+}
+
+fn checksum(entry: &[u8]) -> u32 {
+    XxHash3_64::oneshot(entry) as u32
+}
+
+fn this_process(purpose: crate::Purpose) -> Process {
+    let command = crate::session::command_line();
+    Process { purpose, command, architecture: std::env::consts::ARCH.into(), ..Process::default() }
+}

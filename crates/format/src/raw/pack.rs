@@ -1,0 +1,205 @@
+//! From a folder of raw files to the processes of a capture.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::stream::Stream;
+use super::{CALLS, Item};
+use crate::{Blob, Error, Process, Purpose, Record, Recorded, Writer};
+
+/// The raw files of a run.
+pub struct Folder {
+    /// In the order in which they began.
+    members: Vec<Member>,
+    stopped: Vec<String>,
+}
+
+struct Member {
+    path: PathBuf,
+    process: Process,
+    clock: u64,
+    parent: Option<(PathBuf, u64)>,
+}
+
+impl Folder {
+    pub fn open(folder: &Path) -> Result<Folder, Error> {
+        let (mut members, mut stopped) = (Vec::new(), Vec::new());
+        for entry in std::fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.extension().is_none_or(|extension| extension != CALLS) {
+                continue;
+            }
+            let stream = match Stream::open(&path) {
+                // The process got no further than creating the file.
+                Err(Error::Empty | Error::Foreign) => {
+                    stopped.push("a process could not start its file; is the disk full?".to_owned());
+                    continue;
+                }
+                stream => stream?,
+            };
+            stopped.extend(stream.stopped());
+            if let Some((_, Item::Start { process, clock, parent })) = stream.items(0).next() {
+                let process = ron::from_str(&process).map_err(|error| Error::Damaged(error.to_string()))?;
+                let parent = parent.map(|(name, end)| (folder.join(name).with_extension(CALLS), end));
+                members.push(Member { path, process, clock, parent });
+            }
+        }
+        members.sort_by_key(|member| member.clock);
+        Ok(Folder { members, stopped })
+    }
+
+    pub fn has_application(&self) -> bool {
+        self.members.iter().any(|member| member.process.purpose == Purpose::Application)
+    }
+
+    /// Why processes stopped recording early.
+    pub fn stopped(&self) -> &[String] {
+        &self.stopped
+    }
+
+    pub fn pack<W: Write>(&self, writer: &mut Writer<W>) -> Result<(), Error> {
+        let first = self.members.first().map_or(0, |member| member.clock);
+        for (index, member) in self.members.iter().enumerate() {
+            let (started, forked) = (member.clock - first, member.parent.is_some());
+            writer.begin_process(&Process { started, forked, ..member.process.clone() })?;
+
+            // A forked process goes on from its ancestors' calls, so it gets a copy of them.
+            let mut ancestors = Vec::new();
+            let mut earlier = &self.members[..index];
+            let mut parent = &member.parent;
+            while let Some((path, end)) = parent
+                && let Some(found) = earlier.iter().position(|known| known.path == *path)
+            {
+                ancestors.push((path, *end));
+                (parent, earlier) = (&earlier[found].parent, &earlier[..found]);
+            }
+            for (path, end) in ancestors.into_iter().rev() {
+                Packer::new(&Stream::open(path)?, end).pack(writer)?;
+            }
+            if forked {
+                writer.add_record(Record::Fork)?;
+            }
+
+            let stream = Stream::open(&member.path)?;
+            Packer::new(&stream, u64::MAX).pack(writer)?;
+            let stop = stream.stopped().map(|why| Record::Gap { what: format!("the rest of the run: {why}") });
+            for record in stop.into_iter().chain(stream.crash()) {
+                writer.add_record(record)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Joins each call of a log with its return and attachments, which may come much later.
+struct Packer<'a> {
+    stream: &'a Stream,
+    end: u64,
+    /// For a call, the items of its that do not follow it directly.
+    scattered: FxHashMap<u64, SmallVec<[u64; 2]>>,
+    /// The calls during which something else was recorded.
+    overlapped: FxHashSet<u64>,
+    small: FxHashMap<Blob, u64>,
+}
+
+impl<'a> Packer<'a> {
+    fn new(stream: &'a Stream, end: u64) -> Packer<'a> {
+        let mut packer = Packer {
+            stream,
+            end,
+            scattered: FxHashMap::default(),
+            overlapped: FxHashSet::default(),
+            small: FxHashMap::default(),
+        };
+        // The call that nothing has come after but its own items.
+        let mut current = None;
+        for (offset, item) in stream.items(0).take_while(|(offset, _)| *offset < end) {
+            match item {
+                Item::Call { .. } => current = Some(offset),
+                Item::Return { call, .. } | Item::Attach { call, .. } if current != Some(call) => {
+                    packer.scattered.entry(call).or_default().push(offset);
+                    if matches!(item, Item::Return { .. }) {
+                        packer.overlapped.insert(call);
+                        current = None;
+                    }
+                }
+                Item::Data { blob, .. } => drop(packer.small.insert(blob, offset)),
+                Item::Other(_) => current = None,
+                _ => {}
+            }
+        }
+        packer
+    }
+
+    fn pack<W: Write>(&self, writer: &mut Writer<W>) -> Result<(), Error> {
+        let mut current: Option<(u64, Recorded)> = None;
+        let mut threads = FxHashMap::default();
+        for (offset, item) in self.stream.items(0).take_while(|(offset, _)| *offset < self.end) {
+            let record = match (item, &mut current) {
+                (item @ (Item::Return { call, .. } | Item::Attach { call, .. }), Some((at, recorded)))
+                    if call == *at =>
+                {
+                    join(recorded, item);
+                    continue;
+                }
+                (Item::Call { thread, time, call }, _) => {
+                    self.emit(current.take(), writer)?;
+                    let overlapped = self.overlapped.contains(&offset);
+                    threads.extend(overlapped.then_some((offset, thread)));
+                    let (call, attachments) = (call.into_owned(), Vec::new());
+                    let (duration, reply) = (None, None);
+                    let recorded = Recorded { thread, time, duration, call, reply, overlapped, attachments };
+                    current = Some((offset, recorded));
+                    continue;
+                }
+                (Item::Return { call, .. }, _) => threads.remove(&call).map(|thread| Record::Return { thread }),
+                (Item::Other(record), _) => Some(record.into_owned()),
+                _ => continue,
+            };
+            self.emit(current.take(), writer)?;
+            record.into_iter().try_for_each(|record| writer.add_record(record))?;
+        }
+        self.emit(current, writer)
+    }
+
+    fn emit<W: Write>(&self, call: Option<(u64, Recorded)>, writer: &mut Writer<W>) -> Result<(), Error> {
+        let Some((offset, mut recorded)) = call else { return Ok(()) };
+        for &later in self.scattered.get(&offset).into_iter().flatten() {
+            self.stream.items(later).take(1).for_each(|(_, item)| join(&mut recorded, item));
+        }
+        let mut lost = false;
+        for attachment in std::mem::take(&mut recorded.attachments) {
+            if let Some(blob) = attachment.blob().filter(|&blob| !writer.has_blob(blob)) {
+                let Some(bytes) = self.stream.payload(blob, self.small.get(&blob).copied()) else {
+                    lost = true;
+                    continue;
+                };
+                writer.add_blob(blob, &bytes)?;
+            }
+            recorded.attachments.push(attachment);
+        }
+        let (name, record) = (recorded.call.entry.name(), Record::Call(recorded));
+        if !record.is_well_formed() {
+            return Err(Error::Damaged(format!("a raw record of {name} makes no sense")));
+        }
+        writer.add_record(record)?;
+        if lost {
+            let what = format!("the data of a {name}, which changed while it was being stored");
+            writer.add_record(Record::Gap { what })?;
+        }
+        Ok(())
+    }
+}
+
+fn join(recorded: &mut Recorded, item: Item<'_>) {
+    match item {
+        Item::Return { duration, reply, .. } => {
+            (recorded.duration, recorded.reply) = (duration, Some(reply.into_owned()));
+        }
+        Item::Attach { attachment, .. } => recorded.attachments.push(attachment.into_owned()),
+        _ => {}
+    }
+}

@@ -1,0 +1,152 @@
+//! Appending to the raw files of this process.
+
+use std::borrow::Cow;
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use cltape_api::{Call, Reply};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::{CALLS, CRASH_AT, DATA, Item, MAGIC, STOPPED_AT, checksum, this_process};
+use crate::mapping::{Log, PREFIX, within_size_limit};
+use crate::{Attachment, Blob, BlobHasher, Purpose, Record, VERSION};
+
+/// A payload up to this size goes in the log, which saves a system call.
+const SMALL: u64 = 2048;
+
+/// Forgetting payloads bounds memory. Packing removes what is then stored twice.
+const REMEMBERED: usize = 1 << 17;
+
+/// Names a call that has begun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark(u64);
+
+pub struct Tape {
+    /// The path of both files, without an extension.
+    stem: PathBuf,
+    log: Log,
+    data: Mutex<Data>,
+}
+
+#[derive(Default)]
+struct Data {
+    stored: FxHashSet<Blob>,
+    length: u64,
+}
+
+/// Gives some bytes to a reader, in order, as often as it is asked.
+type Pieces<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8]));
+
+impl Tape {
+    /// Starts the files of this process in `folder`. After a fork, `parent` is the tape that was
+    /// inherited and its [`position`](Tape::position) at the fork.
+    pub fn create(folder: &Path, purpose: Purpose, parent: Option<(&Tape, u64)>) -> io::Result<Tape> {
+        std::fs::create_dir_all(folder)?;
+        // The application may change its working folder.
+        let folder = std::path::absolute(folder)?;
+        let mut stems = (0..).map(|n| folder.join(format!("{}-{n}", std::process::id())));
+        // A process id recurs after `exec`, and in containers.
+        let stem = loop {
+            let stem = stems.next().expect("the names are endless");
+            match File::create_new(stem.with_extension(CALLS)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                created => break created.map(|_| stem)?,
+            }
+        };
+        let log = Log::create(stem.with_extension(CALLS))?;
+        log.set_prefix(0, &[&MAGIC[..], &VERSION.to_le_bytes()].concat());
+        let tape = Tape { stem, log, data: Mutex::default() };
+        let name = |tape: &Tape| tape.stem.file_name().unwrap_or_default().display().to_string();
+        tape.append(&Item::Start {
+            process: ron::to_string(&this_process(purpose)).map_err(io::Error::other)?,
+            clock: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
+            parent: parent.map(|(parent, position)| (name(parent), position)),
+        })?;
+        Ok(tape)
+    }
+
+    pub fn position(&self) -> u64 {
+        self.log.end()
+    }
+
+    pub fn begin(&self, thread: u32, time: u64, call: &Call) -> io::Result<Mark> {
+        self.append(&Item::Call { thread, time, call: Cow::Borrowed(call) }).map(Mark)
+    }
+
+    pub fn end(&self, call: Mark, duration: Option<u64>, reply: &Reply) -> io::Result<()> {
+        self.append(&Item::Return { call: call.0, duration, reply: Cow::Borrowed(reply) }).map(drop)
+    }
+
+    pub fn attach(&self, call: Mark, attachment: &Attachment) -> io::Result<()> {
+        self.append(&Item::Attach { call: call.0, attachment: Cow::Borrowed(attachment) }).map(drop)
+    }
+
+    pub fn add(&self, record: &Record) -> io::Result<()> {
+        self.append(&Item::Other(Cow::Borrowed(record))).map(drop)
+    }
+
+    /// Notes a fatal signal. This is safe in a signal handler.
+    pub fn crashed(&self, signal: i32, thread: Option<u32>) {
+        self.log.set_prefix(CRASH_AT + 4, &thread.unwrap_or(0).to_le_bytes());
+        self.log.set_prefix(CRASH_AT, &signal.to_le_bytes());
+    }
+
+    /// Notes why nothing more is recorded. This works on a full disk.
+    pub fn stopped(&self, reason: &str) {
+        let room = reason.len().min(PREFIX - STOPPED_AT - 1);
+        self.log.set_prefix(STOPPED_AT, &reason.as_bytes()[..room]);
+    }
+
+    /// Stores a payload, unless it is stored already.
+    pub fn store(&self, pieces: Pieces<'_>) -> io::Result<Blob> {
+        let mut hasher = BlobHasher::default();
+        pieces(&mut |piece| hasher.add(piece));
+        let blob = hasher.finish();
+
+        // The lock is held while writing, so that the file has no hole if the process dies.
+        let mut data = self.data.lock();
+        if data.stored.contains(&blob) {
+            return Ok(blob);
+        }
+        if blob.length <= SMALL {
+            let mut bytes = Vec::new();
+            pieces(&mut |piece| bytes.extend_from_slice(piece));
+            self.append(&Item::Data { blob, bytes: bytes.into() })?;
+        } else {
+            let end = data.length + Blob::SIZE as u64 + blob.length;
+            within_size_limit(end)?;
+            let path = self.stem.with_extension(DATA);
+            let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+            file.seek(SeekFrom::Start(data.length))?;
+            let mut file = BufWriter::with_capacity(64 << 10, file);
+            let mut written = file.write_all(&blob.to_bytes());
+            pieces(&mut |piece| {
+                if written.is_ok() {
+                    written = file.write_all(piece);
+                }
+            });
+            written.and_then(|()| file.flush())?;
+            data.length = end;
+        }
+        if data.stored.len() == REMEMBERED {
+            data.stored.clear();
+        }
+        data.stored.insert(blob);
+        Ok(blob)
+    }
+
+    fn append(&self, item: &Item<'_>) -> io::Result<u64> {
+        if let Ok(entry) = postcard::to_slice(item, &mut [0; 256]) {
+            return self.log.append(entry, checksum(entry));
+        }
+        let entry = postcard::to_stdvec(item).map_err(io::Error::other)?;
+        if entry.len() <= Log::LARGEST_ENTRY {
+            self.log.append(&entry, checksum(&entry))
+        } else {
+            self.append(&Item::Spilled(self.store(&|reader| reader(&entry))?))
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Reading a packed capture.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use memmap2::Mmap;
+use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
+
+use crate::frame::{self, CHUNK, Frame, LARGEST_BLOCK, MAGIC, Tag};
+use crate::{Blob, BlobHasher, Error, Process, Record, Run, mapping};
+
+/// An open capture. Opening reads only the frame headers: records and payloads are unpacked, and
+/// checked, as they are used.
+pub struct Capture {
+    file: Mmap,
+    run: Run,
+    processes: Vec<Process>,
+    /// The offsets of each process's blocks of records.
+    blocks: Vec<Vec<usize>>,
+    /// The offset of each payload's first frame.
+    blobs: FxHashMap<Blob, usize>,
+    torn_at: Option<usize>,
+}
+
+impl Capture {
+    pub fn open(path: &Path) -> Result<Capture, Error> {
+        // Opening a named pipe would wait for a writer.
+        match std::fs::metadata(path)? {
+            found if found.is_dir() => return Err(Error::Folder),
+            found if !found.is_file() => return Err(Error::Foreign),
+            _ => {}
+        }
+        let file = mapping::read_only(&File::open(path)?)?;
+        let mut offset = file.len() - frame::after_signature(&file, MAGIC)?.len();
+        let (mut run, mut processes, mut blocks) = (None, Vec::new(), Vec::<Vec<usize>>::new());
+        let mut blobs = FxHashMap::default();
+        let torn_at = loop {
+            let Some(frame) = Frame::at(&file[offset..]) else { break Some(offset) };
+            match frame.tag {
+                Tag::Run => run = Some(description(&frame)?),
+                Tag::Process => {
+                    processes.push(description(&frame)?);
+                    blocks.push(Vec::new());
+                }
+                Tag::Records => {
+                    blocks.last_mut().ok_or_else(|| damaged("records of no process"))?.push(offset);
+                }
+                Tag::Plain | Tag::Compressed => {
+                    let (blob, _) = Blob::split(frame.payload).ok_or_else(|| damaged("unnamed data"))?;
+                    blobs.entry(blob).or_insert(offset);
+                }
+                Tag::End => break None,
+            }
+            offset += frame.size();
+        };
+        let run = run.ok_or_else(|| damaged("it ends before its first frame"))?;
+        Ok(Capture { file, run, processes, blocks, blobs, torn_at })
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    pub fn processes(&self) -> &[Process] {
+        &self.processes
+    }
+
+    /// The size of the file.
+    pub fn size(&self) -> u64 {
+        self.file.len() as u64
+    }
+
+    /// What to tell the user if the file was cut short or changed. The part before is intact.
+    pub fn torn(&self) -> Option<String> {
+        let at = self.torn_at?;
+        Some(format!("the capture is cut short or damaged at byte {at}; only what comes before is used"))
+    }
+
+    pub fn records(&self, process: usize) -> Records<'_> {
+        let blocks = self.blocks[process].iter();
+        Records { capture: self, blocks, block: Vec::new(), position: 0, time: 0 }
+    }
+
+    /// Gives `sink` a payload, piece by piece. An error means that the pieces were wrong.
+    pub fn stream(
+        &self,
+        blob: Blob,
+        sink: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let missing = || damaged(&format!("its data of {blob} is missing or changed"));
+        let mut offset = self.blobs.get(&blob).copied().unwrap_or(0);
+        let mut hasher = BlobHasher::default();
+        let mut left = blob.length;
+        while left > 0 {
+            let frame = Frame::at(&self.file[offset..]).ok_or_else(missing)?;
+            let (_, stored) = Blob::split(frame.payload).ok_or_else(missing)?;
+            let length = left.min(CHUNK as u64) as usize;
+            let unpacked;
+            let chunk = if frame.tag == Tag::Compressed {
+                unpacked = zstd::bulk::decompress(stored, length).map_err(|_| missing())?;
+                &unpacked
+            } else {
+                stored
+            };
+            if chunk.len() != length {
+                return Err(missing());
+            }
+            hasher.add(chunk);
+            sink(chunk)?;
+            left -= length as u64;
+            offset += frame.size();
+        }
+        if hasher.finish() == blob { Ok(()) } else { Err(missing()) }
+    }
+
+    pub fn read(&self, blob: Blob) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.stream(blob, &mut |piece| io::Write::write_all(&mut bytes, piece))?;
+        Ok(bytes)
+    }
+}
+
+/// The records of one process, in order.
+pub struct Records<'a> {
+    capture: &'a Capture,
+    blocks: std::slice::Iter<'a, usize>,
+    block: Vec<u8>,
+    position: usize,
+    time: u64,
+}
+
+impl Records<'_> {
+    fn read(&mut self) -> Result<Option<Record>, Error> {
+        while self.position == self.block.len() {
+            let Some(&offset) = self.blocks.next() else { return Ok(None) };
+            let frame = Frame::at(&self.capture.file[offset..]).ok_or_else(|| damaged("it changed"))?;
+            let packed = frame.checked()?;
+            let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
+            let size = size.filter(|&size| size <= LARGEST_BLOCK as u64);
+            let block = size.and_then(|size| zstd::bulk::decompress(packed, size as usize).ok());
+            self.block = block.ok_or_else(|| damaged("a block of records does not unpack"))?;
+            (self.position, self.time) = (0, 0);
+        }
+        let parsed = postcard::take_from_bytes::<Record>(&self.block[self.position..]).ok();
+        let (mut record, rest) = parsed
+            .filter(|(record, _)| record.is_well_formed())
+            .ok_or_else(|| damaged("a record makes no sense"))?;
+        self.position = self.block.len() - rest.len();
+        if let Some(time) = record.time_mut() {
+            self.time = frame::from_step(*time, self.time);
+            *time = self.time;
+        }
+        Ok(Some(record))
+    }
+}
+
+impl Iterator for Records<'_> {
+    type Item = Result<Record, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let record = self.read();
+        if record.is_err() {
+            (self.blocks, self.position) = ([].iter(), self.block.len());
+        }
+        record.transpose()
+    }
+}
+
+fn damaged(what: &str) -> Error {
+    Error::Damaged(what.to_owned())
+}
+
+fn description<T: DeserializeOwned>(frame: &Frame<'_>) -> Result<T, Error> {
+    ron::de::from_bytes(frame.checked()?).map_err(|_| damaged("a description makes no sense"))
+}

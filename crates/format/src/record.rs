@@ -1,0 +1,175 @@
+//! What a capture holds. The order of fields and variants is part of the format: add variants at
+//! the end, and new facts about a call as a new [`Attachment`].
+
+use cltape_api::{Bytes, Call, Id, Reply};
+use serde::{Deserialize, Serialize};
+
+use crate::Blob;
+
+/// The command that was recorded. It is empty where no `cltape record` ran it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    pub command: Vec<String>,
+    pub exit: Option<Exit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Exit {
+    Status(i32),
+    Signal(i32),
+}
+
+/// One process that made OpenCL calls.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Process {
+    pub purpose: Purpose,
+    pub command: Vec<String>,
+    /// As Rust names it: `x86_64`, `aarch64`, `arm`.
+    pub architecture: String,
+    /// Nanoseconds after the first process began to use OpenCL.
+    pub started: u64,
+    /// Whether the records up to [`Record::Fork`] are a copy of its parent's.
+    pub forked: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    #[default]
+    Application,
+    /// cltape's own process, which asks every device everything.
+    Description,
+}
+
+/// Times are nanoseconds since the process began to use OpenCL. Threads count from 1.
+// Nearly every record is a call, so boxing that variant would only add an allocation.
+#[allow(clippy::large_enum_variant)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Record {
+    /// Stands where the call began.
+    Call(Recorded),
+    /// The innermost overlapped call of this thread returned here.
+    Return { thread: u32 },
+    Callback { thread: u32, time: u64, notified: Notified },
+    /// Something that the application used and the capture does not hold.
+    Gap { what: String },
+    /// The process was forked here.
+    Fork,
+    /// A fatal signal inside the driver: in this thread's call, or else on a thread of its own.
+    Crash { signal: i32, thread: Option<u32> },
+    /// The process called `exit`, from inside this thread's call if one is given.
+    Exit { status: i32, thread: Option<u32> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Recorded {
+    pub thread: u32,
+    pub time: u64,
+    /// Cheap calls are not timed.
+    pub duration: Option<u64>,
+    pub call: Call,
+    /// `None` if the call never returned.
+    pub reply: Option<Reply>,
+    /// Whether other records come before the call's [`Record::Return`]. If not, it has none.
+    pub overlapped: bool,
+    pub attachments: Vec<Attachment>,
+}
+
+/// What the recorder learnt about a call beyond its arguments and reply.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Attachment {
+    /// The host bytes that the command took, without row padding.
+    Sent(Blob),
+    /// The bytes that it gave the host, without row padding.
+    Received(Blob),
+    /// The command ended with this error.
+    Failed(i32),
+    /// The host had changed the memory at this address, which it shares with the device.
+    SharedBefore { address: u64, content: Blob },
+    /// What shared memory held once the command had completed.
+    SharedAfter { address: u64, content: Blob },
+    /// A file that a build may include. `from` counts among the call's includes.
+    Include {
+        name: String,
+        from: Option<u32>,
+        #[serde(with = "crate::text::optional_text")]
+        content: Option<Bytes>,
+    },
+    /// The name of one kernel that the call created, in order.
+    KernelName(String),
+}
+
+/// What a callback was told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Notified {
+    Object(#[serde(with = "crate::text::handle")] Id),
+    Event {
+        #[serde(with = "crate::text::handle")]
+        event: Id,
+        status: i32,
+    },
+    ContextError(String),
+    SvmFree,
+}
+
+impl Attachment {
+    pub fn blob(&self) -> Option<Blob> {
+        match self {
+            Attachment::Sent(blob)
+            | Attachment::Received(blob)
+            | Attachment::SharedBefore { content: blob, .. }
+            | Attachment::SharedAfter { content: blob, .. } => Some(*blob),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn rename_blob(&mut self, name: Blob) {
+        if let Attachment::Sent(blob)
+        | Attachment::Received(blob)
+        | Attachment::SharedBefore { content: blob, .. }
+        | Attachment::SharedAfter { content: blob, .. } = self
+        {
+            *blob = name;
+        }
+    }
+}
+
+impl Record {
+    pub fn attachments(&self) -> &[Attachment] {
+        match self {
+            Record::Call(recorded) => &recorded.attachments,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn time_mut(&mut self) -> Option<&mut u64> {
+        match self {
+            Record::Call(Recorded { time, .. }) | Record::Callback { time, .. } => Some(time),
+            _ => None,
+        }
+    }
+
+    /// Whether a call has one value for each parameter, and outputs only where it has them.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let Record::Call(Recorded { call, reply, .. }) = self else { return true };
+        let params = call.row().params;
+        let is_output = |at: u8| params.get(usize::from(at)).is_some_and(|p| p.kind.is_output());
+        call.values.len() == params.len()
+            && reply.iter().flat_map(|reply| &reply.outputs).all(|(at, _)| is_output(*at))
+    }
+}
+
+impl Recorded {
+    pub fn sent(&self) -> Option<Blob> {
+        self.attachments.iter().find(|found| matches!(found, Attachment::Sent(_)))?.blob()
+    }
+
+    pub fn received(&self) -> Option<Blob> {
+        self.attachments.iter().find(|found| matches!(found, Attachment::Received(_)))?.blob()
+    }
+}

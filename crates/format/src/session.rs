@@ -1,0 +1,123 @@
+//! How the library in an application and the `cltape` command that launched it speak to each other.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// The variables that set the library up. `docs/library.md` describes the public ones.
+pub mod variable {
+    pub const RECORD: &str = "CLTAPE_RECORD";
+    pub const DRIVER: &str = "CLTAPE_DRIVER";
+    pub const REPLAY: &str = "CLTAPE_REPLAY";
+    pub const MATCH: &str = "CLTAPE_MATCH";
+    pub const PROJECT: &str = "CLTAPE_PROJECT";
+    /// Internal: the folder that the processes of one run share.
+    pub const SESSION: &str = "CLTAPE_SESSION";
+
+    pub const ALL: [&str; 6] = [RECORD, DRIVER, REPLAY, MATCH, PROJECT, SESSION];
+}
+
+/// The exit statuses of cltape's own. Any other is the application's.
+pub mod status {
+    pub const DIVERGED: u8 = 123;
+    pub const TIMED_OUT: u8 = 124;
+    pub const FAILED: u8 = 125;
+    pub const CANNOT_RUN: u8 = 126;
+    pub const NOT_FOUND: u8 = 127;
+}
+
+/// Something that the library tells the user, or the command that judges the run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Report {
+    /// The process has begun to use OpenCL.
+    Started,
+    Warning(String),
+    /// Replay had no answer.
+    Diverged(String),
+    /// cltape itself failed.
+    Failed(String),
+    /// Replay is about to crash or exit, as the driver did.
+    Crashing(String),
+    /// Replay has entered a call that never returned in the recording.
+    Hanging(String),
+    /// The run diverges with this message, unless the same race is also `Raced`.
+    NeedsRace { race: u64, message: String },
+    Raced { race: u64 },
+}
+
+impl Report {
+    /// What to print at once.
+    pub fn message(&self) -> Option<String> {
+        match self {
+            Report::Warning(text) => Some(format!("cltape: warning: {text}")),
+            Report::Failed(text) => Some(format!("cltape: error: {text}")),
+            Report::Diverged(text) | Report::Crashing(text) | Report::Hanging(text) => {
+                Some(format!("cltape: {text}"))
+            }
+            Report::Started | Report::NeedsRace { .. } | Report::Raced { .. } => None,
+        }
+    }
+}
+
+/// The divergences that show only once a run has ended.
+pub fn missed_races(reports: &[Report]) -> impl Iterator<Item = Report> {
+    reports.iter().filter_map(|report| match report {
+        Report::NeedsRace { race, message } if !reports.contains(&Report::Raced { race: *race }) => {
+            Some(Report::Diverged(message.clone()))
+        }
+        _ => None,
+    })
+}
+
+/// The folder that the processes of one run share.
+#[derive(Clone, Debug)]
+pub struct Session(pub PathBuf);
+
+impl Session {
+    pub fn from_environment() -> Option<Session> {
+        std::env::var_os(variable::SESSION).map(|folder| Session(folder.into()))
+    }
+
+    fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    /// A flag for each recorded command, set once the run has used it.
+    pub fn used_commands(&self) -> PathBuf {
+        self.0.join("used")
+    }
+
+    /// Takes a recorded process for this one. False if another has taken it.
+    pub fn claim(&self, process: usize) -> bool {
+        std::fs::File::create_new(self.0.join(format!("claim-{process}"))).is_ok()
+    }
+
+    pub fn report(&self, report: &Report) -> io::Result<()> {
+        // One write to a file opened for appending is not interleaved with another process's.
+        let line = serde_json::to_string(report)? + "\n";
+        OpenOptions::new().append(true).create(true).open(self.journal())?.write_all(line.as_bytes())
+    }
+
+    /// The reports from byte `*read` on, which is moved past them.
+    pub fn reports(&self, read: &mut usize) -> Vec<Report> {
+        let journal = read_from(&self.journal(), *read).unwrap_or_default();
+        let whole = journal.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        let lines = whole.inspect(|line| *read += line.len());
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    }
+}
+
+fn read_from(path: &Path, offset: usize) -> io::Result<Vec<u8>> {
+    let mut file = std::fs::File::open(path)?;
+    io::Seek::seek(&mut file, io::SeekFrom::Start(offset as u64))?;
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut file, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// The arguments of this process.
+pub fn command_line() -> Vec<String> {
+    std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}

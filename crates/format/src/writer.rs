@@ -1,0 +1,108 @@
+//! Writing a packed capture.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use zstd::bulk::Compressor;
+
+use crate::frame::{self, CHUNK, LARGEST_BLOCK, MAGIC, Tag};
+use crate::{Blob, Capture, Error, Process, Record, Run, VERSION};
+
+/// Records are compressed in blocks of about this size.
+const BLOCK: usize = 1 << 20;
+
+/// Writes processes one after another. Add a payload before the record that names it, so that any
+/// prefix of the file is a whole capture.
+pub struct Writer<W> {
+    out: W,
+    compressor: Compressor<'static>,
+    block: Vec<u8>,
+    time: u64,
+    stored: FxHashSet<Blob>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut out: W, run: &Run) -> io::Result<Writer<W>> {
+        out.write_all(MAGIC)?;
+        out.write_all(&VERSION.to_le_bytes())?;
+        let compressor = Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        let mut writer =
+            Writer { out, compressor, block: Vec::new(), time: 0, stored: FxHashSet::default() };
+        writer.describe(Tag::Run, run)?;
+        Ok(writer)
+    }
+
+    pub fn begin_process(&mut self, process: &Process) -> io::Result<()> {
+        self.flush_block()?;
+        self.describe(Tag::Process, process)
+    }
+
+    pub fn add_record(&mut self, mut record: Record) -> io::Result<()> {
+        if let Some(time) = record.time_mut() {
+            (*time, self.time) = (frame::to_step(*time, self.time), *time);
+        }
+        postcard::to_io(&record, &mut self.block).map_err(io::Error::other)?;
+        if self.block.len() >= BLOCK { self.flush_block() } else { Ok(()) }
+    }
+
+    pub fn has_blob(&self, blob: Blob) -> bool {
+        self.stored.contains(&blob)
+    }
+
+    /// Stores `bytes`, which `blob` must name, unless they are stored already.
+    pub fn add_blob(&mut self, blob: Blob, bytes: &[u8]) -> io::Result<()> {
+        if !self.stored.insert(blob) {
+            return Ok(());
+        }
+        bytes.chunks(CHUNK).try_for_each(|chunk| self.add_chunk(blob, chunk))
+    }
+
+    fn add_chunk(&mut self, blob: Blob, chunk: &[u8]) -> io::Result<()> {
+        let compressed = self.compressor.compress(chunk)?;
+        // Plain bytes replay at the speed of memory, which a small saving is not worth.
+        let worth_it = compressed.len() < chunk.len() - chunk.len() / 8;
+        let (tag, bytes) = if worth_it { (Tag::Compressed, &*compressed) } else { (Tag::Plain, chunk) };
+        frame::write(&mut self.out, tag, &[&blob.to_bytes(), bytes].concat())
+    }
+
+    /// Copies one process of another capture, with its payloads.
+    pub fn copy_process(&mut self, capture: &Capture, index: usize) -> Result<(), Error> {
+        self.begin_process(&capture.processes()[index])?;
+        for record in capture.records(index) {
+            let record = record?;
+            for blob in record.attachments().iter().filter_map(|attachment| attachment.blob()) {
+                if self.stored.insert(blob) {
+                    capture.stream(blob, &mut |chunk| self.add_chunk(blob, chunk))?;
+                }
+            }
+            self.add_record(record)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        self.flush_block()?;
+        frame::write(&mut self.out, Tag::End, &[])?;
+        self.out.flush()?;
+        Ok(self.out)
+    }
+
+    /// Descriptions are RON, so that a later version can add fields.
+    fn describe(&mut self, tag: Tag, value: &impl Serialize) -> io::Result<()> {
+        frame::write(&mut self.out, tag, ron::to_string(value).map_err(io::Error::other)?.as_bytes())
+    }
+
+    fn flush_block(&mut self) -> io::Result<()> {
+        if self.block.len() > LARGEST_BLOCK {
+            return Err(io::Error::other("one call holds over 512 MiB of source or binaries"));
+        }
+        if !self.block.is_empty() {
+            let compressed = self.compressor.compress(&self.block)?;
+            frame::write(&mut self.out, Tag::Records, &compressed)?;
+        }
+        self.block.clear();
+        self.time = 0;
+        Ok(())
+    }
+}
