@@ -1,0 +1,33 @@
+//! Bounds on the stack, memory and time that one source may take.
+
+use crate::error::Fault;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Limit {
+    pub(crate) most: usize,
+    pub(crate) what: &'static str,
+}
+
+impl Limit {
+    pub(crate) fn check(&'static self, count: usize) -> Result<(), Fault> {
+        if count > self.most { Err(Fault::Limit(self)) } else { Ok(()) }
+    }
+}
+
+pub(crate) const FILE_SIZE: Limit = Limit { most: 32 << 20, what: "bytes in one file" };
+pub(crate) const INCLUDES: Limit = Limit { most: 10_000, what: "includes" };
+pub(crate) const INCLUDE_DEPTH: Limit = Limit { most: 200, what: "nested includes" };
+pub(crate) const FORKS: Limit =
+    Limit { most: 1024, what: "nested conditions that depend on the device" };
+pub(crate) const VARIANTS: Limit =
+    Limit { most: 256, what: "readings of one declaration or macro that depend on the device" };
+pub(crate) const EXPANSION: Limit = Limit { most: 1 << 22, what: "tokens in one macro expansion" };
+pub(crate) const TOKEN_SIZE: Limit =
+    Limit { most: 1 << 16, what: "bytes in a token made by # or ##" };
+
+/// A step is about one token handled once. This bounds every product of the other limits.
+pub(crate) const STEPS: Limit = Limit { most: 1 << 26, what: "steps of preprocessing" };
+
+// These two bound the only recursion in the crate, to fit well within a stack of 256 KiB.
+pub(crate) const ARGUMENT_DEPTH: Limit = Limit { most: 128, what: "nested macro arguments" };
+pub(crate) const EXPRESSION_DEPTH: Limit = Limit { most: 128, what: "nested operators in #if" };
