@@ -10,8 +10,8 @@ pub(super) struct Fork {
     /// What the first side assumes.
     assumption: Assumption,
     mark: usize,
-    /// Why the side being walked does not compile.
-    failure: Option<Fault>,
+    /// Why the side being walked does not compile, and at which line.
+    failure: Option<(Fault, u32)>,
     /// The fork lies within a side that does not compile.
     unreachable: bool,
     /// What the first side did, once it is over, if it compiles.
@@ -58,7 +58,10 @@ impl Preprocessor<'_> {
             (Some(first), None) => self.macros.apply_either(fork.assumption, &first, &second),
             (Some(first), Some(_)) => self.macros.apply(&first),
             (None, None) => self.macros.apply(&second),
-            (None, Some(fault)) => return self.recover(fault),
+            (None, Some((fault, line))) => {
+                self.cx.line = line;
+                return self.recover(fault);
+            }
         }
         Ok(())
     }
@@ -66,7 +69,7 @@ impl Preprocessor<'_> {
     /// Notes that the side being walked does not compile, so that it adds nothing to the result.
     pub(super) fn abandon_side(&mut self, fault: Fault) {
         if let Some(fork) = self.forks.last_mut() {
-            fork.failure.get_or_insert(fault);
+            fork.failure.get_or_insert((fault, self.cx.line));
         }
         self.unfinished.clear();
         if let Some(sink) = &mut self.sink {
