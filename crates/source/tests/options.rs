@@ -1,0 +1,44 @@
+use std::path::PathBuf;
+
+use cltape_source::{Options, analyze};
+
+#[track_caller]
+fn check(options: &str, dirs: &[&str], rest: &str) {
+    let options = Options::parse(options.as_bytes());
+    assert_eq!(options.include_dirs(), dirs.iter().map(PathBuf::from).collect::<Vec<_>>());
+    assert_eq!(options.without_include_dirs(), rest);
+}
+
+#[track_caller]
+fn check_holds(options: &str, condition: &str) {
+    let source = format!("#if {condition}\nkernel void k() {{}}\n#else\n#error\n#endif");
+    let analysis = analyze(source.as_bytes(), &Options::parse(options.as_bytes()), &[]);
+    assert_eq!(analysis.map(|analysis| analysis.kernels.len()), Ok(1));
+}
+
+#[test]
+fn include_directories() {
+    check("", &[], "");
+    check(" -I a\t-Ib\n-w  -I", &["a", "b"], "-w");
+    check(r#"-I "a b" -I"c d" -I 'e f' -I g\ h "-Ii j""#, &["a b", "c d", "e f", "g h", "i j"], "");
+    check(r"-I C:\a\b", &[r"C:\a\b"], "");
+    check(r#"-D  A="x  -I y" -I a -D -Ib"#, &["a"], r#"-D A="x  -I y" -D -Ib"#);
+    check(r#"-w -I "open end"#, &["open end"], "-w");
+}
+
+#[test]
+fn definitions() {
+    check_holds("-DA -D B -DC=3 -D D=4", "A + B + C + D == 9");
+    check_holds("-DA= -DB=1==1", "A B");
+    check_holds("-DA -UA -U B -DB -DC=1 -DC=2", "!defined A && B && C == 2");
+    check_holds(r#"-D A="1 + 2" -D "B=3 * 4" -DC='5 - 1'"#, "A + B + C == 19");
+    check_holds("-DF(x)=x*2 -DC=','", "F(3) == 6 && C == 44");
+    check_holds(r"-DA=/* -DB=a\b -DC", "C");
+}
+
+#[test]
+fn cpp_is_refused() {
+    let error = analyze(b"", &Options::parse(b"-cl-std=CLC++2021"), &[]).unwrap_err();
+    assert_eq!(error.to_string(), "build options: cannot analyse C++ kernels");
+    check_holds("-cl-std=CL3.0", "!defined __cplusplus");
+}
