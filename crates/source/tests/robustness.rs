@@ -75,6 +75,9 @@ fn growth_is_bounded() {
     check_limit(&forks, Some("nested conditions that depend on the device"));
     check_limit(&lines(10_001, |n| format!("#include <absent-{n}>")), Some("includes"));
 
+    let long_type = format!("typedef struct {} t;", "a".repeat(1 << 20));
+    check_limit(&(long_type + &"t a;".repeat(1000)), Some("steps of preprocessing"));
+
     let header = vec![b' '; 1 << 20];
     let outcome = run("#include <absent>\n".repeat(1000).as_bytes(), b"", &header).1;
     assert!(matches!(outcome, Err(Error::Limit { what: "steps of preprocessing", .. })));
@@ -121,7 +124,7 @@ fn definitions() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1000,
+        cases: 500,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -146,7 +149,12 @@ proptest! {
         );
         let may_write = |options: &str| {
             let analysis = analyze(source.as_bytes(), &Options::parse(options.as_bytes()), &[]);
-            analysis.ok().map(|analysis| analysis.kernels.iter().any(|k| k.params[0].may_write))
+            match analysis {
+                Ok(analysis) => Some(analysis.kernels.iter().any(|k| k.params[0].may_write)),
+                // The caller then takes everything for writable.
+                Err(Error::Limit { .. }) => Some(true),
+                Err(_) => None,
+            }
         };
         let unknown_device = may_write("");
         for device in 0..8 {

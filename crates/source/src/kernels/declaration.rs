@@ -153,8 +153,9 @@ impl Specifiers {
         !self.types.is_empty()
     }
 
-    pub(super) fn type_count(&self) -> usize {
-        self.types.len()
+    /// The steps that [`Specifiers::types_of`] takes. Through typedefs, few words can make many.
+    pub(super) fn cost(&self, declarator: &Declarator) -> usize {
+        self.types.iter().map(|ty| ty.size() + declarator.pointers.len()).sum()
     }
 
     /// The types that a declarator may have.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::declaration::{self, Declarator, Specifiers, Typedefs, Word};
+use super::types::Type;
 use super::{Analysis, Kernel, Param, ParamKind};
 use crate::context::Context;
 use crate::error::Fault;
@@ -72,9 +73,9 @@ impl Findings {
         // A typedef in the function may hide one of the program's, so none is trusted.
         let specifiers = Specifiers::parse(&mut rest, &Typedefs::default());
         for declarator in declaration::split_at_top(rest, b",").map(Declarator::parse) {
-            self.note_variable(&specifiers, declarator.as_ref());
+            self.note_variable(&specifiers, declarator.as_ref())?;
         }
-        Ok(())
+        cx.spend(std::mem::take(&mut self.steps))
     }
 
     pub(super) fn finish(self) -> Analysis {
@@ -90,12 +91,11 @@ impl Findings {
         }
         let is_vector =
             spelled().any(|word| word.ends_with(b"vector_type") || word == b"vector_size");
-        let size: usize = spelled().map(<[u8]>::len).sum();
+        self.steps += spelled().map(<[u8]>::len).sum::<usize>();
         let words = words(symbols, &cx.spellings);
         let mut rest = &words[..];
         let specifiers = Specifiers::parse(&mut rest, &self.typedefs);
-        self.steps += size * (1 + specifiers.type_count());
-        limits::STEPS.check(self.steps)?;
+
         for declarator in declaration::split_at_top(rest, b",").map(Declarator::parse) {
             match &declarator {
                 Some(Declarator { name, parameters: Some(parameters), .. }) if is_kernel => {
@@ -111,17 +111,36 @@ impl Findings {
                     )?;
                 }
                 None if specifiers.is_typedef => return Err(Fault::Unsupported("this typedef")),
-                _ => self.note_variable(&specifiers, declarator.as_ref()),
+                _ => self.note_variable(&specifiers, declarator.as_ref())?,
             }
         }
         cx.spend(std::mem::take(&mut self.steps))
     }
 
-    fn note_variable(&mut self, specifiers: &Specifiers, declarator: Option<&Declarator>) {
-        self.has_globals |= declarator.is_none_or(|declarator| {
-            let is_variable = !declarator.name.is_empty() && declarator.parameters.is_none();
-            is_variable && specifiers.types_of(declarator).iter().any(|ty| ty.is_mutable())
-        });
+    fn types(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+    ) -> Result<Vec<Type>, Fault> {
+        self.steps += specifiers.cost(declarator);
+        limits::STEPS.check(self.steps)?;
+        Ok(specifiers.types_of(declarator))
+    }
+
+    /// A declarator that could not be read may be a mutable variable.
+    fn note_variable(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: Option<&Declarator>,
+    ) -> Result<(), Fault> {
+        let Some(declarator) = declarator else {
+            self.has_globals = true;
+            return Ok(());
+        };
+        let is_mutable = self.types(specifiers, declarator)?.iter().any(Type::is_mutable);
+        self.has_globals |=
+            is_mutable && !declarator.name.is_empty() && declarator.parameters.is_none();
+        Ok(())
     }
 
     fn add_typedef(
@@ -130,10 +149,11 @@ impl Findings {
         declarator: &Declarator,
         is_new_type: bool,
     ) -> Result<(), Fault> {
+        let types = self.types(specifiers, declarator)?;
         let known = self.typedefs.entry(declarator.name.to_vec()).or_default();
-        for ty in specifiers.types_of(declarator) {
+        for ty in types {
             let ty = if is_new_type { ty.renamed(declarator.name) } else { ty };
-            self.steps += known.len();
+            self.steps += known.len() * ty.size();
             if !known.contains(&ty) {
                 known.push(ty);
             }
@@ -154,9 +174,7 @@ impl Findings {
         let declarator =
             Declarator::parse(words).filter(|declarator| declarator.parameters.is_none());
         let declarator = declarator.ok_or(UNREADABLE_KERNEL)?;
-        self.steps += (8 + words.len()) * specifiers.type_count();
-        limits::STEPS.check(self.steps)?;
-        let types = specifiers.types_of(&declarator).into_iter();
+        let types = self.types(&specifiers, &declarator)?.into_iter();
         let mut params = types.map(|ty| ty.into_param(declarator.name));
         let mut param = params.next().ok_or(UNREADABLE_KERNEL)?;
         params.for_each(|other| merge(&mut param, other));

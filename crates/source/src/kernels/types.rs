@@ -127,6 +127,11 @@ impl Type {
         Type { base: String::from_utf8_lossy(name).into_owned(), ..self }
     }
 
+    /// The length of its name, roughly.
+    pub(super) fn size(&self) -> usize {
+        1 + self.base.len() + self.pointer_depth
+    }
+
     /// Whether a variable of this type could carry anything from one launch to the next.
     pub(super) fn is_mutable(&self) -> bool {
         match self.pointer_depth {
