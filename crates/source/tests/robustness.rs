@@ -85,8 +85,8 @@ fn growth_is_bounded() {
 
 const SOUP: &str = "\n#define A |\n#define F(x) |\n#define G(x, ...) |\n#undef A\n|\n#if |\n#elif |\
     \n#ifdef cl_a\n|\n#ifndef __B\n|\n#ifdef A\n|\n#else\n|\n#endif\n|\n#endif\n|\n#include |\
-    \n#include <h>\n|\n#pragma once\n|\n#error|\n|\n|A|F|F(|G(|x|__B|__VA_ARGS__|defined|_Pragma|#|##|\
-    (|(|)|)|{|}|[|]|,|;|*|=|?|:|-|/|<<|0|1|0xFFFFFFFFFFFFFFFF|'|\"|\"h\"|\\|/*|*/|??/|<%|\r|\
+    \n#include <h>\n|\n#pragma once\n|\n#error|\n|\n|A|F|F(|G(|x|__B|__VA_ARGS__|defined|_Pragma|\
+    #|##|(|(|)|)|{|}|[|]|,|;|*|=|?|:|-|/|<<|0|1|0xFFFFFFFFFFFFFFFF|'|\"|\"h\"|\\|/*|*/|??/|<%|\r|\
     kernel void k(|kernel|typedef|struct|static|const|global|int|image2d_t|pipe|__attribute__";
 
 fn soup() -> impl Strategy<Value = Vec<u8>> {
@@ -131,7 +131,7 @@ proptest! {
     })]
 
     #[test]
-    fn any_input_gives_a_consistent_answer(source in input(), options in input(), header in input()) {
+    fn any_input_is_answered(source in input(), options in input(), header in input()) {
         let (found, analysis) = run(&source, &options, &header);
         for (index, include) in found.iter().enumerate() {
             prop_assert!(include.from.is_none_or(|from| from < index));
@@ -159,7 +159,8 @@ proptest! {
         let unknown_device = may_write("");
         for device in 0..8 {
             let flag = |bit: usize| if device >> bit & 1 == 1 { "-D" } else { "-U" };
-            let known_device = may_write(&format!("{}cl_a {}cl_b {}cl_c", flag(0), flag(1), flag(2)));
+            let options = format!("{}cl_a {}cl_b {}cl_c", flag(0), flag(1), flag(2));
+            let known_device = may_write(&options);
             prop_assert!(unknown_device >= known_device, "device {}:\n{}", device, source);
         }
     }

@@ -166,7 +166,7 @@ impl Definition {
             } else if operand < start && start < result.len() {
                 paste(&mut result, start, cx)?;
             } else if operand < start && self.is_variadic_argument(part) {
-                // The GNU extension: `, ## __VA_ARGS__` loses its comma when there is nothing after.
+                // The GNU extension: `, ## __VA_ARGS__` loses its comma if nothing follows.
                 result.pop_if(|last| last.is(b','));
             }
         }
@@ -177,7 +177,8 @@ impl Definition {
     }
 
     fn is_variadic_argument(&self, part: &Part) -> bool {
-        matches!(part.role, Role::Written(index) if self.variadic && self.parameter_count == Some(index + 1))
+        let is_last = |index| self.parameter_count == Some(index + 1);
+        self.variadic && matches!(part.role, Role::Written(index) if is_last(index))
     }
 }
 

@@ -130,7 +130,7 @@ impl Preprocessor<'_> {
 /// The name that guards the conditional at `index`, if that has the shape of an include guard.
 ///
 /// Guards often have reserved names, like `__UTIL_H__`, and would put whole headers in doubt. A
-/// default for a compiler's macro differs in shape: it has a value, an `#else`, or nothing after it.
+/// default for a compiler's macro differs: it has a value, an `#else`, or nothing after it.
 fn include_guard(file: &File, index: usize) -> Option<Symbol> {
     let (section, next) = (&file.sections[index], &file.sections[index + 1]);
     let name = match (section.kind, file.tokens(section)) {

@@ -49,7 +49,7 @@ impl Preprocessor<'_> {
             tries += 1;
             limits::VARIANTS.check(tries)?;
             match Expander::new(tokens, &mut self.macros, &mut self.cx).prefix(length) {
-                // This variant takes arguments that the others did not. All must cover the same text.
+                // Variants must cover the same text, and this one took more for its arguments.
                 Ok((_, consumed)) if consumed > length && !variants.is_empty() => {
                     (length, tries) = (consumed, 0);
                     variants.clear();
