@@ -53,7 +53,10 @@ pub(crate) unsafe fn read(
         }
         (Type::Strings, pointers) => Value::Blobs(
             // SAFETY: the caller's promise.
-            pointers.iter().map(|&at| (at != 0).then(|| unsafe { raw::string(at) }.into())).collect(),
+            pointers
+                .iter()
+                .map(|&at| (at != 0).then(|| unsafe { raw::string(at) }.into()))
+                .collect(),
         ),
         (Type::Uints | Type::Format | Type::Sizes, _) => Value::Ints(ints),
         // SAFETY: the caller's promise.

@@ -9,9 +9,8 @@ const SIGNALS: [c_int; 6] =
     [libc::SIGSEGV, libc::SIGABRT, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP];
 
 /// Libraries that every thread runs, whoever started it.
-const NEUTRAL: [&str; 9] = [
-    "libc.", "libc-", "libm.", "libpthread", "libstdc++", "libc++", "libgcc_s", "ld-", "linux-",
-];
+const NEUTRAL: [&str; 9] =
+    ["libc.", "libc-", "libm.", "libpthread", "libstdc++", "libc++", "libgcc_s", "ld-", "linux-"];
 
 /// Told of a signal, with a function that says whether the thread is one of the driver's own.
 pub type Witness = fn(signal: i32, on_driver_thread: &dyn Fn() -> bool);
@@ -82,9 +81,9 @@ impl Watch {
         };
         // Language runtimes give their own threads such a stack, and it is too small to unwind on.
         !on_alternate_stack
-            && !frames(&mut [null_mut(); 128]).iter().any(|&frame| {
-                self.application.iter().any(|code| code.contains(&(frame as usize)))
-            })
+            && !frames(&mut [null_mut(); 128])
+                .iter()
+                .any(|&frame| self.application.iter().any(|code| code.contains(&(frame as usize))))
     }
 }
 
@@ -95,7 +94,11 @@ fn frames(room: &mut [*mut c_void]) -> &[*mut c_void] {
 }
 
 fn application_code() -> Vec<Range<usize>> {
-    unsafe extern "C" fn add(module: *mut libc::dl_phdr_info, _: usize, code: *mut c_void) -> c_int {
+    unsafe extern "C" fn add(
+        module: *mut libc::dl_phdr_info,
+        _: usize,
+        code: *mut c_void,
+    ) -> c_int {
         // SAFETY: the C library passes a valid module, and `code` is the vector below.
         let (module, code) = unsafe { (&*module, &mut *code.cast::<Vec<Range<usize>>>()) };
         // SAFETY: a module has a name and `dlpi_phnum` headers.

@@ -24,6 +24,21 @@ impl Call {
         Call { entry, values }
     }
 
+    /// A query with room for `capacity` bytes, which also asks for the answer's size.
+    pub fn ask(entry: Entry, object: Id, name: u32, capacity: u64) -> Call {
+        let room = if capacity == 0 { Value::Null } else { Value::Present };
+        Call::new(
+            entry,
+            [
+                Value::Id(object),
+                Value::Int(name.into()),
+                Value::Int(capacity),
+                room,
+                Value::Present,
+            ],
+        )
+    }
+
     pub fn row(&self) -> &'static Row {
         self.entry.row()
     }

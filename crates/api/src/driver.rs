@@ -1,11 +1,19 @@
 //! The one trait that every layer of a stack implements.
 
-use crate::{Call, Reply};
+use crate::{Call, Entry, Id, Kind, Reply, Value};
 
 /// Answers OpenCL calls, from any thread. A driver may run callbacks inside a call, and they may
 /// call it again, so it holds no lock across one.
 pub trait Driver: Send + Sync {
     fn call(&self, call: &Call) -> Reply;
+
+    /// The whole answer to a query about one object, by the size-then-value protocol.
+    fn info(&self, entry: Entry, object: Id, name: u32) -> Option<Value> {
+        let size = Call::ask(entry, object, name, 0);
+        let size = self.call(&size).output(&size, |kind| kind == Kind::OutInfoSize)?.int();
+        let value = Call::ask(entry, object, name, size);
+        self.call(&value).info(&value).cloned()
+    }
 }
 
 /// The application's process and its memory.

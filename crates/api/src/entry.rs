@@ -73,6 +73,13 @@ pub enum Role {
     Free,
 }
 
+impl Role {
+    /// The `cl_command_type`, if the call enqueues a command.
+    pub fn command(self) -> Option<u32> {
+        if let Role::Command(command) = self { Some(command) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Returns {
     Status,

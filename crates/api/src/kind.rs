@@ -150,9 +150,19 @@ impl Kind {
     pub fn is_scalar(self) -> bool {
         matches!(
             self,
-            Kind::Uint | Kind::Int | Kind::Size | Kind::Bool | Kind::Blocking | Kind::Symbol(_)
-                | Kind::Status | Kind::Flags(_) | Kind::Query | Kind::Count | Kind::Length
-                | Kind::Entries | Kind::Capacity
+            Kind::Uint
+                | Kind::Int
+                | Kind::Size
+                | Kind::Bool
+                | Kind::Blocking
+                | Kind::Symbol(_)
+                | Kind::Status
+                | Kind::Flags(_)
+                | Kind::Query
+                | Kind::Count
+                | Kind::Length
+                | Kind::Entries
+                | Kind::Capacity
         )
     }
 

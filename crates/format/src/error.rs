@@ -10,11 +10,15 @@ pub enum Error {
     Empty,
     #[error("this is a folder, not a capture; `cltape pack` turns a folder of raw files into one")]
     Folder,
-    #[error("this is not a cltape capture; make one with `cltape record`, or from RON with `cltape pack`")]
+    #[error(
+        "this is not a cltape capture; make one with `cltape record`, or from RON with `cltape pack`"
+    )]
     Foreign,
     #[error("the capture is still in Git LFS; fetch it with `git lfs pull`")]
     LfsPointer,
-    #[error("the capture has format version {0}, and this cltape reads up to {VERSION}; upgrade cltape")]
+    #[error(
+        "the capture has format version {0}, and this cltape reads up to {VERSION}; upgrade cltape"
+    )]
     Newer(u32),
     #[error("the capture is damaged ({0}); copy it again in binary mode, or record it again")]
     Damaged(String),

@@ -48,7 +48,8 @@ impl Capture {
                     blocks.last_mut().ok_or_else(|| damaged("records of no process"))?.push(offset);
                 }
                 Tag::Plain | Tag::Compressed => {
-                    let (blob, _) = Blob::split(frame.payload).ok_or_else(|| damaged("unnamed data"))?;
+                    let (blob, _) =
+                        Blob::split(frame.payload).ok_or_else(|| damaged("unnamed data"))?;
                     blobs.entry(blob).or_insert(offset);
                 }
                 Tag::End => break None,
@@ -75,7 +76,9 @@ impl Capture {
     /// What to tell the user if the file was cut short or changed. The part before is intact.
     pub fn torn(&self) -> Option<String> {
         let at = self.torn_at?;
-        Some(format!("the capture is cut short or damaged at byte {at}; only what comes before is used"))
+        Some(format!(
+            "the capture is cut short or damaged at byte {at}; only what comes before is used"
+        ))
     }
 
     pub fn records(&self, process: usize) -> Records<'_> {
@@ -135,7 +138,8 @@ impl Records<'_> {
     fn read(&mut self) -> Result<Option<Record>, Error> {
         while self.position == self.block.len() {
             let Some(&offset) = self.blocks.next() else { return Ok(None) };
-            let frame = Frame::at(&self.capture.file[offset..]).ok_or_else(|| damaged("it changed"))?;
+            let frame =
+                Frame::at(&self.capture.file[offset..]).ok_or_else(|| damaged("it changed"))?;
             let packed = frame.checked()?;
             let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
             let size = size.filter(|&size| size <= LARGEST_BLOCK as u64);

@@ -51,16 +51,30 @@ pub enum Record {
     /// Stands where the call began.
     Call(Recorded),
     /// The innermost overlapped call of this thread returned here.
-    Return { thread: u32 },
-    Callback { thread: u32, time: u64, notified: Notified },
+    Return {
+        thread: u32,
+    },
+    Callback {
+        thread: u32,
+        time: u64,
+        notified: Notified,
+    },
     /// Something that the application used and the capture does not hold.
-    Gap { what: String },
+    Gap {
+        what: String,
+    },
     /// The process was forked here.
     Fork,
     /// A fatal signal inside the driver: in this thread's call, or else on a thread of its own.
-    Crash { signal: i32, thread: Option<u32> },
+    Crash {
+        signal: i32,
+        thread: Option<u32>,
+    },
     /// The process called `exit`, from inside this thread's call if one is given.
-    Exit { status: i32, thread: Option<u32> },
+    Exit {
+        status: i32,
+        thread: Option<u32>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -31,8 +31,10 @@ pub mod status {
 /// Something that the library tells the user, or the command that judges the run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Report {
-    /// The process has begun to use OpenCL.
-    Started,
+    /// A process has opened the capture, which holds this many launches.
+    Opened {
+        launches: usize,
+    },
     Warning(String),
     /// Replay had no answer.
     Diverged(String),
@@ -43,8 +45,13 @@ pub enum Report {
     /// Replay has entered a call that never returned in the recording.
     Hanging(String),
     /// The run diverges with this message, unless the same race is also `Raced`.
-    NeedsRace { race: u64, message: String },
-    Raced { race: u64 },
+    NeedsRace {
+        race: u64,
+        message: String,
+    },
+    Raced {
+        race: u64,
+    },
 }
 
 impl Report {
@@ -56,7 +63,7 @@ impl Report {
             Report::Diverged(text) | Report::Crashing(text) | Report::Hanging(text) => {
                 Some(format!("cltape: {text}"))
             }
-            Report::Started | Report::NeedsRace { .. } | Report::Raced { .. } => None,
+            Report::Opened { .. } | Report::NeedsRace { .. } | Report::Raced { .. } => None,
         }
     }
 }
@@ -64,7 +71,9 @@ impl Report {
 /// The divergences that show only once a run has ended.
 pub fn missed_races(reports: &[Report]) -> impl Iterator<Item = Report> {
     reports.iter().filter_map(|report| match report {
-        Report::NeedsRace { race, message } if !reports.contains(&Report::Raced { race: *race }) => {
+        Report::NeedsRace { race, message }
+            if !reports.contains(&Report::Raced { race: *race }) =>
+        {
             Some(Report::Diverged(message.clone()))
         }
         _ => None,
@@ -97,13 +106,18 @@ impl Session {
     pub fn report(&self, report: &Report) -> io::Result<()> {
         // One write to a file opened for appending is not interleaved with another process's.
         let line = serde_json::to_string(report)? + "\n";
-        OpenOptions::new().append(true).create(true).open(self.journal())?.write_all(line.as_bytes())
+        OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(self.journal())?
+            .write_all(line.as_bytes())
     }
 
     /// The reports from byte `*read` on, which is moved past them.
     pub fn reports(&self, read: &mut usize) -> Vec<Report> {
         let journal = read_from(&self.journal(), *read).unwrap_or_default();
-        let whole = journal.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        let whole =
+            journal.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
         let lines = whole.inspect(|line| *read += line.len());
         lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
     }

@@ -62,7 +62,8 @@ impl<W: Write> Writer<W> {
         let compressed = self.compressor.compress(chunk)?;
         // Plain bytes replay at the speed of memory, which a small saving is not worth.
         let worth_it = compressed.len() < chunk.len() - chunk.len() / 8;
-        let (tag, bytes) = if worth_it { (Tag::Compressed, &*compressed) } else { (Tag::Plain, chunk) };
+        let (tag, bytes) =
+            if worth_it { (Tag::Compressed, &*compressed) } else { (Tag::Plain, chunk) };
         frame::write(&mut self.out, tag, &[&blob.to_bytes(), bytes].concat())
     }
 
@@ -90,7 +91,11 @@ impl<W: Write> Writer<W> {
 
     /// Descriptions are RON, so that a later version can add fields.
     fn describe(&mut self, tag: Tag, value: &impl Serialize) -> io::Result<()> {
-        frame::write(&mut self.out, tag, ron::to_string(value).map_err(io::Error::other)?.as_bytes())
+        frame::write(
+            &mut self.out,
+            tag,
+            ron::to_string(value).map_err(io::Error::other)?.as_bytes(),
+        )
     }
 
     fn flush_block(&mut self) -> io::Result<()> {

@@ -110,7 +110,9 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
 
         Kind::Callback(notify, user_data) => {
             // SAFETY: the application passed this function for this parameter.
-            Value::Callback(unsafe { callbacks::bind(notify, at as usize, word(user_data) as usize) })
+            Value::Callback(unsafe {
+                callbacks::bind(notify, at as usize, word(user_data) as usize)
+            })
         }
         Kind::OutInfo(name, capacity) if info::type_of(word(name) as u32) == Type::Binaries => {
             // More entries than any context has devices would only be memory that follows the array.

@@ -32,7 +32,12 @@ pub(super) unsafe fn bind(notify: Notify, function: usize, user_data: usize) -> 
             (Notify::SvmFree, Notice::SvmFree { queue, pointers }) => {
                 let mut pointers: Vec<_> = pointers.iter().map(|&at| at as usize).collect();
                 let (queue, count) = (pointer(queue) as usize, pointers.len() as u32);
-                transmute::<usize, SvmFree>(function)(queue, count, pointers.as_mut_ptr(), user_data);
+                transmute::<usize, SvmFree>(function)(
+                    queue,
+                    count,
+                    pointers.as_mut_ptr(),
+                    user_data,
+                );
             }
             _ => {}
         }

@@ -65,7 +65,8 @@ pub(super) fn ensure_suffix(call: &Call, reply: &mut Reply) {
     const SUFFIX: &str = "CLTAPE\0";
     if reply.status != cl::CL_SUCCESS
         && BEHIND_LOADER.load(Relaxed)
-        && let Args::clGetPlatformInfo { param_name, param_value_size, param_value, .. } = call.args()
+        && let Args::clGetPlatformInfo { param_name, param_value_size, param_value, .. } =
+            call.args()
         && param_name == u64::from(cl::CL_PLATFORM_ICD_SUFFIX_KHR)
         && (param_value.is_null() || param_value_size == SUFFIX.len() as u64)
     {

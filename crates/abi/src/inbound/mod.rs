@@ -58,7 +58,10 @@ unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
     };
     catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| {
         if let Some(stack) = STACK.get() {
-            (stack.failed)(&format!("a bug in cltape made {} fail; please report it", entry.name()));
+            (stack.failed)(&format!(
+                "a bug in cltape made {} fail; please report it",
+                entry.name()
+            ));
         }
         let failure = Reply::status(cl::CL_OUT_OF_HOST_MEMORY);
         // SAFETY: the caller's promise.
@@ -69,7 +72,8 @@ unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
 /// Loaders read a null platform as their first one. As a drop-in there is no loader to do that.
 fn default_platform(call: &mut Call) {
     let row = call.row();
-    let takes_platform = row.params.first().map(|param| param.kind) == Some(Kind::Handle(Class::Platform));
+    let takes_platform =
+        row.params.first().map(|param| param.kind) == Some(Kind::Handle(Class::Platform));
     let defaults = row.returns == Returns::Status && call.entry != Entry::clUnloadPlatformCompiler;
     if takes_platform && defaults && call.values[0].is_null() {
         let list = Call::new(Entry::clGetPlatformIDs, [Value::Int(1), Value::Present]);

@@ -19,7 +19,9 @@ pub(super) unsafe fn write(call: &Call, reply: &Reply, words: &[u64]) -> u64 {
             unsafe { output(call, params[position].kind, value, at, words) };
         }
     }
-    if let (Some(Kind::Errcode), Some(&at @ 1..)) = (params.last().map(|last| last.kind), words.last()) {
+    if let (Some(Kind::Errcode), Some(&at @ 1..)) =
+        (params.last().map(|last| last.kind), words.last())
+    {
         // SAFETY: the application passed `at` for the error code.
         unsafe { raw::write_ints(at, 4, [reply.status as u64]) };
     }

@@ -35,15 +35,18 @@ impl Folder {
             let stream = match Stream::open(&path) {
                 // The process got no further than creating the file.
                 Err(Error::Empty | Error::Foreign) => {
-                    stopped.push("a process could not start its file; is the disk full?".to_owned());
+                    stopped
+                        .push("a process could not start its file; is the disk full?".to_owned());
                     continue;
                 }
                 stream => stream?,
             };
             stopped.extend(stream.stopped());
             if let Some((_, Item::Start { process, clock, parent })) = stream.items(0).next() {
-                let process = ron::from_str(&process).map_err(|error| Error::Damaged(error.to_string()))?;
-                let parent = parent.map(|(name, end)| (folder.join(name).with_extension(CALLS), end));
+                let process =
+                    ron::from_str(&process).map_err(|error| Error::Damaged(error.to_string()))?;
+                let parent =
+                    parent.map(|(name, end)| (folder.join(name).with_extension(CALLS), end));
                 members.push(Member { path, process, clock, parent });
             }
         }
@@ -85,7 +88,9 @@ impl Folder {
 
             let stream = Stream::open(&member.path)?;
             Packer::new(&stream, u64::MAX).pack(writer)?;
-            let stop = stream.stopped().map(|why| Record::Gap { what: format!("the rest of the run: {why}") });
+            let stop = stream
+                .stopped()
+                .map(|why| Record::Gap { what: format!("the rest of the run: {why}") });
             for record in stop.into_iter().chain(stream.crash()) {
                 writer.add_record(record)?;
             }
@@ -139,9 +144,10 @@ impl<'a> Packer<'a> {
         let mut threads = FxHashMap::default();
         for (offset, item) in self.stream.items(0).take_while(|(offset, _)| *offset < self.end) {
             let record = match (item, &mut current) {
-                (item @ (Item::Return { call, .. } | Item::Attach { call, .. }), Some((at, recorded)))
-                    if call == *at =>
-                {
+                (
+                    item @ (Item::Return { call, .. } | Item::Attach { call, .. }),
+                    Some((at, recorded)),
+                ) if call == *at => {
                     join(recorded, item);
                     continue;
                 }
@@ -151,11 +157,14 @@ impl<'a> Packer<'a> {
                     threads.extend(overlapped.then_some((offset, thread)));
                     let (call, attachments) = (call.into_owned(), Vec::new());
                     let (duration, reply) = (None, None);
-                    let recorded = Recorded { thread, time, duration, call, reply, overlapped, attachments };
+                    let recorded =
+                        Recorded { thread, time, duration, call, reply, overlapped, attachments };
                     current = Some((offset, recorded));
                     continue;
                 }
-                (Item::Return { call, .. }, _) => threads.remove(&call).map(|thread| Record::Return { thread }),
+                (Item::Return { call, .. }, _) => {
+                    threads.remove(&call).map(|thread| Record::Return { thread })
+                }
                 (Item::Other(record), _) => Some(record.into_owned()),
                 _ => continue,
             };
@@ -165,7 +174,11 @@ impl<'a> Packer<'a> {
         self.emit(current, writer)
     }
 
-    fn emit<W: Write>(&self, call: Option<(u64, Recorded)>, writer: &mut Writer<W>) -> Result<(), Error> {
+    fn emit<W: Write>(
+        &self,
+        call: Option<(u64, Recorded)>,
+        writer: &mut Writer<W>,
+    ) -> Result<(), Error> {
         let Some((offset, mut recorded)) = call else { return Ok(()) };
         for &later in self.scattered.get(&offset).into_iter().flatten() {
             self.stream.items(later).take(1).for_each(|(_, item)| join(&mut recorded, item));

@@ -81,7 +81,10 @@ impl Stream {
 
     pub(super) fn crash(&self) -> Option<Record> {
         let signal = self.word(CRASH_AT).filter(|&signal| signal != 0)? as i32;
-        Some(Record::Crash { signal, thread: self.word(CRASH_AT + 4).filter(|&thread| thread != 0) })
+        Some(Record::Crash {
+            signal,
+            thread: self.word(CRASH_AT + 4).filter(|&thread| thread != 0),
+        })
     }
 
     pub(super) fn stopped(&self) -> Option<String> {

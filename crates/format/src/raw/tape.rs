@@ -43,7 +43,11 @@ type Pieces<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8]));
 impl Tape {
     /// Starts the files of this process in `folder`. After a fork, `parent` is the tape that was
     /// inherited and its [`position`](Tape::position) at the fork.
-    pub fn create(folder: &Path, purpose: Purpose, parent: Option<(&Tape, u64)>) -> io::Result<Tape> {
+    pub fn create(
+        folder: &Path,
+        purpose: Purpose,
+        parent: Option<(&Tape, u64)>,
+    ) -> io::Result<Tape> {
         std::fs::create_dir_all(folder)?;
         // The application may change its working folder.
         let folder = std::path::absolute(folder)?;
@@ -119,7 +123,8 @@ impl Tape {
             let end = data.length + Blob::SIZE as u64 + blob.length;
             within_size_limit(end)?;
             let path = self.stem.with_extension(DATA);
-            let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+            let mut file =
+                OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
             file.seek(SeekFrom::Start(data.length))?;
             let mut file = BufWriter::with_capacity(64 << 10, file);
             let mut written = file.write_all(&blob.to_bytes());

@@ -76,7 +76,8 @@ impl ReplyText {
         for (name, node) in &self.outputs {
             let at = call.row().params.iter().position(|p| p.name == name && p.kind.is_output());
             let at = at.ok_or_else(|| format!("{} has no output {name:?}", call.entry.name()))?;
-            reply.set(at, node.value(call.output_form(at)).map_err(|why| format!("{name}: {why}"))?);
+            reply
+                .set(at, node.value(call.output_form(at)).map_err(|why| format!("{name}: {why}"))?);
         }
         Ok(reply)
     }
@@ -112,8 +113,12 @@ struct CallText(Call);
 impl Serialize for CallText {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Call { entry, values } = &self.0;
-        let mut fields =
-            serializer.serialize_struct_variant("Call", *entry as u32, entry.name(), values.len())?;
+        let mut fields = serializer.serialize_struct_variant(
+            "Call",
+            *entry as u32,
+            entry.name(),
+            values.len(),
+        )?;
         for (param, value) in self.0.params() {
             fields.serialize_field(param.name, &Node::of(param.kind.form(), value))?;
         }
@@ -145,12 +150,14 @@ impl<'de> Visitor<'de> for CallVisitor {
 
     fn visit_enum<A: EnumAccess<'de>>(self, access: A) -> Result<Call, A::Error> {
         let (Name::Any(name), arguments) = access.variant()?;
-        let unknown = || A::Error::custom(format!("{name} is not an OpenCL function that cltape knows"));
+        let unknown =
+            || A::Error::custom(format!("{name} is not an OpenCL function that cltape knows"));
         arguments.struct_variant(&[], CallVisitor(Some(Entry::named(&name).ok_or_else(unknown)?)))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut arguments: A) -> Result<Call, A::Error> {
-        let entry = self.0.ok_or_else(|| A::Error::custom("expected the name of an OpenCL function"))?;
+        let entry =
+            self.0.ok_or_else(|| A::Error::custom("expected the name of an OpenCL function"))?;
         let params = entry.row().params;
         let fail = |problem: String| A::Error::custom(format!("{}: {problem}", entry.name()));
         let mut values = vec![None; params.len()];
@@ -163,7 +170,8 @@ impl<'de> Visitor<'de> for CallVisitor {
             }
         }
         let given = values.into_iter().zip(params);
-        let given = given.map(|(value, param)| value.ok_or_else(|| fail(format!("{} is missing", param.name))));
+        let given = given
+            .map(|(value, param)| value.ok_or_else(|| fail(format!("{} is missing", param.name))));
         Ok(Call { entry, values: given.collect::<Result<_, _>>()? })
     }
 }

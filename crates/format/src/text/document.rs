@@ -58,9 +58,18 @@ pub fn write_document(capture: &Capture, syntax: Syntax, out: &mut dyn Write) ->
         let mut records = capture.records(index).peekable();
         while let Some(record) = records.next().transpose()? {
             blobs.extend(record.attachments().iter().filter_map(|attachment| attachment.blob()));
-            writeln!(out, "        {}{}", syntax.value(&record)?, syntax.comma(records.peek().is_none()))?;
+            writeln!(
+                out,
+                "        {}{}",
+                syntax.value(&record)?,
+                syntax.comma(records.peek().is_none())
+            )?;
         }
-        writeln!(out, "      ]\n    {close}{}", syntax.comma(index + 1 == capture.processes().len()))?;
+        writeln!(
+            out,
+            "      ]\n    {close}{}",
+            syntax.comma(index + 1 == capture.processes().len())
+        )?;
     }
     writeln!(out, "  ],\n  {} {{", syntax.field("data"))?;
     for (index, &blob) in blobs.iter().enumerate() {

@@ -31,7 +31,8 @@ pub fn shell_words<S: AsRef<str>>(words: &[S]) -> String {
 }
 
 pub fn signal_name(signal: i32) -> String {
-    signal_hook::low_level::signal_name(signal).map_or_else(|| format!("signal {signal}"), String::from)
+    signal_hook::low_level::signal_name(signal)
+        .map_or_else(|| format!("signal {signal}"), String::from)
 }
 
 /// A value as `cltape dump` shows it.
@@ -72,12 +73,16 @@ impl Display for Shown<'_> {
             }
             Node::List(nodes) => {
                 let mut shown: Vec<_> = nodes.iter().take(LONGEST_LIST).map(inner).collect();
-                shown.extend((nodes.len() > LONGEST_LIST).then(|| format!("... {} in all", nodes.len())));
+                shown.extend(
+                    (nodes.len() > LONGEST_LIST).then(|| format!("... {} in all", nodes.len())),
+                );
                 write!(f, "[{}]", shown.join(", "))
             }
             Node::Map(fields) => {
                 let set = fields.iter().filter(|(_, node)| *node != Node::Int(0));
-                let shown: Vec<_> = set.map(|(name, node)| format!("{}={}", printable(name), inner(node))).collect();
+                let shown: Vec<_> = set
+                    .map(|(name, node)| format!("{}={}", printable(name), inner(node)))
+                    .collect();
                 write!(f, "{{{}}}", shown.join(", "))
             }
         }
@@ -94,8 +99,13 @@ impl Display for CallLine<'_> {
         let mut shown = Vec::new();
         for (position, (param, value)) in call.params().enumerate() {
             let implied = match param.kind {
-                Kind::Count => call.values.get(position + 1).is_some_and(|list| listed(list) as u64 == value.int()),
-                Kind::WaitList(_) | Kind::SyncPoints(_) | Kind::Callback(..) | Kind::Opaque => value.is_null(),
+                Kind::Count => call
+                    .values
+                    .get(position + 1)
+                    .is_some_and(|list| listed(list) as u64 == value.int()),
+                Kind::WaitList(_) | Kind::SyncPoints(_) | Kind::Callback(..) | Kind::Opaque => {
+                    value.is_null()
+                }
                 Kind::Lengths(_) => true,
                 kind => kind.is_output(),
             };
@@ -111,7 +121,9 @@ fn write_reply(f: &mut Formatter<'_>, call: &Call, reply: &Reply) -> fmt::Result
     let returns_status = matches!(call.row().returns, Returns::Status | Returns::Nothing);
     let mut shown = Vec::new();
     shown.extend((!returns_status).then(|| show(result_form(call), &reply.result)));
-    shown.extend((returns_status || reply.status != cl::CL_SUCCESS).then(|| status_name(reply.status)));
+    shown.extend(
+        (returns_status || reply.status != cl::CL_SUCCESS).then(|| status_name(reply.status)),
+    );
     for (at, value) in &reply.outputs {
         let (at, param) = (usize::from(*at), &call.row().params[usize::from(*at)]);
         if !call.values[at].is_null() {
@@ -127,8 +139,12 @@ impl Display for Attachment {
             Attachment::Sent(blob) => write!(f, "sent {blob}"),
             Attachment::Received(blob) => write!(f, "received {blob}"),
             Attachment::Failed(status) => write!(f, "failed later with {}", status_name(*status)),
-            Attachment::SharedBefore { address, content } => write!(f, "host wrote {content} at {address:#x}"),
-            Attachment::SharedAfter { address, content } => write!(f, "left {content} at {address:#x}"),
+            Attachment::SharedBefore { address, content } => {
+                write!(f, "host wrote {content} at {address:#x}")
+            }
+            Attachment::SharedAfter { address, content } => {
+                write!(f, "left {content} at {address:#x}")
+            }
             Attachment::Include { name, content: Some(_), .. } => write!(f, "includes {name:?}"),
             Attachment::Include { name, .. } => write!(f, "includes {name:?} (not found)"),
             Attachment::KernelName(name) => write!(f, "kernel {name:?}"),
@@ -165,7 +181,9 @@ impl Display for RecordLine<'_> {
             Record::Crash { signal, thread: Some(thread) } => {
                 write!(f, "{} inside the call of thread {thread}", signal_name(*signal))
             }
-            Record::Crash { signal, .. } => write!(f, "{} on a thread of the driver", signal_name(*signal)),
+            Record::Crash { signal, .. } => {
+                write!(f, "{} on a thread of the driver", signal_name(*signal))
+            }
             Record::Exit { status, thread: Some(thread) } => {
                 write!(f, "exit({status}) inside the call of thread {thread}")
             }

@@ -54,7 +54,9 @@ fn element(form: Form, before: &[u64]) -> Form {
         Form::Descriptor if index == 0 => Form::Symbol(Group::MemType),
         Form::Descriptor if index == 9 => Form::Handle,
         Form::Properties(list) if list.holds_platform(before, index) => Form::Handle,
-        Form::Properties(PropertyList::Narrow | PropertyList::Wide) if index % 2 == 1 => Form::Number,
+        Form::Properties(PropertyList::Narrow | PropertyList::Wide) if index % 2 == 1 => {
+            Form::Number
+        }
         Form::Properties(_) => Form::Symbol(Group::PropertyName),
         other => other,
     }
@@ -62,14 +64,16 @@ fn element(form: Form, before: &[u64]) -> Form {
 
 impl Node {
     pub(super) fn of(form: Form, value: &Value) -> Node {
-        let tagged = |tag: usize| Node::Map(vec![(TAGGED[tag].0.into(), Node::of(TAGGED[tag].1, value))]);
+        let tagged =
+            |tag: usize| Node::Map(vec![(TAGGED[tag].0.into(), Node::of(TAGGED[tag].1, value))]);
         let holds_ints = !holds_bytes(form) && form != Form::Handle;
         match value {
             Value::Null => Node::None,
             Value::Present => Node::True,
             Value::Int(int) if holds_ints && form != Form::Address => Node::int(form, *int),
             Value::Ints(ints) if holds_ints => {
-                let nodes = (0..ints.len()).map(|at| Node::int(element(form, &ints[..at]), ints[at]));
+                let nodes =
+                    (0..ints.len()).map(|at| Node::int(element(form, &ints[..at]), ints[at]));
                 if form == Form::Descriptor && ints.len() == DESCRIPTOR.len() {
                     Node::Map(DESCRIPTOR.into_iter().map(String::from).zip(nodes).collect())
                 } else {
@@ -84,7 +88,10 @@ impl Node {
             Value::Id(_) | Value::Ids(_) => tagged(1),
             Value::Bytes(bytes) => Node::bytes(form, bytes),
             Value::Blobs(blobs) if holds_bytes(form) => Node::List(
-                blobs.iter().map(|blob| blob.as_ref().map_or(Node::None, |b| Node::bytes(form, b))).collect(),
+                blobs
+                    .iter()
+                    .map(|blob| blob.as_ref().map_or(Node::None, |b| Node::bytes(form, b)))
+                    .collect(),
             ),
             Value::Blobs(_) => tagged(2),
             Value::Address(address) if form == Form::Address => Node::int(form, *address),
@@ -136,36 +143,50 @@ impl Node {
             }
             Node::Text(_) if holds_bytes(form) => Value::Bytes(self.to_bytes(form)?),
             Node::Text(_) if form == Form::Address => Value::Address(self.to_int(form)?),
-            Node::Int(_) | Node::Negative(_) | Node::Text(_) if !holds_bytes(form) && form != Form::Handle => {
+            Node::Int(_) | Node::Negative(_) | Node::Text(_)
+                if !holds_bytes(form) && form != Form::Handle =>
+            {
                 Value::Int(self.to_int(form)?)
             }
             Node::List(nodes) if form == Form::Handle => {
-                let id = |node: &Node| Id::from_int(node.to_int(form)?).ok_or(format!("{node} is not a handle"));
+                let id = |node: &Node| {
+                    Id::from_int(node.to_int(form)?).ok_or(format!("{node} is not a handle"))
+                };
                 Value::Ids(nodes.iter().map(id).collect::<Result<_, _>>()?)
             }
             Node::List(nodes) if holds_bytes(form) => {
-                let blob = |node: &Node| (*node != Node::None).then(|| node.to_bytes(form)).transpose();
+                let blob =
+                    |node: &Node| (*node != Node::None).then(|| node.to_bytes(form)).transpose();
                 Value::Blobs(nodes.iter().map(blob).collect::<Result<_, _>>()?)
             }
             Node::List(nodes) => ints(form, nodes.iter())?,
             Node::Map(fields) if form == Form::Descriptor && fields.len() > 1 => {
-                let field = |name| fields.iter().find(|field| field.0 == name).map(|field| &field.1);
+                let field =
+                    |name| fields.iter().find(|field| field.0 == name).map(|field| &field.1);
                 let nodes = DESCRIPTOR.map(|name| field(name).ok_or(format!("{name} is missing")));
                 ints(form, nodes.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter())?
             }
-            Node::Map(fields) => match TAGGED.iter().find(|tag| fields.len() == 1 && fields[0].0 == tag.0) {
-                Some((_, form)) => fields[0].1.value(*form)?,
-                None => return Err(format!("{self} is not a value")),
-            },
-            _ if form == Form::Handle => return Err(format!("{self} is not a handle such as \"mem#3\"")),
+            Node::Map(fields) => {
+                match TAGGED.iter().find(|tag| fields.len() == 1 && fields[0].0 == tag.0) {
+                    Some((_, form)) => fields[0].1.value(*form)?,
+                    None => return Err(format!("{self} is not a value")),
+                }
+            }
+            _ if form == Form::Handle => {
+                return Err(format!("{self} is not a handle such as \"mem#3\""));
+            }
             _ => return Err(format!("{self} should be a string")),
         })
     }
 
     fn to_int(&self, form: Form) -> Result<u64, String> {
         let symbol = |group: Group, name: &str| {
-            let hex = name.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-            group.value(name).or(hex).ok_or_else(|| format!("{name:?} is not a constant that goes here"))
+            let hex =
+                name.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+            group
+                .value(name)
+                .or(hex)
+                .ok_or_else(|| format!("{name:?} is not a constant that goes here"))
         };
         match (self, form) {
             (Node::Int(int), _) => Ok(*int),
@@ -175,7 +196,9 @@ impl Node {
                 text.split('|').try_fold(0, |flags, name| Ok(flags | symbol(group, name.trim())?))
             }
             (Node::Text(text), Form::Handle) => text.parse().map(Id::to_int),
-            (Node::Text(text), Form::Address) if text.starts_with("0x") => symbol(Group::Boolean, text),
+            (Node::Text(text), Form::Address) if text.starts_with("0x") => {
+                symbol(Group::Boolean, text)
+            }
             _ => Err(format!("{self} should be a number")),
         }
     }
@@ -226,7 +249,9 @@ impl Serialize for Node {
             Node::Text(text) => serializer.serialize_str(text),
             Node::Bytes(bytes) => serializer.serialize_bytes(bytes),
             Node::List(nodes) => serializer.collect_seq(nodes),
-            Node::Map(fields) => serializer.collect_map(fields.iter().map(|(name, node)| (name, node))),
+            Node::Map(fields) => {
+                serializer.collect_map(fields.iter().map(|(name, node)| (name, node)))
+            }
         }
     }
 }
@@ -271,7 +296,9 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+        std::iter::from_fn(|| list.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {

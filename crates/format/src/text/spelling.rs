@@ -25,7 +25,10 @@ pub(crate) mod optional_text {
 
     use crate::text::node::Node;
 
-    pub(crate) fn serialize<S: Serializer>(text: &Option<Bytes>, out: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize<S: Serializer>(
+        text: &Option<Bytes>,
+        out: S,
+    ) -> Result<S::Ok, S::Error> {
         if out.is_human_readable() {
             Node::of(Form::Text, &text.clone().map_or(Value::Null, Value::Bytes)).serialize(out)
         } else {
@@ -33,7 +36,9 @@ pub(crate) mod optional_text {
         }
     }
 
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Bytes>, D::Error> {
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+        input: D,
+    ) -> Result<Option<Bytes>, D::Error> {
         if !input.is_human_readable() {
             return Option::deserialize(input);
         }
