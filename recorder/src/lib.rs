@@ -1,0 +1,141 @@
+//! The interposer: a driver that passes every call on, and writes it to a tape.
+//!
+//! Internal to cltape: this crate has no stable API.
+
+mod commands;
+mod describe;
+mod log;
+mod programs;
+mod settle;
+mod shared;
+mod thread;
+mod transfers;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cltape_api::{Call, Callback, Driver, Entry, Host, Kind, Notice, Reply, Returns, Value};
+use cltape_format::raw::Mark;
+use cltape_format::{Notified, Purpose, Record};
+
+pub use describe::describe;
+use log::Log;
+use programs::Programs;
+use settle::Sign;
+use transfers::Transfers;
+
+pub struct Recorder(Arc<Inner>);
+
+struct Inner {
+    driver: Box<dyn Driver>,
+    host: &'static dyn Host,
+    log: Log,
+    transfers: Transfers,
+    programs: Programs,
+}
+
+impl Recorder {
+    /// Records calls to `driver` in raw files under `folder`. If recording fails, `failed` is told
+    /// once, and calls go on to the driver unrecorded.
+    pub fn new(
+        driver: Box<dyn Driver>,
+        host: &'static dyn Host,
+        folder: PathBuf,
+        purpose: Purpose,
+        failed: fn(&str),
+    ) -> Recorder {
+        let log = Log::new(folder, purpose, failed);
+        let (transfers, programs) = (Transfers::default(), Programs::default());
+        Recorder(Arc::new(Inner { driver, host, log, transfers, programs }))
+    }
+
+    /// The process is about to die of a signal. This is safe in a signal handler.
+    pub fn crashing(&self, signal: i32, on_driver_thread: &dyn Fn() -> bool) {
+        let thread = thread::inside_driver();
+        if thread.is_some() || on_driver_thread() {
+            self.0.log.crashed(signal, thread);
+        }
+    }
+
+    pub fn exiting(&self, status: i32) {
+        self.0.log.exited(status, thread::inside_driver());
+    }
+
+    /// This is the child of a fork. This is safe in a signal handler.
+    pub fn forked(&self) {
+        self.0.log.forked();
+    }
+}
+
+impl Driver for Recorder {
+    fn call(&self, call: &Call) -> Reply {
+        let inner = &self.0;
+        let Some((mark, began)) = inner.log.begin(call) else {
+            inner.open_all_latches();
+            return inner.driver.call(call);
+        };
+        // By far the most frequent call, and there is nothing behind its arguments.
+        let is_plain = call.entry == Entry::clSetKernelArg && !inner.transfers.has_shared_memory();
+        let reply = if is_plain { inner.forward(call) } else { inner.watch(call, mark) };
+        inner.log.end(mark, (!call.row().is_cheap()).then_some(began), &reply);
+        reply
+    }
+}
+
+impl Inner {
+    fn forward(&self, call: &Call) -> Reply {
+        thread::entering(true, || self.driver.call(call))
+    }
+
+    /// Passes a call on, and records what lies behind its arguments.
+    fn watch(self: &Arc<Self>, call: &Call, mark: Mark) -> Reply {
+        let mut changed = self.with_callback(call);
+        let plan = self.log.guard(|| {
+            self.before_build(call, mark);
+            self.before(call, mark, &mut changed)
+        });
+        let mut reply = self.forward(changed.as_ref().unwrap_or(call));
+        self.log.guard(|| {
+            self.after(call, mark, plan.flatten(), &mut reply);
+            self.after_program(call, mark, &reply);
+            self.note_gaps(call, &reply);
+        });
+        reply
+    }
+
+    /// The call with its callback wrapped, if it has one.
+    fn with_callback(self: &Arc<Self>, call: &Call) -> Option<Call> {
+        let position = call.values.iter().position(|value| value.callback().is_some())?;
+        let (inner, callback) = (self.clone(), call.values[position].callback()?.clone());
+        let wrapped = Callback::new(move |notice| {
+            inner.log.guard(|| {
+                // A callback is a sign of completion, after which the application may free memory.
+                inner.settle(Sign::of(notice));
+                let notified = match notice {
+                    Notice::Object(id) => Notified::Object(id),
+                    Notice::Event { event, status } => Notified::Event { event, status },
+                    Notice::ContextError { message, .. } => {
+                        Notified::ContextError(String::from_utf8_lossy(message).into_owned())
+                    }
+                    Notice::SvmFree { .. } => Notified::SvmFree,
+                };
+                let (thread, time) = (thread::number(), inner.log.now());
+                inner.log.add(&Record::Callback { thread, time, notified });
+            });
+            thread::entering(false, || callback.notify(notice));
+        });
+        let mut call = call.clone();
+        call.values[position] = Value::Callback(wrapped);
+        Some(call)
+    }
+
+    fn note_gaps(&self, call: &Call, reply: &Reply) {
+        if let Some(what) = call.row().outside().filter(|_| reply.succeeded(call)) {
+            self.log.gap(format!("{what} ({})", call.entry.name()));
+        }
+        if call.row().returns == Returns::Function && reply.result == Value::Present {
+            let name = call.find(|kind| kind == Kind::Text).text();
+            self.log.gap(format!("the extension function {name}, which fails under cltape"));
+        }
+    }
+}

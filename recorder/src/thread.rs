@@ -1,0 +1,32 @@
+//! What is known of the current thread. None of it has a destructor: applications call OpenCL after
+//! `main`, when those have run.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+thread_local! {
+    static NUMBER: Cell<u32> = const { Cell::new(0) };
+    static INSIDE_DRIVER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Threads count from 1, in the order of their first calls.
+pub(crate) fn number() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    if NUMBER.get() == 0 {
+        NUMBER.set(NEXT.fetch_add(1, Ordering::Relaxed));
+    }
+    NUMBER.get()
+}
+
+/// Runs `work`, which is the driver's code, or else the application's.
+pub(crate) fn entering<T>(driver: bool, work: impl FnOnce() -> T) -> T {
+    let outer = INSIDE_DRIVER.replace(driver);
+    let result = work();
+    INSIDE_DRIVER.set(outer);
+    result
+}
+
+/// The thread's number, if it is in a call and not in a callback.
+pub(crate) fn inside_driver() -> Option<u32> {
+    INSIDE_DRIVER.get().then(|| NUMBER.get())
+}
