@@ -115,10 +115,10 @@ impl SharedMemory {
         };
         match region {
             Some(region) => {
-                drop(self.users.entry(call.subject()).or_default().regions.insert(index, region))
+                self.users.entry(call.subject()).or_default().regions.insert(index, region);
             }
             None => {
-                drop(self.users.get_mut(&call.subject()).map(|user| user.regions.remove(&index)))
+                self.users.get_mut(&call.subject()).map(|user| user.regions.remove(&index));
             }
         }
     }

@@ -11,6 +11,7 @@ pub mod raw;
 mod reader;
 mod record;
 pub mod session;
+mod summary;
 pub mod text;
 mod writer;
 
@@ -19,6 +20,7 @@ pub use error::Error;
 pub use mapping::SharedFlags;
 pub use reader::{Capture, Records};
 pub use record::{Attachment, Exit, Notified, Process, Purpose, Record, Recorded, Run};
+pub use summary::{Counts, Summary};
 pub use writer::Writer;
 
 /// The format version that this build writes, and the newest that it reads.

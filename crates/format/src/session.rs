@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+/// The file name of the library as an ICD.
+pub const LIBRARY: &str = "libcltape.so";
+
 /// The variables that set the library up. `docs/library.md` describes the public ones.
 pub mod variable {
     pub const RECORD: &str = "CLTAPE_RECORD";
@@ -31,8 +34,9 @@ pub mod status {
 /// Something that the library tells the user, or the command that judges the run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Report {
-    /// A process has opened the capture, which holds this many launches.
+    /// A process has opened the capture, which holds this many commands and launches.
     Opened {
+        commands: usize,
         launches: usize,
     },
     Warning(String),
@@ -96,6 +100,11 @@ impl Session {
     /// A flag for each recorded command, set once the run has used it.
     pub fn used_commands(&self) -> PathBuf {
         self.0.join("used")
+    }
+
+    /// Holds the command of the run, as a shell would read it.
+    pub fn command(&self) -> PathBuf {
+        self.0.join("command")
     }
 
     /// Takes a recorded process for this one. False if another has taken it.

@@ -1,0 +1,115 @@
+//! What a capture holds, in figures.
+
+use std::collections::BTreeMap;
+
+use cltape_api::{Entry, Id, Role, cl};
+use rustc_hash::FxHashSet;
+
+use crate::text::{CallLine, RecordLine};
+use crate::{Attachment, Capture, Error, Purpose, Record, Recorded};
+
+const TEXTS: [u32; 5] = [
+    cl::CL_PLATFORM_NAME,
+    cl::CL_PLATFORM_VERSION,
+    cl::CL_DEVICE_NAME,
+    cl::CL_DEVICE_VERSION,
+    cl::CL_DRIVER_VERSION,
+];
+
+#[derive(Default)]
+pub struct Summary {
+    /// The names and versions of platforms and devices, by query.
+    pub texts: BTreeMap<(Id, u32), String>,
+    pub is_described: bool,
+    /// Each application process, by its number in the capture.
+    pub processes: BTreeMap<usize, Counts>,
+    pub gaps: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Counts {
+    pub calls: u64,
+    pub failed: u64,
+    pub threads: usize,
+    pub builds: u64,
+    pub commands: u64,
+    pub launches: u64,
+    pub sent: u64,
+    pub received: u64,
+    /// The calls that never returned, and any crash.
+    pub endings: Vec<String>,
+}
+
+impl Summary {
+    pub fn of(capture: &Capture) -> Result<Summary, Error> {
+        let mut summary = Summary::default();
+        for (number, process) in capture.processes().iter().enumerate() {
+            let (mut counts, mut threads) = (Counts::default(), FxHashSet::default());
+            for record in capture.records(number) {
+                match record? {
+                    Record::Call(recorded) => {
+                        summary.note_text(&recorded);
+                        threads.insert(recorded.thread);
+                        counts.add(&recorded);
+                    }
+                    Record::Fork => (counts, threads) = Default::default(),
+                    Record::Gap { what } if !summary.gaps.contains(&what) => {
+                        summary.gaps.push(what)
+                    }
+                    crash @ Record::Crash { .. } => {
+                        counts.endings.push(RecordLine(&crash).to_string())
+                    }
+                    _ => {}
+                }
+            }
+            match process.purpose {
+                Purpose::Description => summary.is_described = true,
+                Purpose::Application => {
+                    _ = summary
+                        .processes
+                        .insert(number, Counts { threads: threads.len(), ..counts })
+                }
+            }
+        }
+        Ok(summary)
+    }
+
+    fn note_text(&mut self, Recorded { call, reply, .. }: &Recorded) {
+        if let Some(name) =
+            call.query().filter(|name| TEXTS.contains(name) && call.subject().is_fixed())
+            && let Some(text) = reply.as_ref().and_then(|reply| reply.info(call))
+        {
+            self.texts.insert((call.subject(), name), text.text());
+        }
+    }
+}
+
+impl Counts {
+    fn add(&mut self, Recorded { call, reply, attachments, .. }: &Recorded) {
+        self.calls += 1;
+        match (reply, call.row().role) {
+            (None, _) => self.endings.push(format!("unfinished: {}", CallLine(call))),
+            (Some(reply), _) if !reply.succeeded(call) => self.failed += 1,
+            (_, Role::Build) => self.builds += 1,
+            (_, Role::Command(_)) => {
+                self.commands += 1;
+                let launches = [
+                    Entry::clEnqueueNDRangeKernel,
+                    Entry::clEnqueueTask,
+                    Entry::clEnqueueCommandBufferKHR,
+                ];
+                self.launches += u64::from(launches.contains(&call.entry));
+            }
+            _ => {}
+        }
+        for attachment in attachments {
+            match attachment {
+                Attachment::Sent(blob) => self.sent = self.sent.saturating_add(blob.length),
+                Attachment::Received(blob) => {
+                    self.received = self.received.saturating_add(blob.length)
+                }
+                _ => {}
+            }
+        }
+    }
+}

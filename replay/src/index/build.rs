@@ -1,0 +1,342 @@
+//! Filling the index from one recorded process.
+
+use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
+use cltape_format::{Attachment, Blob, Notified, Record, Recorded};
+use cltape_objects::{Sharing, Store};
+
+use super::scan::{Found, Sink, is_accepted};
+use super::{Answer, Fate, Index, Outcome, Replied, Snapshot, Table};
+use crate::key::{Key, Keyer};
+use crate::model::{Command, Content, Facts, Inputs, Model, Ran, Stamp};
+use crate::protocol::{Room, exact_key, size_key, whole_key};
+
+/// A command that has run. What became of it may only show much later.
+struct Run {
+    key: Key,
+    lineage: u64,
+    stamp: Stamp,
+    outcome: Outcome,
+    /// Whether the recording has shown its status.
+    is_known: bool,
+    is_launch: bool,
+    is_inherited: bool,
+}
+
+struct Unfinished {
+    key: Key,
+    thread: u32,
+    is_launch: bool,
+}
+
+pub(super) struct Builder<'a> {
+    index: &'a mut Index,
+    process: usize,
+    describes: bool,
+    runs: Vec<Run>,
+    /// The answers to the calls that are under way, by thread.
+    pending: Vec<(u32, Key, Replied)>,
+    unfinished: Vec<Unfinished>,
+    /// The signal, the thread, and the command that was in flight.
+    crash: Option<(i32, Option<u32>, Option<usize>)>,
+    exit: Option<(i32, Option<u32>)>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn new(index: &'a mut Index, process: usize, describes: bool) -> Builder<'a> {
+        let (runs, pending, unfinished) = Default::default();
+        Builder { index, process, describes, runs, pending, unfinished, crash: None, exit: None }
+    }
+
+    fn add(&mut self, key: Key, lineage: u64, answer: Answer) {
+        let table: &mut Table<_> =
+            if self.describes { &mut self.index.described } else { &mut self.index.calls };
+        table.add(key, self.process, lineage, answer);
+    }
+
+    fn query(&mut self, model: &Model, call: &Call, reply: &Reply, key: Key) {
+        let (room, lineage) = (Room::of(call), model.query_lineage(call));
+        let expected =
+            room.zip(model.structural(call)).map(|(room, value)| (room, room.respond(&value)));
+        let is_complete =
+            model.events.get(&call.subject()).is_some_and(|event| event.status.is_some());
+        // Commands complete at once in a replay, so there is nothing to poll for.
+        let is_poll = is_complete
+            && call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
+            && reply.succeeded(call);
+        let is_local = |value: &Value| {
+            matches!(value, Value::Address(_))
+                || value.ids().iter().any(|id| !id.is_fixed() && !id.is_null())
+        };
+        let answer = if is_poll
+            || expected.is_some_and(|(room, expected)| room.looks_same(&expected, reply))
+        {
+            Answer::Structural
+        } else if reply.outputs.iter().any(|(_, value)| is_local(value)) {
+            Answer::Unportable
+        } else {
+            if let Some(whole) = room.and_then(|room| room.whole(reply)) {
+                if matches!(call.query(), Some(cl::CL_PLATFORM_NAME | cl::CL_DEVICE_NAME)) {
+                    self.index.names.insert(whole_key(key));
+                }
+                self.add(whole_key(key), lineage, Answer::plain(whole));
+            }
+            if let Some(size) = room.and_then(|room| room.size(reply)) {
+                self.add(size_key(key), lineage, Answer::plain(size));
+            }
+            Answer::plain(reply.clone())
+        };
+        self.add(exact_key(key, call), lineage, answer);
+    }
+
+    fn act(
+        &mut self,
+        model: &Model,
+        recorded: &Recorded,
+        reply: &Reply,
+        mut key: Key,
+        facts: &Facts,
+    ) {
+        let call = &recorded.call;
+        let memory = model.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
+        let lent = memory.filter(|memory| memory.host_ptr != 0).map(|memory| {
+            let end = memory
+                .store
+                .shared
+                .map_or(memory.host_ptr.saturating_add(memory.size()), |(rows, _)| rows.span().end);
+            memory.host_ptr..end
+        });
+        let mut replied = Replied::of(call, reply, lent);
+        replied.kernel_names.clone_from(&facts.kernel_names);
+        match call.row().role {
+            Role::Command(_) if is_accepted(call, reply) => replied.reply.status = cl::CL_SUCCESS,
+            Role::Create if call.row().returns == Returns::Pointer && reply.succeeded(call) => {
+                replied.contents = recorded.received();
+                let (start, size) =
+                    (reply.result.int(), call.find(|kind| kind == Kind::Size).int());
+                self.index.svm.insert(start..start.saturating_add(size.max(1)));
+            }
+            Role::Set if call.entry == Entry::clSetKernelArg => {
+                if reply.status != cl::CL_SUCCESS || !self.index.valued.is_empty() {
+                    let valued = model.valued_key(call, key);
+                    self.index.valued.extend((reply.status != cl::CL_SUCCESS).then_some(valued));
+                    if self.index.valued.contains(&valued) {
+                        key = valued;
+                    }
+                }
+            }
+            _ => {}
+        }
+        if recorded.overlapped {
+            self.pending.push((recorded.thread, key, replied));
+        } else {
+            self.add(key, 0, Answer::Replied(replied));
+        }
+    }
+
+    fn last_in_flight(&self, model: &Model) -> Option<usize> {
+        let in_flight = |run: &Run| !model.order.is_revealed(run.stamp);
+        let launch = self.runs.iter().rposition(|run| run.is_launch && in_flight(run));
+        launch.or_else(|| self.runs.iter().rposition(in_flight))
+    }
+
+    /// `signal` is a fatal one that ended the process without the recorder's noticing.
+    pub(super) fn finish(mut self, signal: Option<i32>) {
+        let only =
+            self.unfinished.first().map(|call| call.thread).filter(|_| self.unfinished.len() == 1);
+        let crash = self
+            .crash
+            .or(signal.map(|signal| (signal, only, None)))
+            .filter(|_| self.exit.is_none());
+        let on_thread =
+            |thread| self.unfinished.iter().rposition(|call| Some(call.thread) == thread);
+        let (fate, guilty) = match (crash, self.exit) {
+            (Some((signal, thread, in_flight)), _) => {
+                let call = on_thread(thread)
+                    .or_else(|| self.unfinished.iter().rposition(|call| call.is_launch));
+                if let (None, Some(run)) = (call, in_flight) {
+                    self.runs[run].outcome.crash = Some(signal);
+                }
+                let last = self.unfinished.len().checked_sub(1).filter(|_| in_flight.is_none());
+                (Fate::Crash(signal), call.or(last))
+            }
+            (None, Some((status, thread @ Some(_)))) => (Fate::Exit(status), on_thread(thread)),
+            _ => (Fate::Hang, None),
+        };
+        let was_killed = crash.is_none() && self.exit.is_none();
+        for (position, call) in std::mem::take(&mut self.unfinished).into_iter().enumerate() {
+            let is_guilty = was_killed || guilty == Some(position);
+            self.add(
+                call.key,
+                0,
+                if is_guilty { Answer::Fate(fate) } else { Answer::Interrupted(fate) },
+            );
+        }
+        for (_, key, replied) in std::mem::take(&mut self.pending) {
+            self.add(key, 0, Answer::Replied(replied));
+        }
+        let commands = self.runs.into_iter().filter(|run| !run.is_inherited);
+        for Run { key, lineage, outcome, is_launch, .. } in commands {
+            self.index.outcomes.add(key, self.process, lineage, outcome);
+            self.index.commands.push(self.process, key, is_launch);
+        }
+    }
+}
+
+impl Sink for Builder<'_> {
+    fn call(&mut self, model: &Model, found: &Found<'_>, key: Key, facts: &Facts) {
+        let (call, Some(reply)) = (&found.recorded.call, &found.recorded.reply) else { return };
+        for include in &facts.includes {
+            let from = include.from.map(|from| facts.includes[from].name.clone());
+            let name = (model.source_identity(call), from, include.name.clone());
+            self.index.includes.extend(include.content.clone().map(|content| (name, content)));
+        }
+        let is_refused = matches!(
+            reply.status,
+            cl::CL_INVALID_VALUE | cl::CL_INVALID_EVENT | cl::CL_INVALID_CONTEXT
+        );
+        match call.row().role {
+            _ if found.is_inherited => {}
+            Role::Ask => self.query(model, call, reply, key),
+            _ if self.describes => {}
+            Role::Wait if !(is_refused && call.entry == Entry::clWaitForEvents) => {}
+            _ => self.act(model, found.recorded, reply, key, facts),
+        }
+    }
+
+    fn returned(&mut self, model: &Model, found: &Found<'_>, key: Key) {
+        let (Recorded { call, thread, .. }, Some(reply)) = (found.recorded, &found.recorded.reply)
+        else {
+            return;
+        };
+        if found.is_inherited || call.row().role == Role::Ask {
+            return;
+        }
+        if call.row().role == Role::Wait {
+            self.add(key, 0, Answer::plain(Reply::status(reply.status)));
+            let failed = reply.status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+            if let [event] = call.find(|kind| matches!(kind, Kind::Handles(..))).ids()
+                && let Some(run) = model.events.get(event).and_then(|event| event.number)
+                && failed
+                && !self.runs[run].is_known
+            {
+                self.runs[run].outcome.status = reply.status;
+            }
+        } else if let Some(at) = self.pending.iter().rposition(|pending| pending.0 == *thread) {
+            let (_, key, replied) = self.pending.remove(at);
+            self.add(key, 0, Answer::Replied(replied));
+        }
+    }
+
+    fn unfinished(&mut self, _: &Model, found: &Found<'_>, mut key: Key) {
+        let Recorded { call, thread, .. } = found.recorded;
+        if call.row().role == Role::Ask {
+            key = if self.describes { whole_key(key) } else { exact_key(key, call) };
+        }
+        let launches =
+            [cl::CL_COMMAND_NDRANGE_KERNEL, cl::CL_COMMAND_TASK, cl::CL_COMMAND_COMMAND_BUFFER_KHR];
+        let is_launch =
+            call.row().role.command().is_some_and(|command| launches.contains(&command));
+        self.unfinished.push(Unfinished { key, thread: *thread, is_launch });
+    }
+
+    fn created(&mut self, _: &Found<'_>, call_key: Key, content: Option<Content>) {
+        let key = Model::data_key(call_key, content, &mut Keyer::default());
+        self.index.outcomes.add(key, self.process, 0, Outcome::default());
+    }
+
+    fn command(
+        &mut self,
+        model: &Model,
+        found: &Found<'_>,
+        command: &Command,
+        _: &Inputs,
+        ran: &Ran,
+    ) {
+        let Recorded { call, reply, attachments, .. } = found.recorded;
+        let failed = attachments.iter().find_map(|attachment| match attachment {
+            Attachment::Failed(status) => Some(*status),
+            _ => None,
+        });
+        let received = found
+            .recorded
+            .received()
+            .filter(|blob| command.output.is_some_and(|rows| rows.length() == blob.length));
+        let returned = reply.as_ref().filter(|_| call.is_blocking()).map(|reply| reply.status);
+        let known = failed.or(returned).or(received.map(|_| cl::CL_COMPLETE));
+        let assumed = if command.tainted {
+            cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+        } else {
+            cl::CL_COMPLETE
+        };
+        let status = known.unwrap_or(assumed);
+        for rival in &ran.rivals {
+            self.runs[rival.number].outcome.race = Some(ran.key.short());
+        }
+        let outcome = Outcome {
+            status,
+            received,
+            is_unfilled: command.output.is_some()
+                && received.is_none()
+                && status == cl::CL_COMPLETE,
+            is_loose: received.is_some() && (ran.past.undefined || model.rules.ignores_data()),
+            ..Outcome::default()
+        };
+        self.runs.push(Run {
+            key: ran.key,
+            lineage: ran.past.lineage,
+            stamp: command.stamp,
+            outcome,
+            is_known: known.is_some(),
+            is_launch: command.is_launch,
+            is_inherited: found.is_inherited,
+        });
+    }
+
+    fn snapshot(&mut self, model: &Model, store: &Store, content: Blob) {
+        let Some((_, sharing)) = store.shared.filter(|(rows, _)| rows.length() == content.length)
+        else {
+            return;
+        };
+        let past = model.past_of(store);
+        let is_loose = sharing == Sharing::HostPointer || model.rules.ignores_data();
+        self.index.snapshots.add(
+            past.meaning,
+            self.process,
+            past.lineage,
+            Snapshot { content, is_loose },
+        );
+    }
+
+    fn completed(&mut self, model: &Model, event: Id, status: i32) {
+        if let Some(number) = model.events.get(&event).and_then(|event| event.number) {
+            let run = &mut self.runs[number];
+            (run.outcome.status, run.is_known) = (status, true);
+            run.outcome.is_unfilled &= status == cl::CL_COMPLETE;
+        }
+    }
+
+    fn other(&mut self, model: &Model, record: &Record) {
+        match record {
+            Record::Callback { thread, notified, .. } => {
+                let Some((.., replied)) =
+                    self.pending.iter_mut().rfind(|pending| pending.0 == *thread)
+                else {
+                    return;
+                };
+                match notified {
+                    Notified::ContextError(message) => replied.messages.push(message.clone()),
+                    Notified::Object(id) => replied.notified |= id.is(Class::Program),
+                    _ => {}
+                }
+            }
+            Record::Gap { what } if !self.index.gaps.contains(what) => {
+                self.index.gaps.push(what.clone())
+            }
+            Record::Crash { signal, thread } => {
+                self.crash = Some((*signal, *thread, self.last_in_flight(model)))
+            }
+            Record::Exit { status, thread } => self.exit = Some((*status, *thread)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A capture as a memoised device: every answer in it, under its key.
+
+mod answer;
+mod build;
+pub(crate) mod commands;
+mod scan;
+mod table;
+
+use std::sync::Arc;
+
+use cltape_format::{Capture, Error, Exit, Purpose};
+use rangemap::RangeSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use answer::{Answer, Fate, Outcome, Replied, Snapshot};
+pub(crate) use scan::{Found, Sink};
+pub(crate) use table::{Pick, Table};
+
+use crate::Rules;
+use crate::key::Key;
+use crate::model::{Analyses, Model};
+
+/// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+const FATAL_SIGNALS: [i32; 6] = [4, 5, 6, 7, 8, 11];
+
+/// A capture, and how to read its calls.
+pub(crate) struct Recording {
+    pub(crate) capture: Capture,
+    pub(crate) rules: Arc<Rules>,
+    analyses: Arc<Analyses>,
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    pub(crate) calls: Table<Answer>,
+    /// What the devices told cltape's own process.
+    pub(crate) described: Table<Answer>,
+    /// Of commands, and of creations that take data.
+    pub(crate) outcomes: Table<Outcome>,
+    pub(crate) snapshots: Table<Snapshot>,
+    pub(crate) commands: commands::Commands,
+    /// The calls to `clSetKernelArg` that failed, keyed with their values.
+    pub(crate) valued: FxHashSet<Key>,
+    /// By source, includer and name.
+    pub(crate) includes: FxHashMap<(Key, Option<String>, String), Vec<u8>>,
+    /// Where SVM lay in the recorded processes.
+    pub(crate) svm: RangeSet<u64>,
+    pub(crate) gaps: Vec<String>,
+    /// The keys of the names of platforms and devices.
+    names: FxHashSet<Key>,
+}
+
+impl Recording {
+    pub(crate) fn new(capture: Capture, rules: Rules) -> Recording {
+        Recording { capture, rules: Arc::new(rules), analyses: Arc::default() }
+    }
+
+    pub(crate) fn model(&self) -> Model {
+        Model::new(self.rules.clone(), self.analyses.clone())
+    }
+
+    pub(crate) fn applications(&self) -> impl Iterator<Item = usize> {
+        let processes = self.capture.processes();
+        (0..processes.len()).filter(|&process| processes[process].purpose == Purpose::Application)
+    }
+
+    pub(crate) fn scan(&self, process: usize, sink: &mut impl Sink) -> Result<(), Error> {
+        scan::scan(&self.capture, process, self.model(), sink)
+    }
+
+    pub(crate) fn index(&self) -> Result<Index, Error> {
+        let index = self.index_with(FxHashSet::default())?;
+        // The successes of an argument that failed later must be keyed with its value too.
+        if index.valued.is_empty() { Ok(index) } else { self.index_with(index.valued) }
+    }
+
+    fn index_with(&self, valued: FxHashSet<Key>) -> Result<Index, Error> {
+        let mut index = Index { valued, ..Index::default() };
+        let run = self.capture.run();
+        for (number, process) in self.capture.processes().iter().enumerate() {
+            let mut builder =
+                build::Builder::new(&mut index, number, process.purpose == Purpose::Description);
+            self.scan(number, &mut builder)?;
+            builder.finish(match run.exit {
+                Some(Exit::Signal(signal)) if process.command == run.command && !process.forked => {
+                    FATAL_SIGNALS.contains(&signal).then_some(signal)
+                }
+                _ => None,
+            });
+        }
+        // An application can choose other devices than the description saw, by setting variables.
+        let differs = |&name: &Key| {
+            index
+                .calls
+                .first(name)
+                .zip(index.described.first(name))
+                .is_some_and(|(told, described)| told != described)
+        };
+        if index.names.iter().any(differs) {
+            index.described = Table::default();
+        }
+        index.calls.finish();
+        index.described.finish();
+        index.outcomes.finish();
+        index.snapshots.finish();
+        Ok(index)
+    }
+}

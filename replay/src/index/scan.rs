@@ -1,0 +1,268 @@
+//! Following one recorded process with the model.
+
+use std::sync::Arc;
+
+use cltape_api::{Call, Id, Reply, Returns, Role, cl};
+use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
+use cltape_objects::{Memories, Store};
+use cltape_source::Include;
+
+use crate::key::{Key, Keyer};
+use crate::model::{Clock, Command, Content, Facts, Held, Inputs, Model, Ran};
+
+/// A recorded call.
+pub(crate) struct Found<'a> {
+    pub(crate) recorded: &'a Recorded,
+    /// Its position among the records of its process, from 1.
+    pub(crate) line: usize,
+    /// It is the parent's, from before a fork.
+    pub(crate) is_inherited: bool,
+}
+
+/// Told of each thing in turn, before the model takes it in.
+#[allow(unused_variables)]
+pub(crate) trait Sink {
+    fn call(&mut self, model: &Model, found: &Found<'_>, key: Key, facts: &Facts) {}
+    /// A wait or an overlapped call has returned. The key of a wait now covers its commands.
+    fn returned(&mut self, model: &Model, found: &Found<'_>, key: Key) {}
+    /// The process has ended, and the call never returned.
+    fn unfinished(&mut self, model: &Model, found: &Found<'_>, key: Key) {}
+    fn created(&mut self, found: &Found<'_>, call_key: Key, content: Option<Content>) {}
+    fn command(
+        &mut self,
+        model: &Model,
+        found: &Found<'_>,
+        command: &Command,
+        inputs: &Inputs,
+        ran: &Ran,
+    ) {
+    }
+    /// What a shared allocation held after the last command.
+    fn snapshot(&mut self, model: &Model, store: &Store, content: Blob) {}
+    /// The application saw that an event had completed, or had failed.
+    fn completed(&mut self, model: &Model, event: Id, status: i32) {}
+    fn other(&mut self, model: &Model, record: &Record) {}
+}
+
+struct Kept {
+    recorded: Recorded,
+    line: usize,
+    is_inherited: bool,
+}
+
+impl Kept {
+    fn of(found: &Found<'_>) -> Kept {
+        Kept {
+            recorded: found.recorded.clone(),
+            line: found.line,
+            is_inherited: found.is_inherited,
+        }
+    }
+
+    fn found(&self) -> Found<'_> {
+        Found { recorded: &self.recorded, line: self.line, is_inherited: self.is_inherited }
+    }
+}
+
+struct Scan<'a, S> {
+    capture: &'a Capture,
+    model: Model,
+    sink: &'a mut S,
+    held: Held<Kept>,
+    /// The calls that are under way, with their keys and the commands that they wait for.
+    open: Vec<(Kept, Key, Clock)>,
+}
+
+pub(crate) fn scan(
+    capture: &Capture,
+    process: usize,
+    model: Model,
+    sink: &mut impl Sink,
+) -> Result<(), Error> {
+    let mut scan = Scan { capture, model, sink, held: Held::default(), open: Vec::new() };
+    let mut is_inherited = capture.processes()[process].forked;
+    for (index, record) in capture.records(process).enumerate() {
+        let record = record?;
+        match &record {
+            Record::Call(recorded) => scan.call(&Found { recorded, line: index + 1, is_inherited }),
+            Record::Return { thread } => {
+                if let Some(at) =
+                    scan.open.iter().rposition(|(kept, ..)| kept.recorded.thread == *thread)
+                {
+                    let (kept, key, awaited) = scan.open.remove(at);
+                    scan.end(&kept.found(), key, &awaited);
+                }
+            }
+            Record::Callback { notified: Notified::Event { event, status }, .. } => {
+                scan.seen(*event, *status)
+            }
+            Record::Fork => {
+                is_inherited = false;
+                scan.open.clear();
+            }
+            other => scan.sink.other(&scan.model, other),
+        }
+        scan.model.gone.clear();
+    }
+    for (kept, key, awaited) in scan.open.iter().filter(|(kept, ..)| kept.recorded.reply.is_none())
+    {
+        let call = &kept.recorded.call;
+        if call.row().role != Role::Wait {
+            scan.sink.unfinished(&scan.model, &kept.found(), *key);
+        } else if !scan.held.any_in(awaited)
+            && scan.model.statuses(call).all(|status| status.is_some())
+        {
+            scan.sink.unfinished(&scan.model, &kept.found(), scan.model.wait_key(call, *key));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a command was enqueued. A blocking one reports how it ended in place of that.
+pub(crate) fn is_accepted(call: &Call, reply: &Reply) -> bool {
+    let ended_badly = reply.status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    reply.succeeded(call)
+        || (ended_badly && call.is_blocking() && call.row().returns == Returns::Status)
+}
+
+impl<S: Sink> Scan<'_, S> {
+    fn call(&mut self, found: &Found<'_>) {
+        let Recorded { call, reply, overlapped, .. } = found.recorded;
+        let facts = facts_of(found.recorded);
+        let key = self.model.key(call, &facts, &mut Keyer::default());
+        self.sink.call(&self.model, found, key, &facts);
+        let awaited = match (call.row().role, reply) {
+            (Role::Wait, _) => self.model.awaited(call),
+            (_, None) => Clock::default(),
+            (Role::Command(_), Some(reply)) => self.enqueue(found, key, reply),
+            (_, Some(reply)) => {
+                self.take(found, key, reply, facts);
+                Clock::default()
+            }
+        };
+        if *overlapped || reply.is_none() {
+            self.open.push((Kept::of(found), key, awaited));
+        } else {
+            self.end(found, key, &awaited);
+        }
+    }
+
+    fn end(&mut self, found: &Found<'_>, key: Key, awaited: &Clock) {
+        let Recorded { call, reply: Some(reply), overlapped, .. } = found.recorded else { return };
+        if call.row().role == Role::Wait {
+            self.sink.returned(&self.model, found, self.model.wait_key(call, key));
+        } else if *overlapped {
+            self.sink.returned(&self.model, found, key);
+        }
+        self.model.returned(call, reply.status, awaited);
+        if call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
+            && let Some(status) = reply.info(call)
+        {
+            self.seen(call.subject(), status.int() as i32);
+        }
+    }
+
+    fn seen(&mut self, event: Id, status: i32) {
+        if status <= cl::CL_COMPLETE {
+            self.sink.completed(&self.model, event, status);
+            self.model.reveal(event);
+        }
+    }
+
+    fn take(&mut self, found: &Found<'_>, key: Key, reply: &Reply, facts: Facts) {
+        let call = &found.recorded.call;
+        self.model.take(call, key, reply, facts);
+        if !reply.succeeded(call) {
+            return;
+        }
+        if let Some(store) = self.model.made_by(call, key, reply) {
+            let blob = found.recorded.sent().or(found.recorded.received());
+            let content = blob.map(|blob| self.content(blob, Some((store.size, 0))));
+            if Memories::initial_rows(call).is_some() {
+                self.sink.created(found, key, content);
+            }
+            content.into_iter().for_each(|content| self.model.initialise(&store, content.key));
+        }
+        if call.entry == cltape_api::Entry::clSetEventCallback {
+            // The callback may use the event after the application has released it.
+            self.model.objects.hold(call.subject());
+        }
+        for (command, kept) in self.held.freed_by(call) {
+            self.run(&kept.found(), command);
+        }
+    }
+
+    /// Gives the commands that are complete when the call returns.
+    fn enqueue(&mut self, found: &Found<'_>, key: Key, reply: &Reply) -> Clock {
+        let call = &found.recorded.call;
+        if !is_accepted(call, reply) {
+            return Clock::default();
+        }
+        let command = self.model.enqueue(call, key, reply);
+        let awaited = if call.is_blocking() { command.clock.clone() } else { Clock::default() };
+        if command.can_run() {
+            self.run(found, command);
+        } else {
+            self.held.push(command, Kept::of(found));
+        }
+        awaited
+    }
+
+    fn run(&mut self, found: &Found<'_>, command: Command) {
+        let shared_at = |address| {
+            let mut stores = command.shared.iter().map(|(store, _)| store);
+            stores.find(|store: &&Arc<Store>| {
+                store.shared.is_some_and(|(rows, _)| rows.start() == address)
+            })
+        };
+        let sent = found.recorded.sent().map(|blob| self.content(blob, command.target()));
+        let mut inputs = Inputs { sent, changed: Vec::new() };
+        for attachment in &found.recorded.attachments {
+            if let Attachment::SharedBefore { address, content } = *attachment {
+                let changed = |store: &Arc<Store>| {
+                    (store.clone(), self.content(content, Some((store.size, 0))))
+                };
+                inputs.changed.extend(shared_at(address).map(changed));
+            }
+        }
+        self.model.absorb(&inputs);
+        let ran = self.model.command_key(&command, &inputs, &mut Keyer::default());
+        self.sink.command(&self.model, found, &command, &inputs, &ran);
+        self.model.apply(&command, &ran, cl::CL_COMPLETE, found.recorded.received());
+        for attachment in &found.recorded.attachments {
+            if let Attachment::SharedAfter { address, content } = *attachment {
+                shared_at(address)
+                    .into_iter()
+                    .for_each(|store| self.sink.snapshot(&self.model, store, content));
+            }
+        }
+        self.model.retire(command);
+    }
+
+    fn content(&self, blob: Blob, target: Option<(u64, u64)>) -> Content {
+        // Damaged data gets a key that nothing matches.
+        self.model.content(blob, target, &|reader| {
+            let read = self.capture.stream(blob, &mut |piece| {
+                reader(piece);
+                Ok(())
+            });
+            read.unwrap_or_else(|_| reader(b"damaged"));
+        })
+    }
+}
+
+fn facts_of(recorded: &Recorded) -> Facts {
+    let mut facts = Facts::default();
+    for attachment in &recorded.attachments {
+        match attachment {
+            Attachment::Include { name, from, content } => facts.includes.push(Include {
+                name: name.clone(),
+                from: from.map(|from| from as usize).filter(|&from| from < facts.includes.len()),
+                content: content.as_deref().map(<[u8]>::to_vec),
+            }),
+            Attachment::KernelName(name) => facts.kernel_names.push(name.clone()),
+            _ => {}
+        }
+    }
+    facts
+}

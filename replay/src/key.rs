@@ -1,0 +1,126 @@
+//! Keys: hashes of what a call means. When asked to, they keep their parts, to explain a mismatch.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use cltape_format::Blob;
+use smallvec::SmallVec;
+use twox_hash::XxHash3_128;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key([u64; 2]);
+
+impl Key {
+    pub(crate) fn of(value: impl Hash) -> Key {
+        let mut bytes = Gathered::default();
+        value.hash(&mut bytes);
+        bytes.key()
+    }
+
+    pub(crate) fn short(self) -> u64 {
+        self.0[0]
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:06x}", self.0[0] >> 40)
+    }
+}
+
+#[derive(Default)]
+struct Gathered(SmallVec<[u8; 512]>);
+
+impl Gathered {
+    fn key(&self) -> Key {
+        let hash = XxHash3_128::oneshot(&self.0);
+        Key([hash as u64, (hash >> 64) as u64])
+    }
+}
+
+impl Hasher for Gathered {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.key().short()
+    }
+}
+
+/// One part of a key.
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub(crate) name: String,
+    pub(crate) digest: Key,
+    pub(crate) detail: Detail,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Detail {
+    Text(String),
+    Kernel(String),
+    Source(Arc<[u8]>),
+    Binary(String),
+    /// A kernel argument, with its type if that is known.
+    Scalar {
+        bytes: Vec<u8>,
+        type_name: Option<String>,
+    },
+    /// Bytes from the host.
+    Data(Option<Blob>),
+    /// What last wrote some memory, and the kernel arguments through which it may have been written.
+    History {
+        writers: String,
+        arguments: Vec<(Arc<str>, u64)>,
+    },
+    Race(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Keyer {
+    bytes: Gathered,
+    fields: Option<Vec<Field>>,
+    /// The spec's error for a handle in the call that is not a live object of its class.
+    pub(crate) invalid: Option<i32>,
+    /// What the call involves that no key can cover.
+    pub(crate) blind: Option<&'static str>,
+}
+
+impl Keyer {
+    pub(crate) fn explaining() -> Keyer {
+        Keyer { fields: Some(Vec::new()), ..Keyer::default() }
+    }
+
+    /// Adds something that is the same in all keys that are compared with each other.
+    pub(crate) fn add(&mut self, value: impl Hash) {
+        value.hash(&mut self.bytes);
+    }
+
+    /// `describe` gives the field's name and detail, and only runs to explain.
+    pub(crate) fn field(&mut self, value: impl Hash, describe: impl FnOnce() -> (String, Detail)) {
+        self.add(&value);
+        self.note(value, describe);
+    }
+
+    /// A field that is not part of the key, but that explains one which is.
+    pub(crate) fn note(&mut self, value: impl Hash, describe: impl FnOnce() -> (String, Detail)) {
+        if let Some(fields) = &mut self.fields {
+            let (name, detail) = describe();
+            fields.push(Field { name, digest: Key::of(value), detail });
+        }
+    }
+
+    pub(crate) fn text(&mut self, name: &str, value: impl Hash, show: impl FnOnce() -> String) {
+        self.field(value, || (name.to_owned(), Detail::Text(show())));
+    }
+
+    pub(crate) fn key(&self) -> Key {
+        self.bytes.key()
+    }
+
+    pub(crate) fn into_fields(self) -> Vec<Field> {
+        self.fields.unwrap_or_default()
+    }
+}

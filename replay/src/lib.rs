@@ -1,0 +1,73 @@
+//! The replay driver: it answers calls from a capture, by what they mean and not by their order.
+//! `docs/replay.md` gives the rules, and `docs/architecture.md` the plan of this crate.
+//!
+//! Internal to cltape: this crate has no stable API.
+
+mod explain;
+mod index;
+mod key;
+mod live;
+mod model;
+mod protocol;
+mod rules;
+mod usage;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use cltape_api::{Call, Driver, Host, Reply};
+use cltape_format::session::{Report, Session};
+use cltape_format::text::printable;
+use cltape_format::{Capture, Error, SharedFlags};
+
+pub use rules::{Match, PROJECT_FILE, ProjectError, Rules};
+pub use usage::Usage;
+
+pub struct Settings {
+    pub capture: PathBuf,
+    /// The command of the run as a shell would read it, for messages.
+    pub command: String,
+    /// Where the processes of the run keep track of what they have used.
+    pub session: Option<Session>,
+    pub report: fn(Report),
+}
+
+pub struct Replay(Arc<live::Inner>);
+
+impl Replay {
+    pub fn open(
+        settings: Settings,
+        rules: Rules,
+        host: &'static dyn Host,
+    ) -> Result<Replay, Error> {
+        let recording = index::Recording::new(Capture::open(&settings.capture)?, rules);
+        let index = recording.index()?;
+        let (commands, launches) = (index.commands.len(), index.commands.launches);
+        let used = settings
+            .session
+            .as_ref()
+            .map(|session| SharedFlags::open(&session.used_commands(), commands))
+            .transpose()?;
+        (settings.report)(Report::Opened { commands, launches });
+        let gaps =
+            index.gaps.iter().map(|gap| format!("the capture does not hold {}", printable(gap)));
+        for warning in
+            recording.capture.torn().into_iter().chain(recording.rules.caveat()).chain(gaps)
+        {
+            (settings.report)(Report::Warning(warning));
+        }
+        Ok(Replay(Arc::new(live::Inner::new(recording, index, used, settings, host))))
+    }
+
+    /// This is the child of a fork. This is safe in a signal handler.
+    pub fn forked(&self) {
+        self.0.is_forked.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Driver for Replay {
+    fn call(&self, call: &Call) -> Reply {
+        self.0.call(call)
+    }
+}

@@ -1,0 +1,149 @@
+//! Commands. Each runs as soon as no user event holds it back.
+
+use std::sync::{Arc, OnceLock};
+
+use cltape_api::{Args, Call, Callback, Class, Kind, Notice, Reply, Returns, Value, cl};
+use cltape_format::session::Report;
+
+use super::{Served, Serving, Stop};
+use crate::Match;
+use crate::index::{Fate, Outcome, Pick};
+use crate::key::Keyer;
+use crate::model::{Command, Facts, Inputs, Ran};
+
+/// What a command needs when it runs, beyond what the model keeps.
+#[derive(Default)]
+pub(super) struct Ticket {
+    /// Where a thread that blocks on the command finds its status.
+    status: Option<Arc<OnceLock<i32>>>,
+    frees: Option<(Vec<u64>, Option<Callback>)>,
+    /// The application may have freed its memory meanwhile.
+    pub(super) was_held: bool,
+}
+
+impl Serving<'_> {
+    pub(super) fn enqueue(&mut self, call: &Call) -> Served {
+        let (key, answer) = self.look_up(call, &Facts::default())?;
+        let mut reply = answer.replied().reply.clone();
+        self.pass_on_messages(call, answer.replied());
+        if !reply.succeeded(call) {
+            return Ok(reply);
+        }
+        if call.row().returns == Returns::Pointer {
+            reply.result = self.place_mapping(call, &reply)?;
+        }
+        if let Some(at) =
+            call.position(|kind| kind == Kind::OutEvent).filter(|&at| !call.values[at].is_null())
+        {
+            reply.set(at, Value::Id(self.fresh(Class::Event)));
+        }
+        let mut ticket = Ticket::default();
+        if let Args::clEnqueueSVMFree { svm_pointers, pfn_free_func, .. } = call.args() {
+            ticket.frees = Some((svm_pointers.to_vec(), pfn_free_func.callback().cloned()));
+        }
+        let command = self.state.model.enqueue(call, key, &reply);
+        let awaited = call.is_blocking().then(|| command.clock.clone());
+        let status = if command.can_run() {
+            self.run(command, ticket)?
+        } else {
+            let status = awaited.as_ref().map(|_| Arc::new(OnceLock::new()));
+            self.state
+                .held
+                .push(command, Ticket { status: status.clone(), was_held: true, ..ticket });
+            awaited.iter().for_each(|awaited| self.block(call, awaited));
+            status.and_then(|status| status.get().copied()).unwrap_or(cl::CL_COMPLETE)
+        };
+        if let Some(awaited) = awaited {
+            self.state.model.returned(call, cl::CL_SUCCESS, &awaited);
+            self.check_debts(call)?;
+            if status != cl::CL_COMPLETE {
+                return Ok(Reply::status(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+            }
+        }
+        Ok(reply)
+    }
+
+    /// Gives the status that the command ends with.
+    pub(super) fn run(&mut self, command: Command, ticket: Ticket) -> Served<i32> {
+        let inputs = self.inputs(&command, &ticket);
+        self.state.model.absorb(&inputs);
+        let ran = self.state.model.command_key(&command, &inputs, &mut Keyer::default());
+        let outcome = self.outcome(&command, &inputs, &ran).and_then(|outcome| {
+            self.give_output(&command, &outcome, &ticket)?;
+            Ok(outcome)
+        });
+        // After a divergence the histories move on too, so that nothing stale is ever read.
+        let (status, received) = outcome
+            .as_ref()
+            .map_or((cl::CL_INVALID_OPERATION, None), |outcome| (outcome.status, outcome.received));
+        self.state.model.apply(&command, &ran, status, received);
+        let shared = if outcome.is_ok() { self.update_shared(&command) } else { Ok(()) };
+        self.end_mapping(&command);
+
+        match ticket.frees {
+            Some((pointers, Some(callback))) => {
+                let queue = command.queue;
+                self.deferred.push(Box::new(move || {
+                    callback.notify(Notice::SvmFree { queue, pointers: &pointers })
+                }));
+            }
+            Some((pointers, None)) => self.free_svm(&pointers),
+            None => {}
+        }
+        ticket.status.inspect(|slot| _ = slot.set(status));
+        self.fire(command.event);
+        self.state.model.retire(command);
+        outcome.and(shared).map(|()| status)
+    }
+
+    fn outcome(&mut self, command: &Command, inputs: &Inputs, ran: &Ran) -> Served<Arc<Outcome>> {
+        let state = &mut *self.state;
+        let position = state.commands_run;
+        state.commands_run += 1;
+        let outcome = match state.index.outcomes.pick(ran.key, state.own, ran.past.lineage) {
+            Pick::Found(outcome) => outcome,
+            Pick::Doubt => {
+                return Err(self.diverge(&command.title(), |explainer| explainer.doubt()));
+            }
+            Pick::Missing => {
+                return Err(
+                    self.diverge(&command.title(), |explainer| explainer.command(command, inputs))
+                );
+            }
+        };
+        if state.model.rules.mode == Match::Strict {
+            let expected = state.own.and_then(|own| state.index.commands.nth(own, position));
+            if expected.is_none_or(|(_, key)| key != ran.key) {
+                let number = expected.map(|(number, _)| number);
+                return Err(self.diverge(&command.title(), |explainer| {
+                    explainer.out_of_order(position, number)
+                }));
+            }
+        }
+        if let Some(used) = &self.inner.used {
+            state.index.commands.mark(ran.key, command.is_launch, used.flags());
+        }
+        if let Some(signal) = outcome.crash {
+            return Err(Stop::Fate(Fate::Crash(signal), command.title()));
+        }
+        let report = self.inner.settings.report;
+        if let Some(race) =
+            outcome.race.filter(|&race| state.warned.insert(format!("needs {race}")))
+        {
+            let message = crate::explain::lost_race(&command.title());
+            report(Report::NeedsRace { race, message });
+        }
+        if !ran.rivals.is_empty() && state.warned.insert(format!("raced {}", ran.key.short())) {
+            report(Report::Raced { race: ran.key.short() });
+        }
+        if let Some(kernel) = &command.kernel {
+            if kernel.prints {
+                self.warn("what kernels print with printf is not replayed".into());
+            }
+            if self.uses_mapped_memory(command) {
+                self.warn(format!("kernel {:?} ran on memory that was mapped; what passes through the mapping meanwhile is not replayed", kernel.name));
+            }
+        }
+        Ok(outcome)
+    }
+}

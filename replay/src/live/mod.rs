@@ -1,0 +1,214 @@
+//! Serving a running application from the index.
+
+mod commands;
+mod events;
+mod memory;
+mod objects;
+mod process;
+mod queries;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cltape_api::{Call, Class, Host, Id, Reply, Role, cl};
+use cltape_format::SharedFlags;
+use cltape_format::session::Report;
+use cltape_format::text::{printable, signal_name};
+use cltape_objects::Notifier;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Settings;
+use crate::explain::Explainer;
+use crate::index::{Fate, Index, Recording};
+use crate::model::{Held, Model};
+
+/// Explaining a divergence reads the whole capture again, and most follow from the first.
+const MOST_EXPLAINED: u32 = 5;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+pub(crate) struct Inner {
+    recording: Recording,
+    settings: Settings,
+    host: &'static dyn Host,
+    used: Option<SharedFlags>,
+    state: Mutex<State>,
+    /// Signalled when a user event has been set.
+    changed: Condvar,
+    notifier: Notifier,
+    pub(crate) is_forked: AtomicBool,
+}
+
+struct State {
+    model: Model,
+    index: Index,
+    /// The recorded process that this one stands for.
+    own: Option<usize>,
+    /// The number of objects so far, by class.
+    made: [u32; Class::ALL.len()],
+    commands_run: usize,
+    held: Held<commands::Ticket>,
+    listeners: FxHashMap<Id, Vec<events::Listener>>,
+    memory: memory::HostMemory,
+    warned: FxHashSet<String>,
+    divergences: u32,
+}
+
+/// One call being served.
+struct Serving<'a> {
+    inner: &'a Arc<Inner>,
+    state: MutexGuard<'a, State>,
+    /// The application's callbacks to run once the lock is free: on this thread, and on another.
+    inline: Vec<Job>,
+    deferred: Vec<Job>,
+}
+
+/// Why a call gets no recorded reply.
+enum Stop {
+    /// It has been reported.
+    Diverged,
+    Fate(Fate, String),
+}
+
+type Served<T = Reply> = Result<T, Stop>;
+
+impl Inner {
+    pub(crate) fn new(
+        recording: Recording,
+        index: Index,
+        used: Option<SharedFlags>,
+        settings: Settings,
+        host: &'static dyn Host,
+    ) -> Inner {
+        let state = State {
+            model: recording.model(),
+            index,
+            own: process::claim(&recording, settings.session.as_ref(), false),
+            made: Default::default(),
+            commands_run: 0,
+            held: Held::default(),
+            listeners: FxHashMap::default(),
+            memory: Default::default(),
+            warned: FxHashSet::default(),
+            divergences: 0,
+        };
+        let (changed, notifier, is_forked) = Default::default();
+        Inner {
+            recording,
+            settings,
+            host,
+            used,
+            state: Mutex::new(state),
+            changed,
+            notifier,
+            is_forked,
+        }
+    }
+
+    pub(crate) fn call(self: &Arc<Self>, call: &Call) -> Reply {
+        let served = self.serve(|serving| {
+            if self.is_forked.load(Ordering::Relaxed) {
+                serving.follow_child();
+            }
+            match call.row().role {
+                Role::Ask => serving.query(call),
+                Role::Wait => serving.wait(call),
+                Role::Command(_) => serving.enqueue(call),
+                _ => serving.act(call),
+            }
+        });
+        match served {
+            Ok(reply) => reply,
+            Err(Stop::Diverged) => Reply::status(cl::CL_INVALID_OPERATION),
+            Err(Stop::Fate(fate, title)) => self.meet(fate, &title),
+        }
+    }
+
+    /// Runs `work` under the lock, and then the callbacks that it has made due.
+    fn serve<T>(self: &Arc<Self>, work: impl FnOnce(&mut Serving<'_>) -> T) -> T {
+        let mut serving = Serving {
+            inner: self,
+            state: self.state.lock(),
+            inline: Vec::new(),
+            deferred: Vec::new(),
+        };
+        let result = work(&mut serving);
+        serving.bury();
+        let Serving { state, inline, deferred, .. } = serving;
+        drop(state);
+        inline.into_iter().for_each(|job| job());
+        self.notifier.run(deferred);
+        result
+    }
+
+    fn meet(&self, fate: Fate, title: &str) -> ! {
+        let report = self.settings.report;
+        match fate {
+            Fate::Crash(signal) => {
+                report(Report::Crashing(format!(
+                    "replaying the driver's crash ({}) at {title}",
+                    signal_name(signal)
+                )));
+                self.host.crash(signal)
+            }
+            Fate::Exit(status) => {
+                report(Report::Crashing(format!(
+                    "replaying the driver's exit({status}) in {title}"
+                )));
+                std::process::exit(status)
+            }
+            Fate::Hang => {
+                report(Report::Hanging(format!(
+                    "replaying a hang: {title} had not returned when the recording ended"
+                )));
+                loop {
+                    std::thread::park();
+                }
+            }
+        }
+    }
+}
+
+impl Serving<'_> {
+    fn follow_child(&mut self) {
+        self.inner.is_forked.store(false, Ordering::Relaxed);
+        let state = &mut *self.state;
+        state.own =
+            process::claim(&self.inner.recording, self.inner.settings.session.as_ref(), true);
+        state.commands_run = 0;
+        state.index.calls.rewind();
+        state.index.outcomes.rewind();
+        state.index.snapshots.rewind();
+    }
+
+    fn fresh(&mut self, class: Class) -> Id {
+        self.state.made[class.index()] += 1;
+        Id::new(class, self.state.made[class.index()])
+    }
+
+    /// Reports a divergence. `explain` says what is wrong with the call that `title` names.
+    fn diverge(&mut self, title: &str, explain: impl FnOnce(&Explainer<'_>) -> String) -> Stop {
+        self.state.divergences += 1;
+        let (Inner { recording, settings, host, .. }, State { index, model, own, divergences, .. }) =
+            (&**self.inner, &*self.state);
+        let explainer = Explainer { recording, settings, host: *host, index, model, own: *own };
+        if *divergences <= MOST_EXPLAINED {
+            (settings.report)(Report::Diverged(printable(&format!(
+                "replay diverged at {title}: {}",
+                explain(&explainer)
+            ))));
+        } else if *divergences == MOST_EXPLAINED + 1 {
+            (settings.report)(Report::Diverged(
+                "replay diverged again; later divergences of this process are not shown".into(),
+            ));
+        }
+        Stop::Diverged
+    }
+
+    fn warn(&mut self, warning: String) {
+        if self.state.warned.insert(warning.clone()) {
+            (self.inner.settings.report)(Report::Warning(printable(&warning)));
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The calls that make, change and release objects.
+
+use std::sync::Arc;
+
+use cltape_api::{Args, Call, Entry, Kind, Notice, Notify, Reply, Returns, Role, Value, cl};
+use cltape_objects::Memories;
+
+use super::{Served, Serving, Stop};
+use crate::index::{Answer, Pick, Replied};
+use crate::key::{Key, Keyer};
+use crate::model::{Facts, Gone, Model};
+
+impl Serving<'_> {
+    /// The key of a call, and its recorded reply.
+    pub(super) fn look_up(&mut self, call: &Call, facts: &Facts) -> Served<(Key, Arc<Answer>)> {
+        let (state, mut keyer) = (&mut *self.state, Keyer::default());
+        let mut key = state.model.key(call, facts, &mut keyer);
+        if call.entry == Entry::clSetKernelArg && !state.index.valued.is_empty() {
+            key = Some(state.model.valued_key(call, key))
+                .filter(|valued| state.index.valued.contains(valued))
+                .unwrap_or(key);
+        }
+        let needs_no_driver =
+            matches!(call.row().role, Role::Retain | Role::Release | Role::Hint | Role::Free);
+        let answer = match (state.index.calls.pick(key, state.own, 0), keyer.invalid) {
+            (Pick::Missing, Some(status)) => Arc::new(Answer::plain(Reply::status(status))),
+            (Pick::Missing, _) if needs_no_driver => Arc::new(Answer::plain(Reply::default())),
+            (pick, _) => self.found(call, facts, pick)?,
+        };
+        match (keyer.blind, &*answer) {
+            (Some(what), Answer::Replied(Replied { reply, .. })) if reply.succeeded(call) => {
+                Err(self.diverge_at(call, |explainer| explainer.blind(what)))
+            }
+            _ => Ok((key, answer)),
+        }
+    }
+
+    /// An answer that the application can be given, or else the reason why there is none.
+    pub(super) fn found(
+        &mut self,
+        call: &Call,
+        facts: &Facts,
+        pick: Pick<Answer>,
+    ) -> Served<Arc<Answer>> {
+        match pick {
+            Pick::Missing => Err(self.diverge_at(call, |explainer| explainer.call(call, facts))),
+            Pick::Doubt => Err(self.diverge_at(call, |explainer| explainer.doubt())),
+            Pick::Found(answer) => match *answer {
+                Answer::Fate(fate) | Answer::Interrupted(fate) => {
+                    Err(Stop::Fate(fate, self.state.model.title(call)))
+                }
+                Answer::Unportable => Err(self.diverge_at(call, |explainer| {
+                    explainer.blind("a handle or address of the driver's own")
+                })),
+                _ => Ok(answer),
+            },
+        }
+    }
+
+    pub(super) fn diverge_at(
+        &mut self,
+        call: &Call,
+        explain: impl FnOnce(&crate::explain::Explainer<'_>) -> String,
+    ) -> Stop {
+        let title = self.state.model.title(call);
+        self.diverge(&title, explain)
+    }
+
+    pub(super) fn act(&mut self, call: &Call) -> Served {
+        let mut facts = Facts::default();
+        if call.row().role == Role::Build {
+            self.find_includes(call, &mut facts);
+        }
+        let (key, answer) = self.look_up(call, &facts)?;
+        let replied = answer.replied();
+        let mut reply = replied.reply.clone();
+        match call.row().returns {
+            _ if reply.result.is_null() => {}
+            Returns::Object(class) => reply.result = Value::Id(self.fresh(class)),
+            _ => reply.result = self.allocate_svm(call)?,
+        }
+        for (at, value) in &mut reply.outputs {
+            if let Kind::OutHandles(class, room) = call.row().params[usize::from(*at)].kind {
+                let count = value.int().min(call.values[usize::from(room)].int());
+                *value = Value::Ids((0..count).map(|_| self.fresh(class)).collect());
+            }
+        }
+        facts.kernel_names.clone_from(&replied.kernel_names);
+        self.state.model.take(call, key, &reply, facts);
+        self.pass_on_messages(call, replied);
+        self.notify_built(call, replied, &reply);
+        if !reply.succeeded(call) {
+            return Ok(reply);
+        }
+        match (call.row().role, call.args()) {
+            (Role::Create, _) => self.fill_new_memory(call, key, replied, &reply)?,
+            (Role::Free, _) => self.free_svm(&[call.values[1].int()]),
+            (_, Args::clSetUserEventStatus { event, .. }) => self.user_event_set(call, event)?,
+            (_, Args::clSetEventCallback { event, command_exec_callback_type, pfn_notify, .. }) => {
+                self.listen(event, command_exec_callback_type as i32, pfn_notify);
+            }
+            _ => {}
+        }
+        Ok(reply)
+    }
+
+    fn find_includes(&mut self, build: &Call, facts: &mut Facts) {
+        let (state, mut unchecked) = (&*self.state, Vec::new());
+        let source = state.model.source_identity(build);
+        facts.includes = state.model.find_includes(build, &mut |from, name| {
+            unchecked.push(name.to_owned());
+            state.index.includes.get(&(source, from.map(String::from), name.to_owned())).cloned()
+        });
+        for name in unchecked {
+            self.warn(format!("the included file {name:?} was not found, so it is unchecked"));
+        }
+    }
+
+    fn fill_new_memory(
+        &mut self,
+        call: &Call,
+        key: Key,
+        replied: &Replied,
+        reply: &Reply,
+    ) -> Served<()> {
+        let Some(store) = self.state.model.made_by(call, key, reply) else { return Ok(()) };
+        let given = Memories::initial_rows(call);
+        if let Some(((rows, _), blob)) = store.shared.zip(replied.contents) {
+            self.deliver(blob, rows)?;
+        }
+        let Some(rows) = given.or(store.shared.map(|(rows, _)| rows)) else { return Ok(()) };
+        let content = self.content(rows, Some((store.size, 0)));
+        self.state.model.initialise(&store, content.key);
+        self.share(&store, content.blob);
+        let data_key = Model::data_key(key, Some(content), &mut Keyer::default());
+        match self.state.index.outcomes.pick(data_key, None, 0) {
+            Pick::Missing if given.is_some() => Err(self
+                .diverge_at(call, |explainer| explainer.creation(key, content, rows, store.size))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn pass_on_messages(&mut self, call: &Call, replied: &Replied) {
+        for message in &replied.messages {
+            let own = call
+                .find(|kind| matches!(kind, Kind::Callback(Notify::ContextError, _)))
+                .callback()
+                .cloned();
+            let Some(callback) = own.or_else(|| self.state.model.error_callback(call.subject()))
+            else {
+                return;
+            };
+            let message = message.clone();
+            self.inline.push(Box::new(move || {
+                callback.notify(Notice::ContextError { message: message.as_bytes(), private: &[] })
+            }));
+        }
+    }
+
+    fn notify_built(&mut self, call: &Call, replied: &Replied, reply: &Reply) {
+        let has_run = [
+            cl::CL_SUCCESS,
+            cl::CL_BUILD_PROGRAM_FAILURE,
+            cl::CL_COMPILE_PROGRAM_FAILURE,
+            cl::CL_LINK_PROGRAM_FAILURE,
+        ];
+        let program =
+            if call.row().role == Role::Build { call.subject() } else { reply.result.id() };
+        if let Some(callback) =
+            call.find(|kind| matches!(kind, Kind::Callback(Notify::Built, _))).callback().cloned()
+            && (replied.notified || (has_run.contains(&reply.status) && !program.is_null()))
+        {
+            self.inline.push(Box::new(move || callback.notify(Notice::Object(program))));
+        }
+    }
+
+    /// Tells the application of the objects that have been destroyed.
+    pub(super) fn bury(&mut self) {
+        for Gone { id, destructors, memory } in std::mem::take(&mut self.state.model.gone) {
+            if memory.is_some() {
+                self.forget_memory(id);
+            }
+            for destructor in destructors {
+                self.inline.push(Box::new(move || destructor.notify(Notice::Object(id))));
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Queries: as the application was answered, or else from the whole answer, from the object model
+//! or from the description of the devices, in that order.
+
+use cltape_api::{Call, Reply, cl};
+
+use super::{Served, Serving, State};
+use crate::index::{Answer, Pick, Table};
+use crate::key::{Key, Keyer};
+use crate::model::Facts;
+use crate::protocol::{Room, exact_key, size_key, whole_key};
+
+/// An answer, and whether it is a whole one that still has to be fitted to the call.
+type Known = (Pick<Answer>, bool);
+
+fn search(
+    table: &mut Table<Answer>,
+    call: &Call,
+    key: Key,
+    own: Option<usize>,
+    lineage: u64,
+) -> Option<Known> {
+    let room = Room::of(call);
+    let mut pick = |key, is_whole| {
+        Some((table.pick(key, own, lineage), is_whole))
+            .filter(|known| !matches!(known.0, Pick::Missing))
+    };
+    pick(exact_key(key, call), false).or_else(|| pick(whole_key(key), true)).or_else(|| {
+        room.filter(|room| !room.wants_value()).and_then(|_| pick(size_key(key), false))
+    })
+}
+
+impl Serving<'_> {
+    pub(super) fn query(&mut self, call: &Call) -> Served {
+        let (facts, mut keyer) = (Facts::default(), Keyer::default());
+        let State { model, index, own, .. } = &mut *self.state;
+        let (key, lineage, room) =
+            (model.key(call, &facts, &mut keyer), model.query_lineage(call), Room::of(call));
+        let structural = |serving: &Self| {
+            room.zip(serving.state.model.structural(call)).map(|(room, value)| room.respond(&value))
+        };
+
+        let known = match search(&mut index.calls, call, key, *own, lineage) {
+            Some(known) => known,
+            None => {
+                if let Some(reply) = keyer.invalid.map(Reply::status).or_else(|| structural(self)) {
+                    return self.told(call, key, reply);
+                }
+                match search(&mut self.state.index.described, call, key, None, 0) {
+                    Some(known) => known,
+                    // Only a loader asks for this, and the C boundary makes up for a missing one.
+                    None if call.query() == Some(cl::CL_PLATFORM_ICD_SUFFIX_KHR) => {
+                        return Ok(Reply::status(cl::CL_INVALID_VALUE));
+                    }
+                    None => (Pick::Missing, false),
+                }
+            }
+        };
+        let answer = self.found(call, &facts, known.0)?;
+        let reply = match (&*answer, room) {
+            (Answer::Structural, _) => match structural(self) {
+                Some(reply) => reply,
+                None => return self.found(call, &facts, Pick::Missing).map(|_| Reply::default()),
+            },
+            (answer, Some(room)) if known.1 && answer.replied().reply.status == cl::CL_SUCCESS => {
+                room.respond(&answer.replied().reply.result)
+            }
+            (answer, _) => answer.replied().reply.clone(),
+        };
+        self.told(call, key, reply)
+    }
+
+    fn told(&mut self, call: &Call, key: Key, reply: Reply) -> Served {
+        self.state.model.take(call, key, &reply, Facts::default());
+        let status = reply
+            .info(call)
+            .filter(|_| call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
+        if status.is_some_and(|status| status.int() as i32 <= cl::CL_COMPLETE) {
+            self.state.model.reveal(call.subject());
+            self.check_debts(call)?;
+        }
+        Ok(reply)
+    }
+}

@@ -1,0 +1,351 @@
+//! The key of a call: its entry point and arguments, with identities for handles. It decides the
+//! reply. What memory holds is not part of it.
+
+use cltape_api::{Args, Call, Class, Entry, Form, Group, Id, Kind, Param, Role, Value, cl};
+use cltape_format::text::show;
+use cltape_objects::{Image, Memory, Mode};
+
+use super::program::joined;
+use super::{Facts, Model};
+use crate::key::{Detail, Key, Keyer};
+
+/// Context properties whose values are pointers.
+const POINTER_PROPERTIES: [u64; 6] = [
+    cl::CL_PRINTF_CALLBACK_ARM as u64,
+    cl::CL_GL_CONTEXT_KHR as u64,
+    cl::CL_EGL_DISPLAY_KHR as u64,
+    cl::CL_GLX_DISPLAY_KHR as u64,
+    cl::CL_WGL_HDC_KHR as u64,
+    cl::CL_CGL_SHAREGROUP_KHR as u64,
+];
+
+impl Model {
+    /// The key of a query leaves out how much room the application has for the answer. That of
+    /// `clSetKernelArg` leaves out the value.
+    pub(crate) fn key(&self, call: &Call, facts: &Facts, keyer: &mut Keyer) -> Key {
+        let row = call.row();
+        keyer.add(call.entry);
+        keyer.blind = row.outside();
+        let context = self.context_of(call.subject());
+        for (position, (param, value)) in call.params().enumerate() {
+            self.key_param(call, position, param, value, context, keyer);
+        }
+        match (row.role, call.args()) {
+            (Role::Build, _) => self.key_build(call, &facts.includes, keyer),
+            (Role::Ask, _) => self.key_query(call, keyer),
+            (
+                _,
+                Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. },
+            ) => {
+                self.key_arguments(kernel, keyer);
+            }
+            // pocl takes a staged kernel's arguments when its command buffer is enqueued.
+            (_, Args::clEnqueueCommandBufferKHR { command_buffer, .. }) => {
+                if let Some(buffer) = self.command_buffers.get(&command_buffer) {
+                    buffer.kernels.iter().for_each(|&kernel| self.key_arguments(kernel, keyer));
+                    keyer.blind = keyer.blind.or(buffer.blind);
+                }
+            }
+            (_, Args::clSetUserEventStatus { event, .. }) => {
+                let is_set = self
+                    .events
+                    .get(&event)
+                    .is_some_and(|event| event.is_user() && event.status.is_some());
+                keyer.text("whether the event was set before", is_set, || is_set.to_string());
+            }
+            (Role::Command(_) | Role::Stage, _) => self.key_memory_use(call, keyer),
+            _ => {}
+        }
+        keyer.key()
+    }
+
+    /// The key of a `clSetKernelArg` with its value.
+    pub(crate) fn valued_key(&self, call: &Call, key: Key) -> Key {
+        let value = call.find(|kind| matches!(kind, Kind::Argument(_)));
+        Key::of((key, value.bytes(), self.identity(value.id())))
+    }
+
+    fn key_param(
+        &self,
+        call: &Call,
+        position: usize,
+        param: &Param,
+        value: &Value,
+        context: Id,
+        keyer: &mut Keyer,
+    ) {
+        let (name, role) = (param.name, call.row().role);
+        let shown = || show(param.kind.form(), value);
+        let mut presence = || {
+            keyer.text(name, value.is_null(), || {
+                if value.is_null() { "NULL" } else { "not NULL" }.into()
+            })
+        };
+        match (param.kind, value) {
+            (Kind::Count, _) => {
+                // Only whether it fits its list. Wait lists and the pieces of a source may vary.
+                let list = call.values[position + 1..].first().unwrap_or(&Value::Null);
+                let fits = (value.int() == 0) == list.is_null();
+                keyer.text(name, fits, || {
+                    format!(
+                        "{} for {}",
+                        value.int(),
+                        if list.is_null() { "no list" } else { "a list" }
+                    )
+                });
+            }
+            (Kind::Entries | Kind::Capacity, _) if role == Role::Ask => {}
+            (kind, _) if kind.is_output() && role == Role::Ask => {}
+            (Kind::Errcode | Kind::OutStatuses(_), _) => {}
+            (Kind::OutEvent, _) if call.entry != Entry::clEnqueueMarker => {}
+            (kind, _) if kind.is_output() => presence(),
+            (Kind::Opaque, _) if call.values[position - 1].callback().is_some() => {}
+            (Kind::Opaque | Kind::Callback(..), _) => presence(),
+            (Kind::Lengths(_), _) if call.entry == Entry::clCreateProgramWithSource => {}
+
+            (Kind::Handle(class), _) => {
+                self.key_handle(call, name, class, value.id(), context, keyer)
+            }
+            (Kind::WaitList(_) | Kind::Handles(Class::Event, _), Value::Null | Value::Ids(_)) => {
+                self.key_events(name, value.ids(), context, keyer);
+            }
+            (Kind::Handles(class, _), Value::Ids(ids)) => {
+                keyer.text(&format!("the length of {name}"), ids.len(), || ids.len().to_string());
+                ids.iter().for_each(|&id| self.key_handle(call, name, class, id, context, keyer));
+            }
+            (Kind::Argument(_), Value::Id(id)) => {
+                let object = self.objects.get(*id).map(|object| object.context == context);
+                let is_image = self.memories.get(*id).map(|memory| memory.image.is_some());
+                keyer.text(name, (id.class(), object, is_image), || self.label(*id));
+            }
+            (Kind::Argument(_), Value::Bytes(_)) => keyer.text(name, "bytes", || "a scalar".into()),
+
+            (Kind::HostPtr, _) if role != Role::Create => presence(),
+            (Kind::HostPtr | Kind::SvmPtr, _) if role == Role::Set => presence(),
+            (Kind::HostPtr | Kind::SvmPtr, _) => self.key_pointer(name, value.int(), keyer),
+            (Kind::Addresses(_) | Kind::ExecInfo(..), Value::Ints(addresses)) => {
+                addresses.iter().for_each(|&address| self.key_pointer(name, address, keyer));
+            }
+            (_, Value::Address(_)) => {
+                keyer.blind = Some("an array that cltape could not read");
+                keyer.text(name, "unread", || "unreadable".into());
+            }
+
+            (Kind::Sources(..), Value::Blobs(pieces)) => {
+                let source = joined(value);
+                let source = self.rules.source(&source);
+                keyer.field((&source, pieces.contains(&None)), || {
+                    ("the source".into(), Detail::Source((*source).into()))
+                });
+            }
+            (Kind::Binaries(..), _) => keyer.field(value, || {
+                (name.into(), Detail::Binary(format!("{} bytes", joined(value).len())))
+            }),
+            (Kind::Options, _) => {
+                let options = self.rules.options(value.bytes());
+                keyer.text(name, &options, || format!("{options:?}"));
+            }
+            (Kind::Data(_) | Kind::FillColor | Kind::Int, _)
+                if role != Role::Create && self.rules.ignores_data() =>
+            {
+                presence()
+            }
+            (Kind::FillColor, Value::Bytes(color)) => {
+                // A depth image's colour is one float, and what follows it is not the call's.
+                let image =
+                    self.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
+                let is_depth = image
+                    .and_then(|memory| memory.image)
+                    .is_some_and(|image| image.format[0] == cl::CL_DEPTH);
+                keyer.text(name, color.get(..if is_depth { 4 } else { 16 }), shown);
+            }
+            (Kind::Descriptor, Value::Ints(fields)) => {
+                let image = Image::of(call);
+                let used =
+                    image.map(|image| (image.extent, image.pitch, self.identity(image.parent)));
+                keyer.text(name, (fields.first(), fields.get(7..9), used), shown);
+            }
+            (Kind::Properties(_), Value::Ints(list)) => {
+                let is_pointer =
+                    |at: usize| at % 2 == 1 && POINTER_PROPERTIES.contains(&list[at - 1]);
+                let masked: Vec<_> = (0..list.len())
+                    .map(|at| if is_pointer(at) { list[at].min(1) } else { list[at] })
+                    .collect();
+                keyer.text(name, masked, shown);
+            }
+            (kind, _) if kind.is_scalar() => keyer.text(name, value.int(), shown),
+            _ => keyer.text(name, value, shown),
+        }
+    }
+
+    fn identity(&self, id: Id) -> Option<Key> {
+        if id.is_fixed() || id.is_null() {
+            Some(Key::of(id))
+        } else {
+            self.objects.get(id).map(|object| object.identity)
+        }
+    }
+
+    fn key_handle(
+        &self,
+        call: &Call,
+        name: &str,
+        class: Class,
+        id: Id,
+        context: Id,
+        keyer: &mut Keyer,
+    ) {
+        let object = self.objects.get(id);
+        let may_be_null =
+            id != call.subject() && (class == Class::Device || call.row().role == Role::Stage);
+        let is_valid = id.is(class) && (id.is_fixed() || object.is_some());
+        if !(is_valid || (id.is_null() && may_be_null)) {
+            keyer.invalid = keyer.invalid.or(Some(class.invalid()));
+        }
+        let makes_something =
+            matches!(call.row().role, Role::Command(_) | Role::Create | Role::Build | Role::Stage);
+        if makes_something && self.identity(id).is_none() {
+            keyer.blind = Some("an object that had been released");
+        }
+        let identity = match (self.programs.get(&id), self.contexts.get(&id)) {
+            (Some(program), _) if call.row().role == Role::Build => Some(program.base),
+            // So that the description of a device can answer for any context of it.
+            (_, Some(context))
+                if call.entry == Entry::clGetSupportedImageFormats
+                    && !context.devices.is_empty() =>
+            {
+                Some(Key::of(
+                    context.devices.iter().map(|&device| self.identity(device)).collect::<Vec<_>>(),
+                ))
+            }
+            _ => self.identity(id),
+        };
+        let is_stranger =
+            object.is_some_and(|object| !object.context.is_null() && object.context != context);
+        keyer.field((identity, is_stranger), || {
+            let label = self.label(id) + if is_stranger { ", of another context" } else { "" };
+            (
+                name.into(),
+                if class == Class::Kernel { Detail::Kernel(label) } else { Detail::Text(label) },
+            )
+        });
+    }
+
+    /// Wait lists order commands, and only their faults are part of a key.
+    fn key_events(&self, name: &str, events: &[Id], context: Id, keyer: &mut Keyer) {
+        let is_wait = name == "event_list";
+        let fault = events.iter().find_map(|id| match self.events.get(id) {
+            None => {
+                let invalid =
+                    if is_wait { cl::CL_INVALID_EVENT } else { cl::CL_INVALID_EVENT_WAIT_LIST };
+                keyer.invalid = keyer.invalid.or(Some(invalid));
+                Some("holds what is not an event")
+            }
+            Some(_) if self.context_of(*id) != context => Some("holds an event of another context"),
+            Some(event) => (event.tainted && !is_wait).then_some("holds an event that has failed"),
+        });
+        keyer.text(name, fault, || fault.unwrap_or("valid").into());
+    }
+
+    fn key_pointer(&self, name: &str, address: u64, keyer: &mut Keyer) {
+        let found = self.memories.at(address);
+        let svm =
+            found.map(|(memory, offset)| (self.allocations.of(&memory.store).identity, offset));
+        keyer.text(name, (address == 0, svm), || match found {
+            Some((memory, offset)) => memory_label(memory, offset),
+            None => if address == 0 { "NULL" } else { "host memory" }.into(),
+        });
+    }
+
+    fn key_memory_use(&self, call: &Call, keyer: &mut Keyer) {
+        if matches!(
+            call.args(),
+            Args::clEnqueueUnmapMemObject { .. } | Args::clEnqueueSVMUnmap { .. }
+        ) {
+            let access =
+                self.memories.unmapped(call).map(|at| &self.memories.mappings()[at].access);
+            let mapped = access.map(|access| (&access.range, access.mode == Mode::Read));
+            keyer.text("the mapping", mapped, || {
+                mapped.map_or("none".into(), |(range, _)| format!("bytes {range:?}"))
+            });
+            return;
+        }
+        match self.memories.effects(call, None) {
+            Ok(effects) => {
+                if let [source, target] = effects.accesses.as_slice() {
+                    let is_one = source.store == target.store;
+                    keyer.text("whether source and target are one allocation", is_one, || {
+                        is_one.to_string()
+                    });
+                }
+            }
+            Err(_) => keyer.blind = keyer.blind.or(Some("memory that cltape cannot see")),
+        }
+    }
+
+    /// Adds the state that an answer depends on, beyond the identity of its object.
+    fn key_query(&self, call: &Call, keyer: &mut Keyer) {
+        let (subject, name) = (call.subject(), call.query().unwrap_or(0));
+        if let Some(event) = self.events.get(&subject) {
+            let about = (call.entry == Entry::clGetEventProfilingInfo).then_some(event.key);
+            keyer.text("the command", (about, event.status.is_some()), || match event.status {
+                Some(_) => format!("complete ({})", event.key),
+                None => "not complete".into(),
+            });
+        }
+        if let Some(count) = self.count(subject, name) {
+            keyer.text("the count", count, || count.to_string());
+        } else if name == cl::CL_KERNEL_LOCAL_MEM_SIZE {
+            let sizes =
+                self.kernels.get(&subject).map(|kernel| kernel.local_sizes()).unwrap_or_default();
+            keyer.text("the sizes of local arguments", &sizes, || format!("{sizes:?}"));
+        } else if name == cl::CL_PROGRAM_BINARIES {
+            // The application's room for each binary is what it was told.
+            let sizes =
+                self.programs.get(&subject).map(|program| program.binary_sizes).unwrap_or_default();
+            keyer.text("the binary sizes", sizes, || sizes.to_string());
+        }
+    }
+
+    /// An object, for a message.
+    pub(super) fn label(&self, id: Id) -> String {
+        let (Some(object), Some(class)) = (self.objects.get(id), id.class()) else {
+            return if id.is_fixed() || id.is_null() {
+                id.to_string()
+            } else {
+                format!("{id}, which is not alive")
+            };
+        };
+        if let Some(memory) = self.memories.get(id) {
+            memory_label(memory, 0)
+        } else if let Some(name) = self.kernel_name(id) {
+            format!("kernel {name:?} of {}", self.label(object.parent))
+        } else if let Some(program) = self.programs.get(&id) {
+            let options =
+                program.options.as_ref().map(|options| self.rules.options(options.bytes()));
+            let built =
+                options.map(|options| format!(", built with {options:?}")).unwrap_or_default();
+            format!("program {}{built}", program.base)
+        } else if let Some(queue) = self.queues.get(&id) {
+            let flags = show(Form::Flags(Group::QueueFlags), &Value::Int(queue.flags));
+            format!("a queue on {} with properties {flags}", object.parent)
+        } else if let Some(context) =
+            self.contexts.get(&id).filter(|context| !context.devices.is_empty())
+        {
+            format!("a context of {:?}", context.devices)
+        } else {
+            format!("a {}", class.name())
+        }
+    }
+}
+
+pub(super) fn memory_label(memory: &Memory, offset: u64) -> String {
+    let flags = show(Form::Flags(Group::MemFlags), &Value::Int(memory.flags));
+    let what = match memory.image {
+        Some(image) => format!("an image of {:?}", image.extent),
+        None if memory.size() == memory.store.size => format!("{} bytes", memory.size()),
+        None => format!("bytes {:?} of {}", memory.range, memory.store.size),
+    };
+    let at = if offset == 0 { String::new() } else { format!("offset {offset} in ") };
+    format!("{at}{what} with flags {flags}")
+}

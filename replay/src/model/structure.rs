@@ -1,0 +1,101 @@
+//! The answers that follow from the calls so far, whatever the driver.
+
+use cltape_api::{Call, Class, Entry, Id, Value, cl, info};
+
+use super::Model;
+
+impl Model {
+    /// The count that a query asks for, if it asks for one that the application's calls decide.
+    pub(super) fn count(&self, id: Id, name: u32) -> Option<u64> {
+        match name {
+            cl::CL_MEM_MAP_COUNT => {
+                Some(self.memories.mappings().iter().filter(|mapping| mapping.object == id).count()
+                    as u64)
+            }
+            cl::CL_DEVICE_REFERENCE_COUNT
+            | cl::CL_CONTEXT_REFERENCE_COUNT
+            | cl::CL_QUEUE_REFERENCE_COUNT
+            | cl::CL_MEM_REFERENCE_COUNT
+            | cl::CL_SAMPLER_REFERENCE_COUNT
+            | cl::CL_PROGRAM_REFERENCE_COUNT
+            | cl::CL_KERNEL_REFERENCE_COUNT
+            | cl::CL_EVENT_REFERENCE_COUNT
+            | cl::CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => {
+                self.objects.counts(id).map(|(references, _)| references.into())
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn structural(&self, call: &Call) -> Option<Value> {
+        let (id, name) = (call.subject(), call.query()?);
+        info::QUERIES.iter().find(|query| query.value == name && query.entry == call.entry)?;
+        if call.entry == Entry::clGetMemAllocInfoINTEL {
+            let (address, (memory, offset)) =
+                (call.values[1].int(), self.memories.at(call.values[1].int())?);
+            return match name {
+                cl::CL_MEM_ALLOC_BASE_PTR_INTEL => Some(Value::Address(address - offset)),
+                cl::CL_MEM_ALLOC_SIZE_INTEL => Some(Value::Int(memory.size())),
+                _ => None,
+            };
+        }
+        let object = self.objects.get(id)?;
+        if let Some(count) = self.count(id, name) {
+            return Some(Value::Int(count));
+        }
+        let parent_if =
+            |class| Value::handle(if object.parent.is(class) { object.parent } else { Id::NULL });
+        let devices = || {
+            let own = self
+                .programs
+                .get(&id)
+                .map(|program| &program.devices)
+                .filter(|own| !own.is_empty());
+            own.or(self.contexts.get(&object.context).map(|context| &context.devices))
+                .filter(|devices| !devices.is_empty())
+        };
+        let text = |text: &[u8]| Value::from_bytes(&[text, &[0]].concat());
+        let (memory, event) = (self.memories.get(id), self.events.get(&id));
+        let image = memory.and_then(|memory| memory.image);
+        Some(match name {
+            cl::CL_QUEUE_CONTEXT
+            | cl::CL_MEM_CONTEXT
+            | cl::CL_SAMPLER_CONTEXT
+            | cl::CL_PROGRAM_CONTEXT
+            | cl::CL_KERNEL_CONTEXT
+            | cl::CL_EVENT_CONTEXT
+            | cl::CL_COMMAND_BUFFER_CONTEXT_KHR => Value::handle(object.context),
+            cl::CL_QUEUE_DEVICE | cl::CL_DEVICE_PARENT_DEVICE => parent_if(Class::Device),
+            cl::CL_KERNEL_PROGRAM => parent_if(Class::Program),
+            cl::CL_EVENT_COMMAND_QUEUE => parent_if(Class::Queue),
+            cl::CL_MEM_ASSOCIATED_MEMOBJECT | cl::CL_IMAGE_BUFFER => parent_if(Class::Mem),
+            cl::CL_COMMAND_BUFFER_QUEUES_KHR => Value::Ids([object.parent].into_iter().collect()),
+            cl::CL_CONTEXT_DEVICES | cl::CL_PROGRAM_DEVICES => Value::Ids(devices()?.clone()),
+            cl::CL_CONTEXT_NUM_DEVICES | cl::CL_PROGRAM_NUM_DEVICES => {
+                Value::Int(devices()?.len() as u64)
+            }
+            cl::CL_CONTEXT_PROPERTIES => Value::Ints(self.contexts.get(&id)?.properties.clone()),
+            cl::CL_QUEUE_PROPERTIES => Value::Int(self.queues.get(&id)?.flags),
+
+            cl::CL_MEM_HOST_PTR => Value::pointer(memory?.host_ptr),
+            cl::CL_MEM_SIZE if image.is_none() => Value::Int(memory?.size()),
+            cl::CL_MEM_OFFSET if object.parent.is(Class::Context) => Value::Int(0),
+            cl::CL_MEM_OFFSET if image.is_none() => {
+                Value::Int(memory?.range.start - self.memories.get(object.parent)?.range.start)
+            }
+            cl::CL_IMAGE_FORMAT => Value::Ints(image?.format.into_iter().map(u64::from).collect()),
+            cl::CL_IMAGE_ELEMENT_SIZE => Value::Int(image?.element()?),
+            cl::CL_IMAGE_WIDTH => Value::Int(image?.extent[0]),
+
+            cl::CL_PROGRAM_SOURCE => text(self.programs.get(&id)?.source.as_ref()?),
+            cl::CL_PROGRAM_BUILD_OPTIONS => text(self.programs.get(&id)?.options.as_ref()?.bytes()),
+            cl::CL_KERNEL_FUNCTION_NAME => text(self.kernel_name(id)?.as_bytes()),
+            cl::CL_EVENT_COMMAND_TYPE => Value::Int(event?.command.into()),
+            cl::CL_EVENT_COMMAND_EXECUTION_STATUS => {
+                let waiting = if event?.is_user() { cl::CL_SUBMITTED } else { cl::CL_QUEUED };
+                Value::Int(event?.status.unwrap_or(waiting) as u64)
+            }
+            _ => return None,
+        })
+    }
+}
