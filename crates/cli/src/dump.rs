@@ -1,0 +1,71 @@
+//! `cltape dump`
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use cltape_format::text::{RecordLine, Syntax, shell_words, write_document};
+use cltape_format::{Capture, Error, Purpose, Record, Recorded};
+
+/// Print the calls in a capture
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The capture
+    #[arg(value_name = "FILE")]
+    capture: PathBuf,
+
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    /// In text, also list the queries that describe the devices
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// One line a call, with long values cut
+    #[default]
+    Text,
+    /// Everything, in the form that `cltape pack` reads
+    Ron,
+    /// Everything, for other tools
+    Json,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<()> {
+        let (capture, mut out) = (crate::open(&self.capture)?, BufWriter::new(io::stdout().lock()));
+        let written = match self.format {
+            Format::Text => self.write_text(&capture, &mut out),
+            Format::Ron => write_document(&capture, Syntax::Ron, &mut out),
+            Format::Json => write_document(&capture, Syntax::Json, &mut out),
+        };
+        out.flush()?;
+        written.with_context(|| self.capture.display().to_string())
+    }
+
+    fn write_text(&self, capture: &Capture, out: &mut impl Write) -> Result<(), Error> {
+        for (number, process) in capture.processes().iter().enumerate() {
+            match process.purpose {
+                Purpose::Application => writeln!(out, "# {}", shell_words(&process.command))?,
+                Purpose::Description if self.all => {
+                    writeln!(out, "# the description of the devices")?
+                }
+                Purpose::Description => continue,
+            }
+            for (index, record) in capture.records(number).enumerate() {
+                let record = record?;
+                let when = match record {
+                    Record::Call(Recorded { thread, time, .. })
+                    | Record::Callback { thread, time, .. } => {
+                        format!("{:.3} ms  t{thread}", time as f64 / 1e6)
+                    }
+                    _ => String::new(),
+                };
+                writeln!(out, "{:>6} {when:>17}  {}", index + 1, RecordLine(&record))?;
+            }
+        }
+        Ok(())
+    }
+}

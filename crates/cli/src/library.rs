@@ -1,0 +1,29 @@
+//! `cltape library`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use cltape_format::text::shell_words;
+use cltape_testkit::library;
+
+/// Write out the shared library, to record or replay without this command
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The folder to write it in
+    folder: PathBuf,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<()> {
+        library::install(&self.folder)
+            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        let folder = self.folder.canonicalize()?;
+        let [vendors, drop_in] = [&folder, &folder.join(library::DROP_IN)]
+            .map(|path| shell_words(&[path.to_string_lossy()]));
+        crate::say(&format!(
+            "cltape: wrote the library; set CLTAPE_RECORD=FOLDER or CLTAPE_REPLAY=FILE, and one of\n  \
+             OCL_ICD_VENDORS={vendors}\n  LD_LIBRARY_PATH={drop_in}"
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! The `cltape` command. Each subcommand has a file of its own.
+
+mod describe;
+mod dump;
+mod info;
+mod launch;
+mod library;
+mod pack;
+mod record;
+mod replay;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use cltape_format::session::status;
+use cltape_format::{Capture, Exit};
+use cltape_testkit::{CannotStart, Verdict};
+
+/// Record an OpenCL application on real hardware, and replay it anywhere with no driver.
+#[derive(Parser)]
+#[command(name = "cltape", version, after_help = EXIT_STATUS)]
+enum Command {
+    Record(record::Arguments),
+    Replay(replay::Arguments),
+    Info(info::Arguments),
+    Dump(dump::Arguments),
+    Pack(pack::Arguments),
+    Library(library::Arguments),
+    #[command(name = cltape_testkit::describe::SUBCOMMAND, hide = true)]
+    Describe(describe::Arguments),
+}
+
+const EXIT_STATUS: &str = "Exit status: the application's own, or else 123 for a divergence, 124 for a time limit, \
+    125 for a failure of cltape, 126 or 127 for a command that cannot be run.";
+
+fn main() -> ExitCode {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() { status::FAILED.into() } else { ExitCode::SUCCESS };
+        }
+    };
+    let done = |()| Verdict::Ended(Exit::Status(0));
+    let verdict = match command {
+        Command::Record(arguments) => arguments.run(),
+        Command::Replay(arguments) => arguments.run(),
+        Command::Info(arguments) => arguments.run().map(done),
+        Command::Dump(arguments) => arguments.run().map(done),
+        Command::Pack(arguments) => arguments.run().map(done),
+        Command::Library(arguments) => arguments.run().map(done),
+        Command::Describe(arguments) => arguments.run().map(done),
+    };
+    ExitCode::from(match verdict {
+        Ok(Verdict::Ended(Exit::Status(status))) => status as u8,
+        Ok(Verdict::Ended(Exit::Signal(signal))) => cltape_abi::process::die_by(signal),
+        Ok(Verdict::Diverged) => status::DIVERGED,
+        Ok(Verdict::TimedOut) => status::TIMED_OUT,
+        Ok(Verdict::Failed) => status::FAILED,
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) => {
+            say(&format!(
+                "cltape: error: {}",
+                cltape_format::text::printable(&format!("{error:#}"))
+            ));
+            error.downcast_ref().map_or(status::FAILED, CannotStart::status)
+        }
+    })
+}
+
+/// As when a dump is piped into `head`.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let cause = match error.downcast_ref() {
+        Some(cltape_format::Error::Io(cause)) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn say(message: &str) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+fn open(path: &Path) -> Result<Capture> {
+    let capture = Capture::open(path).with_context(|| path.display().to_string())?;
+    capture.torn().inspect(|warning| say(&format!("cltape: warning: {warning}")));
+    Ok(capture)
+}

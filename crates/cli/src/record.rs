@@ -1,0 +1,34 @@
+//! `cltape record`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cltape_testkit::{Record, Verdict};
+
+/// Run an application on a real driver, and record its OpenCL calls
+#[derive(clap::Args)]
+#[command(after_help = "Example: cltape record -o run.cltape -- ./app --seed 1")]
+pub(crate) struct Arguments {
+    /// The capture to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Add this run to the capture, and keep what it holds
+    #[arg(long)]
+    append: bool,
+
+    /// Record from this library or .icd file, in place of the installed drivers; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    driver: Vec<OsString>,
+
+    #[command(flatten)]
+    launch: crate::launch::Arguments,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        Record { output: self.output, append: self.append, drivers: self.driver }
+            .run(&self.launch.into())
+    }
+}

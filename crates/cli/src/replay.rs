@@ -1,0 +1,49 @@
+//! `cltape replay`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use cltape_replay::{Match, PROJECT_FILE};
+use cltape_testkit::{Replay, Verdict};
+
+/// Run an application on a capture, with no driver
+#[derive(clap::Args)]
+#[command(after_help = "Example: cltape replay run.cltape -- ./app --seed 1")]
+pub(crate) struct Arguments {
+    /// The capture to answer from
+    #[arg(value_name = "FILE")]
+    capture: PathBuf,
+
+    /// What must be as recorded: the computations and their data, in any order; also every command,
+    /// in order; or the calls alone, whatever their data and scalar values
+    #[arg(long = "match", value_name = "MODE", default_value = "data")]
+    #[arg(value_parser = PossibleValuesParser::new(Match::ALL.map(Match::name)).try_map(|name| name.parse::<Match>()))]
+    mode: Match,
+
+    /// Fail unless the run uses every recorded launch
+    #[arg(long)]
+    require_all: bool,
+
+    /// The file with rules for what may vary [default: the nearest cltape.ron, here or above]
+    #[arg(long, value_name = "FILE")]
+    project: Option<PathBuf>,
+
+    #[command(flatten)]
+    launch: crate::launch::Arguments,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        let nearest = || {
+            std::env::current_dir()
+                .ok()?
+                .ancestors()
+                .map(|folder| folder.join(PROJECT_FILE))
+                .find(|file| file.exists())
+        };
+        let project = self.project.or_else(nearest);
+        Replay { capture: self.capture, mode: self.mode, project, require_all: self.require_all }
+            .run(&self.launch.into())
+    }
+}

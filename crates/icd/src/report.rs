@@ -1,0 +1,41 @@
+//! Telling the `cltape` command what has happened, or the user where no such command is running.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use cltape_format::session::{Report, Session, missed_races, status};
+use parking_lot::Mutex;
+
+static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::from_environment);
+
+/// The reports that no command has been given.
+static OWN: Mutex<Vec<Report>> = Mutex::new(Vec::new());
+
+pub(crate) fn report(report: Report) {
+    if SESSION.as_ref().is_none_or(|session| session.report(&report).is_err()) {
+        print(&report);
+        OWN.lock().push(report);
+    }
+}
+
+pub(crate) fn failed(cause: &str) {
+    report(Report::Failed(cause.to_owned()));
+}
+
+fn print(report: &Report) {
+    if let Some(message) = report.message() {
+        // The application may have closed the stream.
+        _ = writeln!(std::io::stderr(), "{message}");
+    }
+}
+
+/// Keeps an application that has swallowed a divergence from passing.
+pub(crate) fn exiting() {
+    let reports = OWN.lock();
+    let missed = missed_races(&reports).inspect(print).count();
+    if reports.iter().any(|report| matches!(report, Report::Failed(_))) {
+        cltape_abi::process::override_exit(status::FAILED.into());
+    } else if missed > 0 || reports.iter().any(|report| matches!(report, Report::Diverged(_))) {
+        cltape_abi::process::override_exit(status::DIVERGED.into());
+    }
+}

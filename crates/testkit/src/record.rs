@@ -1,0 +1,161 @@
+//! Recording a run.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use cltape_format::raw::Folder;
+use cltape_format::session::{Report, variable};
+use cltape_format::text::{printable, shell_words, signal_name};
+use cltape_format::{Capture, Error, Exit, Purpose, Run, Summary, Writer};
+
+use crate::stage::{Stage, System};
+use crate::{Launch, Output, Verdict, child, counted, describe};
+
+pub struct Record {
+    pub output: PathBuf,
+    /// Add to the capture that is there.
+    pub append: bool,
+    /// The libraries to record from, in place of those that a loader would find.
+    pub drivers: Vec<OsString>,
+}
+
+impl Record {
+    pub fn run(&self, launch: &Launch) -> Result<Verdict> {
+        let output = Output::new(&self.output)?;
+        if self.append {
+            earlier(&output)?;
+        }
+        let (raw, stage, system) = (output.raw_folder()?, Stage::new(launch)?, System::find());
+        let drivers = self.drivers(&system);
+        if !describe::gather(raw.path(), &drivers)? {
+            (launch.say)(
+                "cltape: warning: a driver crashed or hung, so the description of the devices is incomplete",
+            );
+        }
+        let mut command = stage.command(launch, &system)?;
+        let list =
+            env::join_paths(&drivers).context("the path of a driver must not hold a colon")?;
+        command.env(variable::RECORD, raw.path()).env(variable::DRIVER, list);
+        let ended = child::run(command, launch, &stage.session)?;
+
+        let folder = Folder::open(raw.path())?;
+        let has_failed = ended.has(|report| matches!(report, Report::Failed(_)));
+        if !folder.has_application() && !has_failed {
+            let how = match ended.exit {
+                Exit::Status(0) => String::new(),
+                Exit::Status(status) => format!(" and exited with status {status}"),
+                Exit::Signal(signal) => format!(" and died of {}", signal_name(signal)),
+            };
+            let command = shell_words(&launch.words());
+            bail!(
+                "`{command}` made no OpenCL call{how}, so {} was not written; check that it uses OpenCL through libOpenCL.so",
+                output.name()
+            );
+        }
+        let saved = match folder.stopped().first() {
+            Some(cause) => Err(anyhow::anyhow!("{cause}")),
+            None if has_failed => Err(anyhow::anyhow!("the recording is incomplete")),
+            None => self.save(
+                &folder,
+                &Run { command: launch.words(), exit: Some(ended.exit) },
+                &output,
+            ),
+        };
+        let summary = match saved {
+            Ok(summary) => summary,
+            Err(error) => bail!(
+                "{error:#}; {} is unchanged, and `cltape pack` can make a capture of {}",
+                output.name(),
+                raw.keep().display()
+            ),
+        };
+        for gap in &summary.gaps {
+            (launch.say)(&format!("cltape: warning: the capture does not hold {}", printable(gap)));
+        }
+        let calls =
+            counted(summary.processes.values().map(|counts| counts.calls).sum(), "call", "calls");
+        let processes = counted(summary.processes.len() as u64, "process", "processes");
+        (launch.note)(&format!("cltape: recorded {calls} of {processes} in {}", output.name()));
+        if ended.timed_out {
+            let stuck = summary
+                .processes
+                .values()
+                .flat_map(|counts| &counts.endings)
+                .map(|ending| format!("\n  {ending}"));
+            (launch.say)(&format!(
+                "cltape: the time limit ended the recording{}",
+                stuck.collect::<String>()
+            ));
+            return Ok(Verdict::TimedOut);
+        }
+        Ok(Verdict::Ended(ended.exit))
+    }
+
+    fn drivers(&self, system: &System) -> Vec<OsString> {
+        let drivers = match system {
+            _ if !self.drivers.is_empty() => self.drivers.clone(),
+            System::Driver(library) => vec![library.into()],
+            _ => cltape_abi::vendor::installed_drivers(),
+        };
+        let library = |driver: OsString| {
+            let is_icd_file =
+                Path::new(&driver).extension().is_some_and(|extension| extension == "icd");
+            let driver = is_icd_file
+                .then(|| cltape_abi::vendor::library_in(driver.as_ref()))
+                .flatten()
+                .unwrap_or(driver);
+            // A bare name is the dynamic linker's to find, unless it is a file here.
+            Path::new(&driver).canonicalize().map_or(driver, PathBuf::into_os_string)
+        };
+        drivers.into_iter().map(library).collect()
+    }
+
+    /// Gives the summary of what is new.
+    fn save(&self, folder: &Folder, run: &Run, output: &Output) -> Result<Summary> {
+        let mut draft = output.draft(|out| {
+            let mut writer = Writer::new(out, run)?;
+            folder.pack(&mut writer)?;
+            Ok(writer.finish().map(drop)?)
+        })?;
+        let new = Capture::open(draft.path())?;
+        let summary = Summary::of(&new)?;
+        let _lock = self.append.then(|| output.lock()).transpose()?;
+        if let Some(old) = self.append.then(|| earlier(output)).transpose()?.flatten() {
+            let known = Summary::of(&old)?;
+            let mut pairs = summary
+                .texts
+                .iter()
+                .filter_map(|(name, text)| Some((known.texts.get(name)?, text)));
+            if let Some((before, now)) = pairs.find(|(before, now)| before != now) {
+                bail!("cannot append a recording of {now:?} to one of {before:?}");
+            }
+            draft = output.draft(|out| {
+                let mut writer = Writer::new(out, old.run())?;
+                (0..old.processes().len())
+                    .try_for_each(|process| writer.copy_process(&old, process))?;
+                for (number, process) in new.processes().iter().enumerate() {
+                    if process.purpose == Purpose::Application || !known.is_described {
+                        writer.copy_process(&new, number)?;
+                    }
+                }
+                Ok(writer.finish().map(drop)?)
+            })?;
+        }
+        output.commit(draft)?;
+        Ok(summary)
+    }
+}
+
+/// The capture to append to, if there is one yet.
+fn earlier(output: &Output) -> Result<Option<Capture>> {
+    match Capture::open(output.path()) {
+        Err(Error::Empty) => Ok(None),
+        Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Ok(capture) if capture.torn().is_some() => {
+            bail!("{} is cut short or damaged; record it again without --append", output.name())
+        }
+        opened => opened.map(Some).with_context(|| output.name().to_string()),
+    }
+}

@@ -1,0 +1,103 @@
+//! Replaying a run.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use cltape_format::Capture;
+use cltape_format::session::{Report, missed_races, variable};
+use cltape_replay::{Match, Rules, Usage};
+
+use crate::stage::{Stage, System};
+use crate::{Launch, Verdict, child, counted};
+
+pub struct Replay {
+    pub capture: PathBuf,
+    pub mode: Match,
+    /// The project file with the rules.
+    pub project: Option<PathBuf>,
+    /// Fail unless the run uses every recorded launch.
+    pub require_all: bool,
+}
+
+impl Replay {
+    pub fn run(&self, launch: &Launch) -> Result<Verdict> {
+        let name = || self.capture.display().to_string();
+        Capture::open(&self.capture).with_context(name)?;
+        let stage = Stage::new(launch)?;
+        let mut command = stage.command(launch, &System::find())?;
+        command
+            .env(variable::REPLAY, std::path::absolute(&self.capture)?)
+            .env(variable::MATCH, self.mode.name());
+        // The capture has the platforms in the order that the application saw.
+        command.env("OCL_ICD_PLATFORM_SORT", "none");
+        if let Some(project) = &self.project {
+            Rules::read(project)?;
+            command.env(variable::PROJECT, std::path::absolute(project)?);
+        }
+        let ended = child::run(command, launch, &stage.session)?;
+
+        if ended.has(|report| matches!(report, Report::Failed(_))) {
+            return Ok(Verdict::Failed);
+        }
+        if ended.has(|report| matches!(report, Report::Diverged(_))) {
+            return Ok(Verdict::Diverged);
+        }
+        let is_cut_short =
+            ended.has(|report| matches!(report, Report::Hanging(_) | Report::Crashing(_)));
+        if ended.timed_out {
+            let why =
+                if is_cut_short { "in that call" } else { "which was not in a recorded hang" };
+            (launch.say)(&format!("cltape: the time limit ended the run, {why}"));
+            return Ok(Verdict::TimedOut);
+        }
+        let usage = Usage::of(&self.capture, &stage.session, &ended.reports).with_context(name)?;
+        let missed = missed_races(&ended.reports).find_map(|report| report.message());
+        match missed.or_else(|| self.shortfall(&usage)).filter(|_| !is_cut_short) {
+            Some(message) => {
+                (launch.say)(&message);
+                Ok(Verdict::Diverged)
+            }
+            None => {
+                let launches =
+                    counted(usage.launches as u64, "recorded launch", "recorded launches");
+                (launch.note)(&format!("cltape: replayed {} of {launches}", usage.used_launches()));
+                Ok(Verdict::Ended(ended.exit))
+            }
+        }
+    }
+
+    /// Why the run has used too little of the capture, if it has.
+    fn shortfall(&self, usage: &Usage) -> Option<String> {
+        let (commands, used) = (usage.commands(), usage.used_commands());
+        let unused = |only_launches| {
+            usage
+                .unused(only_launches)
+                .iter()
+                .map(|title| format!("\n  unused    {title}"))
+                .collect::<String>()
+        };
+        let what = if used == 0 && commands > 0 {
+            format!(
+                "the run enqueued nothing, where the recording has {}",
+                counted(commands as u64, "command", "commands")
+            )
+        } else if self.mode == Match::Strict && used < commands {
+            format!(
+                "the run used {used} of {commands} recorded commands, and --match strict demands all{}",
+                unused(false)
+            )
+        } else if self.require_all && usage.used_launches() < usage.launches {
+            format!(
+                "the run used {} of {} recorded launches, and --require-all demands all{}",
+                usage.used_launches(),
+                usage.launches,
+                unused(true)
+            )
+        } else {
+            return None;
+        };
+        Some(format!(
+            "cltape: replay diverged: {what}\nlikely cause: the application fell back to the CPU, or stopped early"
+        ))
+    }
+}

@@ -1,0 +1,112 @@
+//! The private folder and the environment of one run.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use cltape_format::session::{Session, variable};
+use cltape_format::text::shell_words;
+use rustix::fs::{StatVfsMountFlags, statvfs};
+use tempfile::TempDir;
+
+use crate::{Launch, library};
+
+/// With a cache of binaries, an application's calls depend on earlier runs. With a pool of buffers,
+/// what a kernel gets depends on timing.
+const CACHES_AND_POOLS: [(&str, &str); 5] = [
+    ("PYOPENCL_NO_CACHE", "1"),
+    ("OPENCV_OPENCL_CACHE_ENABLE", "0"),
+    ("OPENCV_OPENCL_BUFFERPOOL_LIMIT", "0"),
+    ("OPENCV_OPENCL_HOST_PTR_BUFFERPOOL_LIMIT", "0"),
+    ("OPENCV_OPENCL_SVM_BUFFERPOOL_LIMIT", "0"),
+];
+
+/// The variables through which a driver could be reached behind cltape's back.
+const WAYS_AROUND: [&str; 3] = ["OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH", "OPENCV_OPENCL_RUNTIME"];
+
+/// The `libOpenCL.so.1` that an application would get.
+pub(crate) enum System {
+    Loader,
+    /// A vendor's driver that is not an ICD.
+    Driver(PathBuf),
+    Nothing,
+}
+
+impl System {
+    pub(crate) fn find() -> System {
+        let Some(path) = ["libOpenCL.so.1", "libOpenCL.so"].into_iter().find_map(locate) else {
+            return System::Nothing;
+        };
+        let mark = b"OCL_ICD_VENDORS";
+        let is_loader = std::fs::read(&path)
+            .is_ok_and(|bytes| bytes.windows(mark.len()).any(|window| window == mark));
+        if is_loader { System::Loader } else { System::Driver(path) }
+    }
+}
+
+/// Asks the dynamic linker where a library is, without running any of its code.
+fn locate(name: &str) -> Option<PathBuf> {
+    let mut trace = Command::new("/bin/sh");
+    trace.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_PRELOAD", name).stdin(Stdio::null());
+    let listing = trace.output().ok()?.stdout;
+    let listing = String::from_utf8_lossy(&listing);
+    let found =
+        listing.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(" => "))?;
+    Some(found.rsplit_once(" (0x")?.0.into())
+}
+
+pub(crate) struct Stage {
+    /// Each run has its own copy of the library, so runs cannot disturb each other.
+    folder: TempDir,
+    pub(crate) session: Session,
+}
+
+impl Stage {
+    pub(crate) fn new(launch: &Launch) -> Result<Stage> {
+        let temporary = env::temp_dir();
+        let advice = || format!("cannot use {}; set TMPDIR to another folder", temporary.display());
+        let folder = tempfile::Builder::new().prefix("cltape-").tempdir().with_context(advice)?;
+        if statvfs(folder.path())
+            .is_ok_and(|found| found.f_flag.contains(StatVfsMountFlags::NOEXEC))
+        {
+            bail!(
+                "{} is mounted noexec, so no library loads from it; set TMPDIR to another folder",
+                temporary.display()
+            );
+        }
+        library::install(folder.path()).with_context(advice)?;
+        let session = Session(folder.path().into());
+        std::fs::write(session.command(), shell_words(&launch.words())).with_context(advice)?;
+        Ok(Stage { folder, session })
+    }
+
+    pub(crate) fn command(&self, launch: &Launch, system: &System) -> Result<Command> {
+        let (program, arguments) =
+            launch.command.split_first().context("there is no command to run")?;
+        let mut command = Command::new(program);
+        for name in variable::ALL.into_iter().chain(WAYS_AROUND) {
+            command.env_remove(name);
+        }
+        // Some applications bring a loader of their own, so this is set with a drop-in too.
+        command.args(arguments).envs(CACHES_AND_POOLS).env("OCL_ICD_VENDORS", self.folder.path());
+        command.env(variable::SESSION, &self.session.0);
+        if launch.drop_in || !matches!(system, System::Loader) {
+            let others = env::var_os("LD_LIBRARY_PATH").filter(|others| !others.is_empty());
+            let folders = [self.folder.path().join(library::DROP_IN)]
+                .into_iter()
+                .chain(others.iter().flat_map(env::split_paths));
+            command.env(
+                "LD_LIBRARY_PATH",
+                env::join_paths(folders).context("TMPDIR must not hold a colon")?,
+            );
+        }
+        Ok(command)
+    }
+}
+
+impl Launch {
+    pub(crate) fn words(&self) -> Vec<String> {
+        self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+}
