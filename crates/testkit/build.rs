@@ -11,27 +11,11 @@ fn main() {
     let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
     let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
     let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).join("../..");
-    let crates = [
-        "crates/abi",
-        "crates/api",
-        "crates/format",
-        "crates/icd",
-        "crates/objects",
-        "crates/source",
-        "recorder",
-        "replay",
-    ];
-    for input in crates
-        .map(|name| format!("{name}/src"))
-        .into_iter()
-        .chain(["Cargo.lock".into(), "Cargo.toml".into()])
-    {
-        println!("cargo::rerun-if-changed={}", workspace.join(input).display());
-    }
 
     // The outer build has locked its own folder. This one is beside it, so that builds share it.
     let folder = out.ancestors().nth(4).expect("OUT_DIR is in a target folder").join("library");
-    let profile = if variable("PROFILE") == "release" { "release" } else { "library" };
+    let output = variable("PROFILE");
+    let profile = if output == "release" { "release" } else { "dev" };
     run(Command::new(variable("CARGO"))
         .args([
             "build",
@@ -47,6 +31,16 @@ fn main() {
         .arg(&folder)
         .current_dir(&workspace)
         .env_remove("RUSTC_WORKSPACE_WRAPPER"));
+
+    let built = folder.join(target).join(output);
+    let rule = std::fs::read_to_string(built.join("libcltape_icd.d")).expect("cargo lists inputs");
+    // A Makefile rule: the library, then its inputs, with the spaces in each path escaped.
+    for input in rule.trim_end().replace("\\ ", "\0").split(' ').skip(1) {
+        println!("cargo::rerun-if-changed={}", input.replace('\0', " "));
+    }
+    for input in ["Cargo.lock", "Cargo.toml"] {
+        println!("cargo::rerun-if-changed={}", workspace.join(input).display());
+    }
 
     let mut versions: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for row in Entry::ALL.iter().map(|entry| entry.row()) {
@@ -66,7 +60,7 @@ fn main() {
         .args(["-Xlinker", "--version-script", "-Xlinker"])
         .arg(script)
         .args(versions.values().flatten().map(|name| format!("-Wl,-u,{name}")))
-        .arg(folder.join(target).join(profile).join("libcltape_icd.a"))
+        .arg(built.join("libcltape_icd.a"))
         .args(["-lpthread", "-ldl", "-lm", "-o"])
         .arg(out.join("library.so")));
 }
