@@ -1,13 +1,12 @@
 //! The `cltape` command. Each subcommand has a file of its own.
 
-mod describe;
 mod dump;
 mod info;
-mod launch;
 mod library;
 mod pack;
-mod record;
-mod replay;
+mod profiles;
+mod reports;
+mod runs;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -23,14 +22,16 @@ use cltape_testkit::{CannotStart, Verdict};
 #[derive(Parser)]
 #[command(name = "cltape", version, after_help = EXIT_STATUS)]
 enum Command {
-    Record(record::Arguments),
-    Replay(replay::Arguments),
+    #[command(flatten)]
+    Runs(runs::Command),
+    #[command(flatten)]
+    Profiles(profiles::Command),
     Info(info::Arguments),
     Dump(dump::Arguments),
     Pack(pack::Arguments),
+    #[command(flatten)]
+    Reports(reports::Command),
     Library(library::Arguments),
-    #[command(name = cltape_testkit::describe::SUBCOMMAND, hide = true)]
-    Describe(describe::Arguments),
 }
 
 const EXIT_STATUS: &str = "Exit status: the application's own, or else 123 for a divergence, 124 for a time limit, \
@@ -44,15 +45,14 @@ fn main() -> ExitCode {
             return if error.use_stderr() { status::FAILED.into() } else { ExitCode::SUCCESS };
         }
     };
-    let done = |()| Verdict::Ended(Exit::Status(0));
     let verdict = match command {
-        Command::Record(arguments) => arguments.run(),
-        Command::Replay(arguments) => arguments.run(),
+        Command::Runs(command) => command.run(),
+        Command::Profiles(command) => command.run(),
+        Command::Reports(command) => command.run(),
         Command::Info(arguments) => arguments.run().map(done),
         Command::Dump(arguments) => arguments.run().map(done),
         Command::Pack(arguments) => arguments.run().map(done),
         Command::Library(arguments) => arguments.run().map(done),
-        Command::Describe(arguments) => arguments.run().map(done),
     };
     ExitCode::from(match verdict {
         Ok(Verdict::Ended(Exit::Status(status))) => status as u8,
@@ -69,6 +69,11 @@ fn main() -> ExitCode {
             error.downcast_ref().map_or(status::FAILED, CannotStart::status)
         }
     })
+}
+
+/// The verdict of a subcommand that has done its work.
+fn done((): ()) -> Verdict {
+    Verdict::Ended(Exit::Status(0))
 }
 
 /// As when a dump is piped into `head`.

@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     project: Option<PathBuf>,
 
     #[command(flatten)]
-    launch: crate::launch::Arguments,
+    launch: super::launch::Arguments,
 }
 
 impl Arguments {

@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     driver: Vec<OsString>,
 
     #[command(flatten)]
-    launch: crate::launch::Arguments,
+    launch: super::launch::Arguments,
 }
 
 impl Arguments {

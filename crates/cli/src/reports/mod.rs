@@ -1,0 +1,13 @@
+//! The subcommands that take a failing capture to a bug report.
+
+use anyhow::Result;
+use cltape_testkit::Verdict;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        match self {}
+    }
+}

@@ -1,0 +1,27 @@
+//! The subcommands that run an application.
+
+mod describe;
+mod launch;
+mod record;
+mod replay;
+
+use anyhow::Result;
+use cltape_testkit::Verdict;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Record(record::Arguments),
+    Replay(replay::Arguments),
+    #[command(name = cltape_testkit::describe::SUBCOMMAND, hide = true)]
+    Describe(describe::Arguments),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        match self {
+            Command::Record(arguments) => arguments.run(),
+            Command::Replay(arguments) => arguments.run(),
+            Command::Describe(arguments) => arguments.run().map(crate::done),
+        }
+    }
+}

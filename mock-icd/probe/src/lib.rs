@@ -1,0 +1,1 @@
+//! Internal to cltape: this crate has no stable API.

@@ -1,0 +1,1 @@
+//! Profiles: `devices`, `import`, `probe` and `doctor`.

@@ -1,0 +1,1 @@
+//! From a failing capture to a bug report.
