@@ -1,7 +1,10 @@
 //! Tests of the real `cltape` command, on real drivers and real applications.
 
 mod faults;
+mod harness;
 mod mock;
 mod profiles;
+mod record;
+mod replay;
 mod reports;
 mod suite;

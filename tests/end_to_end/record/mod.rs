@@ -1,0 +1,1 @@
+//! Recording, and the commands that read captures.

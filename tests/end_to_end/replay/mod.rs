@@ -1,0 +1,3 @@
+//! Replay.
+
+mod scenarios;
