@@ -6,7 +6,9 @@
 mod images;
 mod info;
 mod model;
+mod quirks;
 
 pub use images::{ImageFormat, ImageFormats};
 pub use info::{Fact, Info, Origin, Version};
 pub use model::{Device, Platform, Profile, Timing};
+pub use quirks::{Check, Quirk, Quirks};

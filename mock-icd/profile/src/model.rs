@@ -2,7 +2,7 @@
 
 use cltape_api::cl;
 
-use crate::{ImageFormats, Info, Origin, Version};
+use crate::{ImageFormats, Info, Origin, Quirks, Version};
 
 /// What a platform or device is taken for when its version does not parse.
 const USUAL_VERSION: Version = (1, 2);
@@ -31,6 +31,7 @@ pub struct Device {
     pub info: Info,
     pub images: ImageFormats,
     pub timing: Timing,
+    pub quirks: Quirks,
 }
 
 /// What the virtual clock charges for a command.
