@@ -1,0 +1,172 @@
+//! A fault rule as people write it. The names of fields and variants are a file format.
+
+mod check;
+mod shorthand;
+mod test;
+mod words;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+pub(crate) use test::Test;
+pub(crate) use words::{Calls, Chance, Code, Pattern, Signal, Word};
+
+/// What a file given to `--faults` holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleFile {
+    #[serde(deserialize_with = "check::together")]
+    pub rules: Vec<Rule>,
+}
+
+/// A rule that makes sense: each name in it is known, and each effect fits its calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Parts", into = "Parts")]
+pub struct Rule(pub(crate) Parts);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Rule", deny_unknown_fields)]
+pub(crate) struct Parts {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
+    /// For people: where the behaviour was seen, and what about it is assumed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) note: Option<String>,
+    pub(crate) when: Trigger,
+    pub(crate) then: Vec<Effect>,
+}
+
+/// Every condition that is given must hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Trigger {
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) call: Calls,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) exit: bool,
+    /// By the parameter's name in the spec.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) args: BTreeMap<Word, Test>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) kernel: Option<Pattern>,
+    #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
+    pub(crate) work_group: Option<Test>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) source: Option<Pattern>,
+    #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
+    pub(crate) source_size: Option<Test>,
+    #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
+    pub(crate) kernel_count: Option<Test>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) device: Option<Pattern>,
+    /// What the objects of the call answer to queries.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) state: BTreeMap<Word, Test>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) live: BTreeMap<Live, Test>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) after: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) unless: Option<String>,
+    /// Counts the calls that meet the conditions above.
+    #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
+    pub(crate) nth: Option<Test>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) chance: Option<Chance>,
+    /// The chance that the rule is in force at all, drawn once for a run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) runs: Option<Chance>,
+}
+
+/// RON would put `Some(..)` around a bare word.
+fn plainly<S: Serializer>(test: &Option<Test>, out: S) -> Result<S::Ok, S::Error> {
+    test.as_ref().expect("a missing test is skipped").serialize(out)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Live {
+    Contexts,
+    Queues,
+    Mems,
+    Samplers,
+    Programs,
+    Kernels,
+    Events,
+    /// Of device memory, with what the call would allocate.
+    Bytes,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Effect {
+    /// The call is not made, and gives this status.
+    Fail(Code),
+    /// The call is made, and gives this status whatever came of it.
+    Status(Code),
+    /// The call is not made, and gives NULL and success.
+    Null,
+    /// The call is not made, and gives success. A command still has its event.
+    Skip,
+    FailEvent(Code),
+    /// This call and all later work on its device fail.
+    LoseDevice(Code),
+    FailBuild(String),
+    Answer(Word),
+    Append(String),
+    Replace(Pattern, String),
+    Output(Word, u64),
+    Unwritten(Word),
+    Times(Times),
+    /// The command starts only once its own queue is flushed.
+    UntilFlush,
+    Corrupt,
+    Print(String),
+    Crash(Signal),
+    Hang,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Times {
+    Scaled(f64),
+    Reversed,
+    Zero,
+    Garbage,
+}
+
+impl From<Rule> for Parts {
+    fn from(rule: Rule) -> Parts {
+        rule.0
+    }
+}
+
+impl Rule {
+    pub fn name(&self) -> Option<&str> {
+        self.0.name.as_deref()
+    }
+
+    pub fn note(&self) -> Option<&str> {
+        self.0.note.as_deref()
+    }
+
+    /// The rule's name, or else all of it.
+    pub fn title(&self) -> String {
+        let title = self.0.name.clone().unwrap_or_else(|| self.to_string());
+        cltape_format::text::printable(&title)
+    }
+}
+
+/// Its RON form, on one line.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&cltape_ron::write(self, 0))
+    }
+}
+
+#[cfg(test)]
+mod tests;
