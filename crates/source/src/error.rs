@@ -33,6 +33,8 @@ pub enum Error {
     Directive { at: Location, message: String },
     #[error("{at}: {cause}")]
     Syntax { at: Location, cause: &'static str },
+    #[error("{at}: unknown type name '{name}'")]
+    UnknownType { at: Location, name: String },
     /// Something that a compiler may accept, but whose effect cannot be told.
     #[error("{at}: cannot analyse {what}")]
     Unsupported { at: Location, what: &'static str },

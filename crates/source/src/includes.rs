@@ -40,14 +40,7 @@ pub fn includes(
     if !options.forces_includes() && !syntax::mentions_include(source) {
         return Vec::new();
     }
-    let mut search = Search {
-        options,
-        headers,
-        fallback,
-        found: Vec::new(),
-        origins: Vec::new(),
-        indices: FxHashMap::default(),
-    };
+    let mut search = Search::new(options, headers, fallback);
     preprocess::visit_includes(source, options, &mut search);
     search.found
 }
@@ -59,7 +52,7 @@ enum Origin {
     Elsewhere,
 }
 
-struct Search<'a> {
+pub(crate) struct Search<'a> {
     options: &'a Options,
     headers: &'a [(&'a str, &'a [u8])],
     fallback: &'a mut Fallback<'a>,
@@ -69,7 +62,16 @@ struct Search<'a> {
     indices: FxHashMap<(Option<usize>, String), usize>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    pub(crate) fn new(
+        options: &'a Options,
+        headers: &'a [(&'a str, &'a [u8])],
+        fallback: &'a mut Fallback<'a>,
+    ) -> Search<'a> {
+        let (found, origins, indices) = Default::default();
+        Search { options, headers, fallback, found, origins, indices }
+    }
+
     fn header(&self, name: &Path) -> Option<(Origin, Vec<u8>)> {
         let name = name.strip_prefix(".").unwrap_or(name);
         let is_named = |header: &Path| header.strip_prefix(".").unwrap_or(header) == name;

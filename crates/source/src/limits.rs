@@ -28,6 +28,7 @@ pub(crate) const TOKEN_SIZE: Limit =
 /// A step is about one token handled once. This bounds every product of the other limits.
 pub(crate) const STEPS: Limit = Limit { most: 1 << 26, what: "steps of preprocessing" };
 
-// These two bound the only recursion in the crate, to fit well within a stack of 256 KiB.
+// These bound the only recursion in the crate, to fit well within a stack of 256 KiB.
 pub(crate) const ARGUMENT_DEPTH: Limit = Limit { most: 100, what: "nested macro arguments" };
 pub(crate) const EXPRESSION_DEPTH: Limit = Limit { most: 100, what: "nested operators in #if" };
+pub(crate) const TYPE_DEPTH: Limit = Limit { most: 16, what: "nested types" };

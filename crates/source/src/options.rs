@@ -12,6 +12,8 @@ pub struct Options {
     definitions: Vec<Vec<u8>>,
     /// `-include` as directives. Compilers read these after every definition.
     forced_includes: Vec<Vec<u8>>,
+    /// The words that are not for the preprocessor, without their quotes.
+    switches: Vec<String>,
     cpp: bool,
 }
 
@@ -34,6 +36,7 @@ impl Options {
                 Some(b"-U") => parsed.definitions.push([b"#undef ", value].concat()),
                 Some(_) => parsed.forced_includes.push([b"#include \"", value, b"\""].concat()),
                 None => {
+                    parsed.switches.push(String::from_utf8_lossy(value).into_owned());
                     if let Some(standard) = value.strip_prefix(b"-cl-std=") {
                         parsed.cpp = standard.contains(&b'+');
                     }
@@ -48,6 +51,11 @@ impl Options {
 
     pub fn include_dirs(&self) -> &[PathBuf] {
         &self.include_dirs
+    }
+
+    /// The options other than `-D`, `-U`, `-I` and `-include`.
+    pub fn switches(&self) -> &[String] {
+        &self.switches
     }
 
     /// The options with every `-I` and its directory left out. Words are joined by one space, and

@@ -36,6 +36,8 @@ pub(crate) struct Macros {
     pub(crate) oracle: Oracle,
     /// A header is missing, so any name at all may have been defined.
     pub(crate) incomplete: bool,
+    /// The device is known, and its macros have been defined like any others.
+    pub(crate) exact: bool,
     cpp: bool,
     /// By symbol.
     bindings: Vec<Binding>,
@@ -107,7 +109,7 @@ impl Macros {
         name: Symbol,
         cx: &mut Context,
     ) -> Result<Predefined, Fault> {
-        if self.resolve(name, cx)? != Binding::Initial {
+        if self.exact || self.resolve(name, cx)? != Binding::Initial {
             return Ok(Predefined::Never);
         }
         let classify = || Predefined::of(cx.spellings.of(name), self.cpp);

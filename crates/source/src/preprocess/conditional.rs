@@ -89,6 +89,9 @@ impl Preprocessor<'_> {
                 outcome => outcome.ok().flatten(),
             };
             let Some(holds) = outcome.filter(|_| outcomes.len() < limits::VARIANTS.most) else {
+                if self.macros.exact {
+                    return Err(expression::MALFORMED);
+                }
                 return Ok(self.new_decision());
             };
             outcomes.push(holds);

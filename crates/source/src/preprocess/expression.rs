@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::error::Fault;
 use crate::limits;
 use crate::macros::{Macros, Predefined};
-use crate::syntax::{Token, TokenKind};
+use crate::syntax::{File, Token, TokenKind};
 
 #[derive(Clone, Copy)]
 enum Value {
@@ -60,7 +60,16 @@ pub(super) fn evaluate(
     if parser.rest.is_empty() { Ok(value.truth()) } else { Err(MALFORMED) }
 }
 
-const MALFORMED: Fault = Fault::Syntax("malformed #if");
+/// The value of a constant expression that has no names in it.
+pub(crate) fn constant(text: &str) -> Option<i128> {
+    let (mut macros, mut cx) = (Macros::default(), Context::default());
+    let file = File::new(text.as_bytes(), 0, &mut cx).ok()?;
+    let rest = file.tokens(file.sections.first()?);
+    let mut parser = Parser { rest, macros: &mut macros, cx: &mut cx, depth: 0 };
+    parser.expression(0).ok()?.exact().filter(|_| parser.rest.is_empty())
+}
+
+pub(super) const MALFORMED: Fault = Fault::Syntax("malformed #if");
 
 /// Binary operators, from the loosest to the tightest.
 const LEVELS: [&[&str]; 12] = [

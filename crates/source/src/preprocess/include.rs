@@ -49,7 +49,7 @@ impl Preprocessor<'_> {
             return self.fork(guess);
         }
         self.macros.incomplete |=
-            matches!(target, Err(Fault::MissingInclude(_))) && self.sink.is_none();
+            matches!(target, Err(Fault::MissingInclude(_))) && self.is_visiting();
         target?.map_or(Ok(()), |(file, header)| self.enter(file, header))
     }
 

@@ -1,6 +1,7 @@
 //! Translation phase 4, for every device at once.
 
 mod conditional;
+mod exact;
 mod expression;
 mod fork;
 mod include;
@@ -13,6 +14,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use self::conditional::Conditional;
+pub(crate) use self::exact::{Output, preprocess_exactly};
+pub(crate) use self::expression::constant;
 use self::fork::Fork;
 use self::include::{Header, Step};
 use crate::context::Context;
@@ -90,6 +93,8 @@ struct Preprocessor<'a> {
     macros: Macros,
     files: &'a mut dyn Files,
     sink: Option<&'a mut dyn Sink>,
+    /// Takes the place of a sink where the device is known.
+    output: Option<Output>,
     frame: Frame,
     /// The files that include the current one, outermost first.
     includers: Vec<Frame>,
@@ -112,6 +117,7 @@ impl<'a> Preprocessor<'a> {
             macros: Macros::new(options.is_cpp()),
             files,
             sink,
+            output: None,
             frame: Frame::new(Rc::default(), None),
             includers: Vec::new(),
             parsed: FxHashMap::default(),
@@ -121,6 +127,11 @@ impl<'a> Preprocessor<'a> {
             unfinished: Vec::new(),
             pushed: FxHashMap::default(),
         }
+    }
+
+    /// Whether only the includes are wanted.
+    fn is_visiting(&self) -> bool {
+        self.sink.is_none() && self.output.is_none()
     }
 
     fn location(&self) -> Location {
@@ -162,7 +173,7 @@ impl<'a> Preprocessor<'a> {
 
     fn recover(&mut self, fault: Fault) -> Result<(), Fault> {
         match fault {
-            Fault::Limit(limit) if *limit == limits::INCLUDE_DEPTH && self.sink.is_none() => {
+            Fault::Limit(limit) if *limit == limits::INCLUDE_DEPTH && self.is_visiting() => {
                 self.runaway_recursion = true;
                 Ok(())
             }
@@ -171,7 +182,7 @@ impl<'a> Preprocessor<'a> {
                 self.abandon_side(fault);
                 Ok(())
             }
-            _ if self.sink.is_none() || self.is_abandoned() => Ok(()),
+            _ if self.is_visiting() || self.is_abandoned() => Ok(()),
             _ => Err(fault),
         }
     }
@@ -222,7 +233,7 @@ impl<'a> Preprocessor<'a> {
                     self.macros.bind(name, binding);
                 }
             }
-            _ => {}
+            _ => self.keep_pragma(tokens)?,
         }
         Ok(())
     }

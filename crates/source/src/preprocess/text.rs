@@ -8,8 +8,11 @@ use crate::syntax::{Token, TokenKind};
 
 impl Preprocessor<'_> {
     pub(super) fn text(&mut self, tokens: &[Token]) -> Result<(), Fault> {
-        if self.sink.is_none() || self.is_abandoned() {
+        if self.is_visiting() || self.is_abandoned() {
             return Ok(());
+        }
+        if self.output.is_some() {
+            return self.keep_text(tokens);
         }
         let mut resumed = std::mem::take(&mut self.unfinished);
         let mut rest = tokens;

@@ -1,0 +1,91 @@
+//! Preprocessing for one device, whose macros are known, so that no condition is in doubt.
+
+use super::{Files, Preprocessor};
+use crate::error::{Error, Fault};
+use crate::macros::Expander;
+use crate::options::Options;
+use crate::syntax::{File, Spellings, Token, TokenKind};
+
+/// Each token, and the index of the include that it is from. A [`TokenKind::Pragma`] is spelled as
+/// the text after `#pragma`.
+pub(crate) type Output = Vec<(Token, Option<usize>)>;
+
+/// `predefined` holds the directives that define the device's macros.
+pub(crate) fn preprocess_exactly(
+    source: &[u8],
+    options: &Options,
+    predefined: &str,
+    files: &mut dyn Files,
+) -> Result<(Output, Spellings), Error> {
+    let mut preprocessor = Preprocessor::new(options, files, None);
+    preprocessor.macros.exact = true;
+    preprocessor.output = Some(Output::new());
+    let outcome = preprocessor.read(predefined.as_bytes(), 0);
+    match outcome.and_then(|()| preprocessor.run(source, options)) {
+        Ok(()) => Ok((preprocessor.output.unwrap_or_default(), preprocessor.cx.spellings)),
+        Err(fault) => Err(fault.at(preprocessor.location())),
+    }
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn keep_text(&mut self, tokens: &[Token]) -> Result<(), Fault> {
+        let mut text = std::mem::take(&mut self.unfinished);
+        text.extend(tokens);
+        let mut rest = &text[..];
+        while let Some(&first) = rest.first() {
+            if !self.macros.may_expand(first.symbol) {
+                self.keep(first);
+                rest = &rest[1..];
+                continue;
+            }
+            self.cx.line = first.line;
+            let (expanded, consumed) =
+                match Expander::new(rest, &mut self.macros, &mut self.cx).prefix(1) {
+                    Err(Fault::OpenArguments) => {
+                        self.unfinished = rest.to_vec();
+                        return self.cx.spend(rest.len());
+                    }
+                    outcome => outcome?,
+                };
+            for token in expanded {
+                match token.kind {
+                    TokenKind::Pragma => self.keep_pragma_operator(token)?,
+                    _ => self.keep(Token { line: first.line, ..token }),
+                }
+            }
+            rest = &rest[consumed..];
+        }
+        Ok(())
+    }
+
+    /// The operands of a pragma such as `unroll` may be macros, which are gone after this.
+    pub(super) fn keep_pragma(&mut self, tokens: &[Token]) -> Result<(), Fault> {
+        let Some((&name, operands)) = tokens.split_first().filter(|_| self.output.is_some()) else {
+            return Ok(());
+        };
+        let mut words = vec![name];
+        match self.cx.spellings.of(name.symbol) {
+            b"OPENCL" | b"STDC" => words.extend(operands),
+            _ => words.extend(Expander::new(operands, &mut self.macros, &mut self.cx).all()?),
+        }
+        let spelled: Vec<_> = words.iter().map(|word| self.cx.spellings.of(word.symbol)).collect();
+        let symbol = self.cx.spellings.intern(&spelled.join(&b' '));
+        self.keep(Token { symbol, kind: TokenKind::Pragma, line: self.cx.line, ..name });
+        Ok(())
+    }
+
+    fn keep_pragma_operator(&mut self, operand: Token) -> Result<(), Fault> {
+        let [b'"', text @ .., b'"'] = self.cx.spellings.of(operand.symbol) else {
+            return Err(Fault::Syntax("_Pragma takes a string"));
+        };
+        let text = String::from_utf8_lossy(text).replace("\\\"", "\"");
+        let file = File::new(text.as_bytes(), self.cx.line, &mut self.cx)?;
+        file.sections.first().map_or(Ok(()), |section| self.pragma(file.tokens(section)))
+    }
+
+    fn keep(&mut self, token: Token) {
+        if let Some(output) = &mut self.output {
+            output.push((token, self.frame.header.map(|header| header.index)));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! A program as one device's compiler sees it: its text after preprocessing, and what it defines.
+
+mod declarations;
+mod print;
+mod types;
+mod words;
+
+use rustc_hash::FxHashSet;
+
+use self::declarations::Reader;
+use self::words::Word;
+use crate::error::{Error, Location};
+use crate::includes::Search;
+use crate::kernels::ParamKind;
+use crate::options::Options;
+use crate::preprocess::{Files, preprocess_exactly};
+use crate::syntax::TokenKind;
+
+/// What a source can learn of the device.
+#[derive(Debug, Clone)]
+pub struct Target {
+    /// A `#define` for each macro of the device's. No other is defined.
+    pub predefined: String,
+    pub pointer_size: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Unit {
+    /// It has no macro or include left, and `#line` keeps the source's line numbers.
+    pub text: Vec<u8>,
+    /// The functions and program-scope variables, in order.
+    pub definitions: Vec<Definition>,
+    /// Each name that the program uses and does not define, and where it first does.
+    pub foreign_names: Vec<(String, Location)>,
+    /// The extensions that a pragma enables.
+    pub enabled: Vec<String>,
+    /// The first mistake among the declarations. Statements are not checked.
+    pub mistake: Option<Error>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Definition {
+    pub name: String,
+    /// It is `static` or `inline`, so another unit may define the same name.
+    pub is_private: bool,
+    /// The length of a function's body.
+    pub tokens: u64,
+    /// The names in its body or initialiser.
+    pub uses: Vec<String>,
+    /// The size of its `local` variables, without those that are unused or of unknown size.
+    pub local_bytes: u64,
+    /// The size of its largest `constant` variable.
+    pub constant_bytes: u64,
+    pub kernel: Option<Signature>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Signature {
+    pub arguments: Vec<Argument>,
+    /// From `reqd_work_group_size`.
+    pub required_size: Option<[u64; 3]>,
+    /// Each without white space, such as `vec_type_hint(float4)`.
+    pub attributes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Argument {
+    pub name: String,
+    /// As declared, without qualifiers: `uint4`, `real*`, `struct foo`.
+    pub type_name: String,
+    pub kind: ParamKind,
+    /// The bytes that it takes among the kernel's arguments, if they can be worked out.
+    pub size: Option<u64>,
+    pub is_structure: bool,
+    /// For an image, its built-in type, such as `image2d_t`.
+    pub image: Option<String>,
+    /// For an image or a pipe.
+    pub access: Option<Access>,
+    /// These three qualify what a pointer points to, or the pointer for `restrict`.
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// Includes are looked for as by [`includes`](crate::includes()).
+pub fn translate(
+    source: &[u8],
+    options: &Options,
+    headers: &[(&str, &[u8])],
+    target: &Target,
+) -> Result<Unit, Error> {
+    let mut nothing = |_: Option<&str>, _: &str| None;
+    let mut files = Search::new(options, headers, &mut nothing);
+    let (output, spellings) = preprocess_exactly(source, options, &target.predefined, &mut files)?;
+    let name_of = |file: Option<usize>| file.map(|index| files.list()[index].name.as_str());
+
+    let (mut words, mut enabled) = (Vec::with_capacity(output.len()), Vec::new());
+    for &(token, file) in &output {
+        // Only a string can hold other bytes, and what it holds does not matter here.
+        let text = std::str::from_utf8(spellings.of(token.symbol)).unwrap_or("\"\"");
+        if token.kind != TokenKind::Pragma {
+            let is_name = token.is_identifier();
+            words.push(Word { text, is_name, file: name_of(file), line: token.line });
+        } else if let Some(extension) = text.strip_prefix("OPENCL EXTENSION ") {
+            enabled.extend(extension.strip_suffix(" : enable").map(str::to_owned));
+        }
+    }
+    let mut reader = Reader::new(target.pointer_size);
+    reader.program(&words);
+
+    let mut seen = FxHashSet::default();
+    let is_foreign = |word: &&Word| word.is_name && !reader.has_declared(word.text);
+    let foreign = words.iter().filter(is_foreign).filter(|word| seen.insert(word.text));
+    let foreign_names = foreign.map(|word| (word.text.to_owned(), word.location())).collect();
+    Ok(Unit {
+        text: print::print(&output, &spellings, &name_of),
+        definitions: reader.definitions,
+        foreign_names,
+        enabled,
+        mistake: reader.mistake,
+    })
+}

@@ -1,0 +1,103 @@
+//! A program as one device sees it.
+
+use cltape_source::{Definition, Options, Target, Unit, translate};
+
+fn try_unit(source: &str) -> Result<Unit, String> {
+    let target = Target { predefined: "#define cl_khr_fp16 1\n".into(), pointer_size: 4 };
+    let headers = [("sizes.h", &b"#define TILE 16\nint from_header;\n"[..])];
+    let options = Options::parse(b"-DDEPTH=3");
+    translate(source.as_bytes(), &options, &headers, &target).map_err(|error| error.to_string())
+}
+
+fn text(source: &str) -> String {
+    String::from_utf8(try_unit(source).unwrap().text).unwrap()
+}
+
+fn last(source: &str) -> Definition {
+    let mut unit = try_unit(source).unwrap();
+    assert_eq!(unit.mistake, None);
+    unit.definitions.pop().unwrap()
+}
+
+#[test]
+fn only_the_devices_macros_are_defined() {
+    let source = "#if defined cl_khr_fp64 || defined __x86_64__ || __clang_major__\nwrong\n\
+                  #elif cl_khr_fp16\nright DEPTH\n#endif";
+    assert_eq!(text(source), "\n#line 4 \"<source>\"\nright 3\n");
+    assert_eq!(try_unit("\n#if 1 +\n#endif").unwrap_err(), "line 2: malformed #if");
+    assert_eq!(try_unit("#error no").unwrap_err(), "line 1: #error no");
+}
+
+#[test]
+fn lines_and_pragmas_survive() {
+    let source = "#include \"sizes.h\"\n#pragma unroll TILE\na _Pragma(\"unroll DEPTH\") b\n\nc";
+    let lines = [
+        "#line 2 \"sizes.h\"",
+        "int from_header ;",
+        "#line 2 \"<source>\"",
+        "#pragma unroll 16",
+        "#line 3 \"<source>\"",
+        "a",
+        "#line 3 \"<source>\"",
+        "#pragma unroll 3",
+        "#line 3 \"<source>\"",
+        "b",
+        "",
+        "c",
+    ];
+    assert_eq!(text(source).trim(), lines.join("\n"));
+    let unit = try_unit("#pragma OPENCL EXTENSION cl_khr_fp16:enable").unwrap();
+    assert_eq!(unit.enabled, ["cl_khr_fp16"]);
+}
+
+#[test]
+fn arguments_have_the_sizes_that_c_gives_them() {
+    for (declarations, size) in [
+        ("typedef unsigned short T;", Some(2)),
+        ("typedef float3 T;", Some(16)),
+        ("typedef enum { A } T;", Some(4)),
+        ("typedef global float *T;", Some(4)),
+        ("typedef struct { int a; int4 b; float c; } T;", Some(48)),
+        ("struct s { char a, b[2][3]; short c; }; typedef struct s T;", Some(10)),
+        ("typedef struct __attribute__((packed)) { char a; int b; } T;", Some(5)),
+        ("typedef struct { char a; } __attribute__((aligned(32))) T;", Some(32)),
+        ("typedef struct { char a; int b __attribute__((aligned(16))); } T;", Some(32)),
+        ("typedef struct { char a; union { char b[5]; int c; }; } T;", Some(12)),
+        ("enum { A = 2, B }; typedef struct { int a[B * sizeof(short)]; } T;", Some(24)),
+        ("typedef struct { __vendor_t a; } T;", None),
+    ] {
+        let kernel = last(&format!("{declarations} kernel void k(T value) {{}}")).kernel.unwrap();
+        assert_eq!(kernel.arguments[0].size, size, "{declarations}");
+    }
+}
+
+#[test]
+fn a_kernels_own_memory_is_measured() {
+    let kernel = last(
+        "#include \"sizes.h\"\ntypedef float2 real;\n\
+         __attribute__((reqd_work_group_size(TILE / 2, 2, 1))) kernel void k(global real *out) {\n\
+             const int rows = (int)DEPTH + 1;\n\
+             local real tile[rows][TILE], unused[100];\n\
+             local int count, *pointer;\n\
+             constant short table[] = {1, 2, 3,};\n\
+             if (count) { pointer = 0; *out = tile[table[0]][0]; }\n\
+         }",
+    );
+    assert_eq!((kernel.local_bytes, kernel.constant_bytes), (4 * 16 * 8 + 4, 6));
+    assert_eq!(kernel.kernel.unwrap().required_size, Some([8, 2, 1]));
+}
+
+#[test]
+fn mistakes_in_declarations_are_found() {
+    for (source, mistake) in [
+        ("kernel void k {}", "line 1: this declaration is not valid"),
+        ("kernel void k() {\n", "line 1: a bracket is not matched"),
+        ("kernel void k() {\n flaot x = 0; }", "line 2: unknown type name 'flaot'"),
+        (
+            "kernel void k(int *p) {}",
+            "line 1: a kernel's pointers must be global, constant or local",
+        ),
+    ] {
+        assert_eq!(try_unit(source).unwrap().mistake.unwrap().to_string(), mistake);
+    }
+}
