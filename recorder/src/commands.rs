@@ -154,7 +154,7 @@ impl Inner {
     fn latch(&self, context: Id, call: &mut Call) -> Option<Id> {
         let list = call.position(|kind| matches!(kind, Kind::WaitList(_)))?;
         let Value::Id(latch) =
-            self.forward(&Call::new(Entry::clCreateUserEvent, [Value::Id(context)])).result
+            self.aside(&Call::new(Entry::clCreateUserEvent, [Value::Id(context)])).result
         else {
             self.log.gap("a transfer whose host memory was reused before it had completed".into());
             return None;
@@ -168,19 +168,17 @@ impl Inner {
     /// Has the driver say when a command that others are latched behind completes.
     fn settle_after(self: &Arc<Self>, command: &Held) {
         let inner = self.clone();
-        let callback = Callback::new(move |notice| {
-            inner.log.guard(|| inner.settle(Sign::of(notice)));
-        });
+        let callback = Callback::new(move |notice| inner.in_callback(notice, || {}));
         let complete = Value::Int(cl::CL_COMPLETE as u64);
         let register = Call::new(
             Entry::clSetEventCallback,
             [Value::Id(command.event), complete, Value::Callback(callback)],
         );
-        if self.forward(&register).status != cl::CL_SUCCESS {
+        if self.aside(&register).status != cl::CL_SUCCESS {
             self.log.gap("a transfer whose host memory was reused before it had completed".into());
             self.open_all_latches();
         }
-        self.forward(&Call::new(Entry::clFlush, [Value::Id(command.queue)]));
+        self.aside(&Call::new(Entry::clFlush, [Value::Id(command.queue)]));
     }
 
     pub(crate) fn after_command(

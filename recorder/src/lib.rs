@@ -16,12 +16,11 @@ use std::sync::Arc;
 
 use cltape_api::{Call, Callback, Driver, Entry, Host, Kind, Notice, Reply, Returns, Value};
 use cltape_format::raw::Mark;
-use cltape_format::{Notified, Purpose, Record};
+use cltape_format::{Notified, Process, Record};
 
 pub use describe::describe;
 use log::Log;
 use programs::Programs;
-use settle::Sign;
 use transfers::Transfers;
 
 pub struct Recorder(Arc<Inner>);
@@ -41,10 +40,10 @@ impl Recorder {
         driver: Box<dyn Driver>,
         host: &'static dyn Host,
         folder: PathBuf,
-        purpose: Purpose,
+        process: impl Into<Process>,
         failed: fn(&str),
     ) -> Recorder {
-        let log = Log::new(folder, purpose, failed);
+        let log = Log::new(folder, process.into(), failed);
         let (transfers, programs) = (Transfers::default(), Programs::default());
         Recorder(Arc::new(Inner { driver, host, log, transfers, programs }))
     }
@@ -80,11 +79,20 @@ impl Driver for Recorder {
         inner.log.end(mark, (!call.row().is_cheap()).then_some(began), &reply);
         reply
     }
+
+    fn aside(&self, call: &Call) -> Reply {
+        self.0.aside(call)
+    }
 }
 
 impl Inner {
     fn forward(&self, call: &Call) -> Reply {
         thread::entering(true, || self.driver.call(call))
+    }
+
+    /// Makes a call of the recorder's own.
+    fn aside(&self, call: &Call) -> Reply {
+        thread::entering(true, || self.driver.aside(call))
     }
 
     /// Passes a call on, and records what lies behind its arguments.
@@ -108,25 +116,30 @@ impl Inner {
         let position = call.values.iter().position(|value| value.callback().is_some())?;
         let (inner, callback) = (self.clone(), call.values[position].callback()?.clone());
         let wrapped = Callback::new(move |notice| {
-            inner.log.guard(|| {
-                // A callback is a sign of completion, after which the application may free memory.
-                inner.settle(Sign::of(notice));
-                let notified = match notice {
-                    Notice::Object(id) => Notified::Object(id),
-                    Notice::Event { event, status } => Notified::Event { event, status },
-                    Notice::ContextError { message, .. } => {
-                        Notified::ContextError(String::from_utf8_lossy(message).into_owned())
-                    }
-                    Notice::SvmFree { .. } => Notified::SvmFree,
-                };
-                let (thread, time) = (thread::number(), inner.log.now());
-                inner.log.add(&Record::Callback { thread, time, notified });
+            inner.in_callback(notice, || {
+                inner.log.guard(|| inner.note_callback(notice));
+                thread::entering(false, || callback.notify(notice));
             });
-            thread::entering(false, || callback.notify(notice));
         });
         let mut call = call.clone();
         call.values[position] = Value::Callback(wrapped);
         Some(call)
+    }
+
+    fn note_callback(&self, notice: Notice<'_>) {
+        let notified = match notice {
+            Notice::Object(id) => Notified::Object(id),
+            Notice::Event { event, status } => Notified::Event { event, status },
+            Notice::ContextError { message, .. } => {
+                Notified::ContextError(String::from_utf8_lossy(message).into_owned())
+            }
+            Notice::SvmFree { .. } => Notified::SvmFree,
+        };
+        self.log.add(&Record::Callback {
+            thread: thread::number(),
+            time: self.log.now(),
+            notified,
+        });
     }
 
     fn note_gaps(&self, call: &Call, reply: &Reply) {

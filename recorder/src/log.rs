@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use cltape_api::{Call, Host, Reply};
 use cltape_format::raw::{Mark, Tape};
-use cltape_format::{Attachment, Blob, Purpose, Record};
+use cltape_format::{Attachment, Blob, Process, Purpose, Record};
 use cltape_objects::Rows;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -22,7 +22,7 @@ const GENERATIONS: usize = 32;
 
 pub(crate) struct Log {
     folder: PathBuf,
-    purpose: Purpose,
+    process: Process,
     failed: fn(&str),
     began: Instant,
     /// A child must not write through the mapping that it shares with its parent. It starts the
@@ -36,10 +36,10 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(crate) fn new(folder: PathBuf, purpose: Purpose, failed: fn(&str)) -> Log {
+    pub(crate) fn new(folder: PathBuf, process: Process, failed: fn(&str)) -> Log {
         Log {
             folder,
-            purpose,
+            process,
             failed,
             began: Instant::now(),
             tapes: [const { OnceLock::new() }; GENERATIONS],
@@ -66,7 +66,7 @@ impl Log {
         };
         let parent = self.tapes[..generation].last().and_then(|tape| tape.get()?.as_ref());
         let parent = parent.map(|parent| (parent, self.inherited.load(Relaxed)));
-        slot.get_or_init(|| self.check(Tape::create(&self.folder, self.purpose, parent))).as_ref()
+        slot.get_or_init(|| self.check(Tape::create(&self.folder, &self.process, parent))).as_ref()
     }
 
     pub(crate) fn forked(&self) {
@@ -124,7 +124,7 @@ impl Log {
 
     /// Names, once, something that the capture will lack.
     pub(crate) fn gap(&self, what: String) {
-        if self.purpose == Purpose::Application && self.gaps.lock().insert(what.clone()) {
+        if self.process.purpose == Purpose::Application && self.gaps.lock().insert(what.clone()) {
             self.add(&Record::Gap { what });
         }
     }

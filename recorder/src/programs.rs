@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Role, cl};
+use cltape_api::{Args, Aside, Call, Class, Driver, Entry, Id, Kind, Reply, Role, cl};
 use cltape_format::Attachment;
 use cltape_format::raw::Mark;
 use cltape_source::{Options, includes};
@@ -11,12 +11,14 @@ use rustc_hash::FxHashMap;
 
 use crate::Inner;
 
+type Source = Arc<[u8]>;
+
 /// The source of each program that the application holds, with its number of references.
 #[derive(Default)]
-pub(crate) struct Programs(Mutex<FxHashMap<Id, (Arc<[u8]>, u32)>>);
+pub(crate) struct Programs(Mutex<FxHashMap<Id, (Source, u32)>>);
 
 impl Programs {
-    fn source(&self, program: Id) -> Option<Arc<[u8]>> {
+    fn source(&self, program: Id) -> Option<Source> {
         self.0.lock().get(&program).map(|(source, _)| source.clone())
     }
 }
@@ -56,7 +58,7 @@ impl Inner {
             Entry::clCreateKernelsInProgram => {
                 let kernels = reply.output(call, |kind| matches!(kind, Kind::OutHandles(..)));
                 for &kernel in kernels.map_or(&[][..], |kernels| kernels.ids()) {
-                    let name = self.driver.info(
+                    let name = Aside(&*self.driver).info(
                         Entry::clGetKernelInfo,
                         kernel,
                         cl::CL_KERNEL_FUNCTION_NAME,

@@ -1,7 +1,7 @@
 //! Saving what completed commands have left in host memory.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
 
 use cltape_api::{Args, Call, Entry, Id, Notice, Reply, Value, cl};
 use cltape_format::Attachment;
@@ -18,7 +18,8 @@ use crate::transfers::State;
 #[derive(Clone, Copy)]
 pub(crate) enum Sign<'a> {
     Unknown,
-    Event(Id),
+    /// A callback has been told that this event ended, with this status.
+    Ended(Id, i32),
     Events(&'a [Id]),
     Finished(Id),
     /// A blocking command has returned.
@@ -26,13 +27,6 @@ pub(crate) enum Sign<'a> {
 }
 
 impl<'a> Sign<'a> {
-    pub(crate) fn of(notice: Notice<'_>) -> Sign<'a> {
-        match notice {
-            Notice::Event { event, status: cl::CL_COMPLETE } => Sign::Event(event),
-            _ => Sign::Unknown,
-        }
-    }
-
     pub(crate) fn of_wait(call: &'a Call, reply: &Reply) -> Sign<'a> {
         match call.args() {
             _ if reply.status != cl::CL_SUCCESS => Sign::Unknown,
@@ -51,31 +45,53 @@ pub(crate) struct Held {
     pub(crate) queue: Id,
     /// The thread that enqueued the command.
     thread: u32,
+    /// The status that a callback was told.
+    ended: OnceLock<i32>,
 }
 
 impl Held {
     /// `is_ours` if the application did not ask for the event, and so has no reference to it.
     pub(crate) fn new(inner: &Arc<Inner>, event: Id, queue: Id, is_ours: bool) -> Arc<Held> {
         if !is_ours {
-            inner.forward(&Call::new(Entry::clRetainEvent, [Value::Id(event)]));
+            inner.aside(&Call::new(Entry::clRetainEvent, [Value::Id(event)]));
         }
-        Arc::new(Held { inner: inner.clone(), event, queue, thread: crate::thread::number() })
+        let (thread, ended) = (crate::thread::number(), OnceLock::new());
+        Arc::new(Held { inner: inner.clone(), event, queue, thread, ended })
     }
 
     fn status(&self) -> Option<i32> {
+        // rusticl 22.3 runs an event's callbacks under the lock that this query takes.
+        if self.ended.get().is_some() || crate::thread::notified_of() == self.event {
+            return self.ended.get().copied();
+        }
         let ask =
             Call::ask(Entry::clGetEventInfo, self.event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS, 4);
-        self.inner.forward(&ask).info(&ask).map(|status| status.int() as i32)
+        self.inner.aside(&ask).info(&ask).map(|status| status.int() as i32)
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.inner.forward(&Call::new(Entry::clReleaseEvent, [Value::Id(self.event)]));
+        self.inner.aside(&Call::new(Entry::clReleaseEvent, [Value::Id(self.event)]));
     }
 }
 
 impl Inner {
+    /// Runs `work` in a callback: a sign of completion, after which the application may free memory.
+    pub(crate) fn in_callback(&self, notice: Notice<'_>, work: impl FnOnce()) {
+        let (event, sign) = match notice {
+            Notice::Event { event, status: status @ ..=cl::CL_COMPLETE } => {
+                (event, Sign::Ended(event, status))
+            }
+            Notice::Event { event, .. } => (event, Sign::Unknown),
+            _ => (Id::NULL, Sign::Unknown),
+        };
+        crate::thread::notifying(event, || {
+            self.log.guard(|| self.settle(sign));
+            work();
+        });
+    }
+
     /// Saves the output of every command that has completed.
     pub(crate) fn settle(&self, sign: Sign<'_>) {
         if self.transfers.tracked.load(Acquire) == 0 {
@@ -87,10 +103,16 @@ impl Inner {
         let candidates: Vec<_> =
             self.transfers.state.lock().tracked.iter().filter_map(accepted).collect();
 
+        // Before any query, so that two callbacks at once do not wait for each other's events.
+        if let Sign::Ended(event, status) = sign {
+            let own = candidates.iter().filter(|(.., held)| held.event == event);
+            own.for_each(|(.., held)| _ = held.ended.set(status));
+        }
+
         let (mut done, mut busy_queues) = (Vec::new(), Vec::new());
         for (mark, place, held) in &candidates {
             let is_shown = match sign {
-                Sign::Event(event) => event == held.event,
+                Sign::Ended(event, _) => event == held.event,
                 Sign::Events(events) => events.contains(&held.event),
                 // What another thread enqueued may have come after the wait.
                 _ if held.thread != crate::thread::number() => false,
@@ -173,8 +195,8 @@ impl Inner {
     }
 
     pub(crate) fn open(&self, latch: Id) {
-        self.forward(&Call::new(Entry::clSetUserEventStatus, [Value::Id(latch), Value::Int(0)]));
-        self.forward(&Call::new(Entry::clReleaseEvent, [Value::Id(latch)]));
+        self.aside(&Call::new(Entry::clSetUserEventStatus, [Value::Id(latch), Value::Int(0)]));
+        self.aside(&Call::new(Entry::clReleaseEvent, [Value::Id(latch)]));
     }
 
     /// Lets every latched command go, for when the recorder can no longer look after them.

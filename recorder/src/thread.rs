@@ -4,9 +4,12 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use cltape_api::Id;
+
 thread_local! {
     static NUMBER: Cell<u32> = const { Cell::new(0) };
     static INSIDE_DRIVER: Cell<bool> = const { Cell::new(false) };
+    static NOTIFIED_OF: Cell<Id> = const { Cell::new(Id::NULL) };
 }
 
 /// Threads count from 1, in the order of their first calls.
@@ -29,4 +32,16 @@ pub(crate) fn entering<T>(driver: bool, work: impl FnOnce() -> T) -> T {
 /// The thread's number, if it is in a call and not in a callback.
 pub(crate) fn inside_driver() -> Option<u32> {
     INSIDE_DRIVER.get().then(|| NUMBER.get())
+}
+
+/// Runs `work`, which is a callback of this event.
+pub(crate) fn notifying(event: Id, work: impl FnOnce()) {
+    let outer = NOTIFIED_OF.replace(event);
+    work();
+    NOTIFIED_OF.set(outer);
+}
+
+/// The event whose callback the thread is in, or null.
+pub(crate) fn notified_of() -> Id {
+    NOTIFIED_OF.get()
 }

@@ -42,6 +42,9 @@ impl Replay {
         host: &'static dyn Host,
     ) -> Result<Replay, Error> {
         let recording = index::Recording::new(Capture::open(&settings.capture)?, rules);
+        if recording.capture.redacted().outputs {
+            return Err(Error::Text("its outputs were redacted, so it cannot be replayed; ask for a capture that has them".into()));
+        }
         let index = recording.index()?;
         let (commands, launches) = (index.commands.len(), index.commands.launches);
         let used = settings

@@ -52,9 +52,9 @@ pub(crate) unsafe fn read(
             Value::Ints(ints)
         }
         (Type::Strings, pointers) => Value::Blobs(
-            // SAFETY: the caller's promise.
             pointers
                 .iter()
+                // SAFETY: the caller's promise.
                 .map(|&at| (at != 0).then(|| unsafe { raw::string(at) }.into()))
                 .collect(),
         ),

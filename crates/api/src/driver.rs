@@ -7,12 +7,26 @@ use crate::{Call, Entry, Id, Kind, Reply, Value};
 pub trait Driver: Send + Sync {
     fn call(&self, call: &Call) -> Reply;
 
+    /// A call of cltape's own, which the application did not make. Fault rules leave it alone.
+    fn aside(&self, call: &Call) -> Reply {
+        self.call(call)
+    }
+
     /// The whole answer to a query about one object, by the size-then-value protocol.
     fn info(&self, entry: Entry, object: Id, name: u32) -> Option<Value> {
         let size = Call::ask(entry, object, name, 0);
         let size = self.call(&size).output(&size, |kind| kind == Kind::OutInfoSize)?.int();
         let value = Call::ask(entry, object, name, size);
         self.call(&value).info(&value).cloned()
+    }
+}
+
+/// A driver to which every call is made [aside](Driver::aside).
+pub struct Aside<'a>(pub &'a dyn Driver);
+
+impl Driver for Aside<'_> {
+    fn call(&self, call: &Call) -> Reply {
+        self.0.aside(call)
     }
 }
 

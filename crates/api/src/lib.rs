@@ -14,7 +14,7 @@ mod value;
 pub mod view;
 
 pub use call::{Call, MAX_PARAMS, Reply};
-pub use driver::{Driver, Host};
+pub use driver::{Aside, Driver, Host};
 pub use entry::{Args, Entry, Origin, Param, Returns, Role, Row};
 pub use id::{Class, Id};
 pub use kind::{Form, Kind, Notify, PropertyList};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cltape_api::{Class, cl};
+use cltape_format::redacted::Redacted;
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_format::{Counts, Exit, Summary};
 use cltape_testkit::counted;
@@ -39,6 +40,16 @@ impl Arguments {
                     },
                 )?;
             }
+        }
+        for stack in &summary.stacks {
+            row("recorded on", stack.to_string())?;
+            stack.faults.iter().try_for_each(|rule| row("fault", rule.clone()))?;
+        }
+        let Redacted { inputs, outputs, sources } = capture.redacted();
+        let parts = [(inputs, "inputs"), (outputs, "outputs"), (sources, "sources")];
+        let parts: Vec<_> = parts.into_iter().filter_map(|(is, part)| is.then_some(part)).collect();
+        if !parts.is_empty() {
+            row("redacted", parts.join(", "))?;
         }
         let mut objects: Vec<_> = summary.texts.keys().map(|&(id, _)| id).collect();
         objects.dedup();

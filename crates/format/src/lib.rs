@@ -10,6 +10,7 @@ mod mapping;
 pub mod raw;
 mod reader;
 mod record;
+pub mod redacted;
 pub mod session;
 mod summary;
 pub mod text;
@@ -19,7 +20,7 @@ pub use blob::{Blob, BlobHasher};
 pub use error::Error;
 pub use mapping::SharedFlags;
 pub use reader::{Capture, Records};
-pub use record::{Attachment, Exit, Notified, Process, Purpose, Record, Recorded, Run};
+pub use record::{Attachment, Exit, Notified, Process, Purpose, Record, Recorded, Run, Stack};
 pub use summary::{Counts, Summary};
 pub use writer::Writer;
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
 use crate::frame::{self, CHUNK, Frame, LARGEST_BLOCK, MAGIC, Tag};
+use crate::redacted::Redacted;
 use crate::{Blob, BlobHasher, Error, Process, Record, Run, mapping};
 
 /// An open capture. Opening reads only the frame headers: records and payloads are unpacked, and
@@ -27,9 +28,14 @@ pub struct Capture {
 impl Capture {
     pub fn open(path: &Path) -> Result<Capture, Error> {
         // Opening a named pipe would wait for a writer.
-        match std::fs::metadata(path)? {
-            found if found.is_dir() => return Err(Error::Folder),
-            found if !found.is_file() => return Err(Error::Foreign),
+        match std::fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let advice =
+                    "there is no such file; check the path, or make a capture with `cltape record`";
+                return Err(io::Error::new(error.kind(), advice).into());
+            }
+            Ok(found) if found.is_dir() => return Err(Error::Folder),
+            Ok(found) if !found.is_file() => return Err(Error::Foreign),
             _ => {}
         }
         let file = mapping::read_only(&File::open(path)?)?;
@@ -66,6 +72,19 @@ impl Capture {
 
     pub fn processes(&self) -> &[Process] {
         &self.processes
+    }
+
+    /// What any process leaves out.
+    pub fn redacted(&self) -> Redacted {
+        self.processes
+            .iter()
+            .map(|process| process.redacted)
+            .fold(Redacted::default(), Redacted::or)
+    }
+
+    /// Whether a payload is named on purpose without being stored.
+    pub fn withholds(&self, blob: Blob) -> bool {
+        blob.length > 0 && !self.blobs.contains_key(&blob) && self.redacted().withholds_data()
     }
 
     /// The size of the file.

@@ -1,10 +1,13 @@
 //! What a capture holds. The order of fields and variants is part of the format: add variants at
 //! the end, and new facts about a call as a new [`Attachment`].
 
+use std::fmt;
+
 use cltape_api::{Bytes, Call, Id, Reply};
 use serde::{Deserialize, Serialize};
 
 use crate::Blob;
+use crate::redacted::Redacted;
 
 /// The command that was recorded. It is empty where no `cltape record` ran it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +35,50 @@ pub struct Process {
     pub started: u64,
     /// Whether the records up to [`Record::Fork`] are a copy of its parent's.
     pub forked: bool,
+    #[serde(skip_serializing_if = "Stack::is_plain")]
+    pub stack: Stack,
+    #[serde(skip_serializing_if = "Redacted::is_nothing")]
+    pub redacted: Redacted,
+}
+
+impl From<Purpose> for Process {
+    fn from(purpose: Purpose) -> Process {
+        Process { purpose, ..Process::default() }
+    }
+}
+
+/// What answered a process, where that was not a real driver alone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stack {
+    /// The name of the emulated device.
+    pub emulated: Option<String>,
+    /// Its kernels were not run.
+    pub dry: bool,
+    /// The answers came from another capture.
+    pub replayed: bool,
+    /// The fault rules that were added, each as RON.
+    pub faults: Vec<String>,
+    pub seed: u64,
+}
+
+impl Stack {
+    pub fn is_plain(&self) -> bool {
+        *self == Stack::default()
+    }
+}
+
+impl fmt::Display for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.emulated {
+            Some(name) => write!(f, "an emulated device ({name}), not on hardware")?,
+            None if self.replayed => f.write_str("a replay of another capture")?,
+            None => f.write_str("a real driver")?,
+        }
+        f.write_str(if self.dry { "; no kernel ran" } else { "" })?;
+        f.write_str(if self.faults.is_empty() { "" } else { "; with injected faults" })?;
+        if self.seed == 0 { Ok(()) } else { write!(f, "; seed {}", self.seed) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,6 +162,8 @@ pub enum Attachment {
     },
     /// The name of one kernel that the call created, in order.
     KernelName(String),
+    /// This call shows a bug: a correct driver succeeds, and gives these bytes.
+    Expected(Option<Blob>),
 }
 
 /// What a callback was told.
@@ -136,6 +185,7 @@ impl Attachment {
         match self {
             Attachment::Sent(blob)
             | Attachment::Received(blob)
+            | Attachment::Expected(Some(blob))
             | Attachment::SharedBefore { content: blob, .. }
             | Attachment::SharedAfter { content: blob, .. } => Some(*blob),
             _ => None,
@@ -145,6 +195,7 @@ impl Attachment {
     pub(crate) fn rename_blob(&mut self, name: Blob) {
         if let Attachment::Sent(blob)
         | Attachment::Received(blob)
+        | Attachment::Expected(Some(blob))
         | Attachment::SharedBefore { content: blob, .. }
         | Attachment::SharedAfter { content: blob, .. } = self
         {

@@ -6,7 +6,7 @@ use cltape_api::{Entry, Id, Role, cl};
 use rustc_hash::FxHashSet;
 
 use crate::text::{CallLine, RecordLine};
-use crate::{Attachment, Capture, Error, Purpose, Record, Recorded};
+use crate::{Attachment, Capture, Error, Purpose, Record, Recorded, Stack};
 
 const TEXTS: [u32; 5] = [
     cl::CL_PLATFORM_NAME,
@@ -24,6 +24,8 @@ pub struct Summary {
     /// Each application process, by its number in the capture.
     pub processes: BTreeMap<usize, Counts>,
     pub gaps: Vec<String>,
+    /// What the applications ran on, each once.
+    pub stacks: Vec<Stack>,
 }
 
 #[derive(Default)]
@@ -65,9 +67,10 @@ impl Summary {
             match process.purpose {
                 Purpose::Description => summary.is_described = true,
                 Purpose::Application => {
-                    _ = summary
-                        .processes
-                        .insert(number, Counts { threads: threads.len(), ..counts })
+                    summary.processes.insert(number, Counts { threads: threads.len(), ..counts });
+                    if !summary.stacks.contains(&process.stack) {
+                        summary.stacks.push(process.stack.clone());
+                    }
                 }
             }
         }

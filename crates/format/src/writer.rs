@@ -73,7 +73,7 @@ impl<W: Write> Writer<W> {
         for record in capture.records(index) {
             let record = record?;
             for blob in record.attachments().iter().filter_map(|attachment| attachment.blob()) {
-                if self.stored.insert(blob) {
+                if !capture.withholds(blob) && self.stored.insert(blob) {
                     capture.stream(blob, &mut |chunk| self.add_chunk(blob, chunk))?;
                 }
             }

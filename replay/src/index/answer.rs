@@ -13,6 +13,8 @@ pub(crate) enum Fate {
     Hang,
 }
 
+// Nearly every answer is a reply, and each is behind an `Arc` already.
+#[allow(clippy::large_enum_variant)]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Answer {
     Replied(Replied),

@@ -115,13 +115,14 @@ impl<'a> Builder<'a> {
                     (reply.result.int(), call.find(|kind| kind == Kind::Size).int());
                 self.index.svm.insert(start..start.saturating_add(size.max(1)));
             }
-            Role::Set if call.entry == Entry::clSetKernelArg => {
-                if reply.status != cl::CL_SUCCESS || !self.index.valued.is_empty() {
-                    let valued = model.valued_key(call, key);
-                    self.index.valued.extend((reply.status != cl::CL_SUCCESS).then_some(valued));
-                    if self.index.valued.contains(&valued) {
-                        key = valued;
-                    }
+            Role::Set
+                if call.entry == Entry::clSetKernelArg
+                    && (reply.status != cl::CL_SUCCESS || !self.index.valued.is_empty()) =>
+            {
+                let valued = model.valued_key(call, key);
+                self.index.valued.extend((reply.status != cl::CL_SUCCESS).then_some(valued));
+                if self.index.valued.contains(&valued) {
+                    key = valued;
                 }
             }
             _ => {}

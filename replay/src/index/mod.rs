@@ -56,7 +56,7 @@ impl Recording {
     }
 
     pub(crate) fn model(&self) -> Model {
-        Model::new(self.rules.clone(), self.analyses.clone())
+        Model::new(self.rules.clone(), self.analyses.clone(), self.capture.redacted().sources)
     }
 
     pub(crate) fn applications(&self) -> impl Iterator<Item = usize> {

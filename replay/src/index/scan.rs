@@ -240,8 +240,8 @@ impl<S: Sink> Scan<'_, S> {
     }
 
     fn content(&self, blob: Blob, target: Option<(u64, u64)>) -> Content {
-        // Damaged data gets a key that nothing matches.
-        self.model.content(blob, target, &|reader| {
+        // Data that is damaged or withheld gets a key that nothing matches.
+        self.model.content(blob, target, |reader| {
             let read = self.capture.stream(blob, &mut |piece| {
                 reader(piece);
                 Ok(())

@@ -45,7 +45,7 @@ impl Serving<'_> {
     pub(super) fn content(&self, rows: Rows, target: Option<(u64, u64)>) -> Content {
         self.state
             .model
-            .content(self.hash(rows), target, &|reader| rows.read(self.inner.host, reader))
+            .content(self.hash(rows), target, |reader| rows.read(self.inner.host, reader))
     }
 
     pub(super) fn deliver(&mut self, blob: Blob, rows: Rows) -> Served<()> {

@@ -107,7 +107,7 @@ impl Serving<'_> {
     fn find_includes(&mut self, build: &Call, facts: &mut Facts) {
         let (state, mut unchecked) = (&*self.state, Vec::new());
         let source = state.model.source_identity(build);
-        facts.includes = state.model.find_includes(build, &mut |from, name| {
+        facts.includes = state.model.find_includes(build, |from, name| {
             unchecked.push(name.to_owned());
             state.index.includes.get(&(source, from.map(String::from), name.to_owned())).cloned()
         });

@@ -133,14 +133,20 @@ impl Model {
 
             (Kind::Sources(..), Value::Blobs(pieces)) => {
                 let source = joined(value);
-                let source = self.rules.source(&source);
+                let source = self.compared(self.rules.source(&source));
                 keyer.field((&source, pieces.contains(&None)), || {
                     ("the source".into(), Detail::Source((*source).into()))
                 });
             }
-            (Kind::Binaries(..), _) => keyer.field(value, || {
-                (name.into(), Detail::Binary(format!("{} bytes", joined(value).len())))
-            }),
+            (Kind::Binaries(..), _) => {
+                let binaries = value
+                    .blobs()
+                    .iter()
+                    .map(|blob| blob.as_deref().map(|blob| self.compared(blob.into())));
+                keyer.field((value.is_null(), binaries.collect::<Vec<_>>()), || {
+                    (name.into(), Detail::Binary(format!("{} bytes", joined(value).len())))
+                });
+            }
             (Kind::Options, _) => {
                 let options = self.rules.options(value.bytes());
                 keyer.text(name, &options, || format!("{options:?}"));

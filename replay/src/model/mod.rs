@@ -33,6 +33,8 @@ use crate::key::Key;
 pub(crate) struct Model {
     pub(crate) rules: Arc<Rules>,
     analyses: Arc<Analyses>,
+    /// The capture holds only the hashes of sources and binaries.
+    hides_sources: bool,
     pub(crate) objects: Objects<Object>,
     pub(crate) memories: Memories,
     pub(crate) order: order::Order,
@@ -88,10 +90,11 @@ pub(crate) struct Facts {
 }
 
 impl Model {
-    pub(crate) fn new(rules: Arc<Rules>, analyses: Arc<Analyses>) -> Model {
+    pub(crate) fn new(rules: Arc<Rules>, analyses: Arc<Analyses>, hides_sources: bool) -> Model {
         Model {
             rules,
             analyses,
+            hides_sources,
             objects: Default::default(),
             memories: Default::default(),
             order: Default::default(),

@@ -1,9 +1,11 @@
 //! Programs and their builds.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Id, Ids, Kind, Reply, Value, cl};
+use cltape_format::redacted;
 use cltape_objects::Store;
 use cltape_source::{Analysis, Include, Options, analyze, includes};
 use parking_lot::Mutex;
@@ -119,11 +121,16 @@ impl Model {
         }
         program.builds.insert(devices, key);
         object.identity = Key::of(&program.builds);
-        let is_uniform = program.builds.len() == 1;
-        program.units = program.source.clone().filter(|_| is_uniform).map(|source| {
+        let is_readable = program.builds.len() == 1 && !self.hides_sources;
+        program.units = program.source.clone().filter(|_| is_readable).map(|source| {
             vec![Arc::new(Unit { key, source, options: Options::parse(options.bytes()), includes })]
         });
         (program.options, program.globals) = (Some(options.clone()), globals);
+    }
+
+    /// A source or binary as the capture would hold it.
+    pub(super) fn compared<'a>(&self, bytes: Cow<'a, [u8]>) -> Cow<'a, [u8]> {
+        if self.hides_sources { redacted::text(&bytes).into_owned().into() } else { bytes }
     }
 
     /// What identifies the source that a build reads.
@@ -135,7 +142,7 @@ impl Model {
     pub(crate) fn find_includes(
         &self,
         build: &Call,
-        fallback: &mut dyn FnMut(Option<&str>, &str) -> Option<Vec<u8>>,
+        mut fallback: impl FnMut(Option<&str>, &str) -> Option<Vec<u8>>,
     ) -> Vec<Include> {
         let source = |id| self.programs.get(id)?.source.as_deref();
         let mut headers = Vec::new();
@@ -147,7 +154,7 @@ impl Model {
         let headers: Vec<_> = headers.iter().map(|(name, source)| (&**name, *source)).collect();
         let (program, options) = (build.subject(), Options::parse(options_of(build).bytes()));
         source(&program)
-            .map(|source| includes(source, &options, &headers, fallback))
+            .map(|source| includes(source, &options, &headers, &mut fallback))
             .unwrap_or_default()
     }
 
@@ -155,7 +162,7 @@ impl Model {
         let has_kernels = self.objects.counts(call.subject()).is_some_and(|(_, holds)| holds > 0);
         keyer.text("whether the program has kernels", has_kernels, || has_kernels.to_string());
         for Include { name, content, .. } in includes {
-            let text = content.as_deref().map(|content| self.rules.source(content));
+            let text = content.as_deref().map(|content| self.compared(self.rules.source(content)));
             keyer.field((name, &text), || {
                 let detail = text
                     .as_deref()

@@ -43,7 +43,7 @@ impl Model {
         &self,
         blob: Blob,
         target: Option<(u64, u64)>,
-        read: &dyn Fn(&mut dyn FnMut(&[u8])),
+        read: impl FnOnce(&mut dyn FnMut(&[u8])),
     ) -> Content {
         let (size, mut offset) = target.unwrap_or_default();
         let ignored = self.rules.ignored(size);
@@ -220,12 +220,12 @@ impl Model {
         let store = command.operands.first().map_or(0, |operand| operand.access.store.number);
         match (command.mapped, command.output, received) {
             (Mapped::Contents, Some(rows), Some(blob)) if !ran.past.undefined => {
-                drop(self.mapped.insert((store, rows.start()), blob))
+                self.mapped.insert((store, rows.start()), blob);
             }
             (Mapped::Contents | Mapped::Invalidated, Some(rows), _) => {
-                drop(self.mapped.remove(&(store, rows.start())))
+                self.mapped.remove(&(store, rows.start()));
             }
-            (Mapped::Ends(address), ..) => drop(self.mapped.remove(&(store, address))),
+            (Mapped::Ends(address), ..) => _ = self.mapped.remove(&(store, address)),
             _ => {}
         }
         if let Some(queue) = self.queues.get_mut(&command.queue) {

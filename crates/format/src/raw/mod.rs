@@ -27,6 +27,8 @@ const CRASH_AT: usize = 12;
 const STOPPED_AT: usize = 20;
 
 /// One entry of the log. `call` is the offset of the entry that began the call.
+// An item lives on the stack while it is written, and boxing a call would allocate.
+#[allow(clippy::large_enum_variant)]
 #[derive(Serialize, Deserialize)]
 enum Item<'a> {
     Start {
@@ -63,7 +65,9 @@ fn checksum(entry: &[u8]) -> u32 {
     XxHash3_64::oneshot(entry) as u32
 }
 
-fn this_process(purpose: crate::Purpose) -> Process {
-    let command = crate::session::command_line();
-    Process { purpose, command, architecture: std::env::consts::ARCH.into(), ..Process::default() }
+fn this_process(known: &Process) -> Process {
+    // That of cltape's own process would only disclose paths.
+    let is_application = known.purpose == crate::Purpose::Application;
+    let command = if is_application { crate::session::command_line() } else { Vec::new() };
+    Process { command, architecture: std::env::consts::ARCH.into(), ..known.clone() }
 }

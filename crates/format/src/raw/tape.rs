@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::{CALLS, CRASH_AT, DATA, Item, MAGIC, STOPPED_AT, checksum, this_process};
 use crate::mapping::{Log, PREFIX, within_size_limit};
-use crate::{Attachment, Blob, BlobHasher, Purpose, Record, VERSION};
+use crate::{Attachment, Blob, BlobHasher, Process, Record, VERSION};
 
 /// A payload up to this size goes in the log, which saves a system call.
 const SMALL: u64 = 2048;
@@ -45,7 +45,7 @@ impl Tape {
     /// inherited and its [`position`](Tape::position) at the fork.
     pub fn create(
         folder: &Path,
-        purpose: Purpose,
+        process: &Process,
         parent: Option<(&Tape, u64)>,
     ) -> io::Result<Tape> {
         std::fs::create_dir_all(folder)?;
@@ -65,7 +65,7 @@ impl Tape {
         let tape = Tape { stem, log, data: Mutex::default() };
         let name = |tape: &Tape| tape.stem.file_name().unwrap_or_default().display().to_string();
         tape.append(&Item::Start {
-            process: ron::to_string(&this_process(purpose)).map_err(io::Error::other)?,
+            process: ron::to_string(&this_process(process)).map_err(io::Error::other)?,
             clock: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
             parent: parent.map(|(parent, position)| (name(parent), position)),
         })?;

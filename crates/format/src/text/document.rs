@@ -10,6 +10,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::node::from_hex;
 use crate::{Blob, Capture, Error, Process, Record, Run, VERSION, Writer};
 
+/// Comes before the length and hash of a payload that a redacted capture does not store.
+const WITHHELD: &str = "withheld ";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Ron,
@@ -74,7 +77,11 @@ pub fn write_document(capture: &Capture, syntax: Syntax, out: &mut dyn Write) ->
     writeln!(out, "  ],\n  {} {{", syntax.field("data"))?;
     for (index, &blob) in blobs.iter().enumerate() {
         write!(out, "    {}: \"", syntax.value(&blob)?)?;
-        capture.stream(blob, &mut |bytes| out.write_all(hex::encode(bytes).as_bytes()))?;
+        if capture.withholds(blob) {
+            write!(out, "{WITHHELD}{} {:032x}", blob.length, blob.hash)?;
+        } else {
+            capture.stream(blob, &mut |bytes| out.write_all(hex::encode(bytes).as_bytes()))?;
+        }
         writeln!(out, "\"{}", syntax.comma(index + 1 == blobs.len()))?;
     }
     Ok(writeln!(out, "  }}\n{close}")?)
@@ -103,13 +110,20 @@ struct ProcessText {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct Hex(Blob, Vec<u8>);
+struct Hex(Blob, Option<Vec<u8>>);
 
 impl TryFrom<String> for Hex {
     type Error = String;
 
     fn try_from(digits: String) -> Result<Hex, String> {
-        from_hex(&digits).map(|bytes| Hex(Blob::of(&bytes), bytes))
+        let Some(name) = digits.strip_prefix(WITHHELD) else {
+            return from_hex(&digits).map(|bytes| Hex(Blob::of(&bytes), Some(bytes)));
+        };
+        let blob = name.split_once(' ').and_then(|(length, hash)| {
+            Some(Blob { length: length.parse().ok()?, hash: u128::from_str_radix(hash, 16).ok()? })
+        });
+        blob.map(|blob| Hex(blob, None))
+            .ok_or_else(|| "withheld data has a length and a hash".into())
     }
 }
 
@@ -145,7 +159,7 @@ impl Document {
                                 recorded.call.entry.name(),
                             ))
                         })?;
-                        writer.add_blob(*blob, bytes)?;
+                        bytes.iter().try_for_each(|bytes| writer.add_blob(*blob, bytes))?;
                         attachment.rename_blob(*blob);
                     }
                 }

@@ -147,6 +147,8 @@ impl Display for Attachment {
             }
             Attachment::Include { name, content: Some(_), .. } => write!(f, "includes {name:?}"),
             Attachment::Include { name, .. } => write!(f, "includes {name:?} (not found)"),
+            Attachment::Expected(Some(blob)) => write!(f, "expected {blob}"),
+            Attachment::Expected(None) => f.write_str("expected to succeed"),
             Attachment::KernelName(name) => write!(f, "kernel {name:?}"),
         }
     }
