@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use cltape_api::{Value, cl};
+use serde::Deserialize;
 
 /// An OpenCL version: major, minor.
 pub type Version = (u32, u32);
 
 /// Where a value came from, in order of trust.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Origin {
     /// cltape asked the real driver.
     Recorded,

@@ -1,13 +1,18 @@
 //! A profile as the emulated device reads it: whole, with what it extends merged in.
 
-use cltape_api::cl;
+use cltape_api::{Class, Id, cl};
+use cltape_faults::Rule;
 
 use crate::{ImageFormats, Info, Origin, Quirks, Version};
 
 /// What a platform or device is taken for when its version does not parse.
 const USUAL_VERSION: Version = (1, 2);
 
-#[derive(Clone, Debug, Default)]
+const MOST_PLATFORMS: usize = 64;
+/// As many as an [`Id`] can tell apart.
+const MOST_DEVICES: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
     /// What messages call it: the built-in name, or the file's.
     pub name: String,
@@ -16,6 +21,7 @@ pub struct Profile {
     /// Where the values came from.
     pub sources: Vec<String>,
     pub platforms: Vec<Platform>,
+    pub faults: Vec<Rule>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +38,8 @@ pub struct Device {
     pub images: ImageFormats,
     pub timing: Timing,
     pub quirks: Quirks,
+    /// That of the least trusted of `quirks.checks`.
+    pub quirks_origin: Origin,
 }
 
 /// What the virtual clock charges for a command.
@@ -57,6 +65,44 @@ impl Default for Timing {
             items_per_second: 1_000_000_000,
             bytes_per_second: 5_000_000_000,
         }
+    }
+}
+
+impl Profile {
+    /// The handle of the platform at this position.
+    pub fn platform_id(platform: usize) -> Id {
+        Id::new(Class::Platform, platform as u32)
+    }
+
+    pub fn device_id(platform: usize, device: usize) -> Id {
+        Id::device(Profile::platform_id(platform), device as u8)
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = (Id, &Device)> {
+        self.platforms.iter().enumerate().flat_map(|(at, platform)| {
+            let devices = platform.devices.iter().enumerate();
+            devices.map(move |(index, device)| (Profile::device_id(at, index), device))
+        })
+    }
+
+    /// The answers of a platform or a root device.
+    pub fn info(&self, id: Id) -> Option<&Info> {
+        if id.is(Class::Platform) {
+            return Some(&self.platforms.get(id.number() as usize)?.info);
+        }
+        self.devices().find(|(other, _)| *other == id).map(|(_, device)| &device.info)
+    }
+
+    pub fn check_size(&self) -> Result<(), String> {
+        if self.platforms.len() > MOST_PLATFORMS {
+            return Err(format!("`platforms` are more than {MOST_PLATFORMS}; leave some out"));
+        }
+        if self.platforms.iter().any(|platform| platform.devices.len() > MOST_DEVICES) {
+            return Err(format!(
+                "`devices` of one platform are more than {MOST_DEVICES}; leave some out"
+            ));
+        }
+        Ok(())
     }
 }
 
