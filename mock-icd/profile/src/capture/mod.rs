@@ -53,7 +53,10 @@ impl Profile {
             sources: vec![format!("A capture of `{command}`")],
             ..Profile::default()
         };
-        let ids = description.fill(&mut profile, Origin::Recorded);
+        let is_emulated =
+            capture.processes().iter().any(|process| process.stack.emulated.is_some());
+        let origin = if is_emulated { Origin::Assumed } else { Origin::Recorded };
+        let ids = description.fill(&mut profile, origin);
         profile.check_size().map_err(Error::Text)?;
         programs.add_rules(&mut profile, &ids);
         Ok(profile)

@@ -214,7 +214,7 @@ impl Literal {
             }
             _ if query == cl::CL_DEVICE_VENDOR_ID => Literal::Bare(format!("{:#x}", value.int())),
             (Value::Int(size @ 1..), _) if BYTE_COUNTS.contains(&query) => {
-                let unit = UNITS.iter().find(|unit| size % unit.1 == 0);
+                let unit = UNITS.iter().find(|unit| size % unit.1 == 0 && size / unit.1 < 100_000);
                 let with_unit = |(name, unit): &(_, u64)| format!("{} {name}", size / unit);
                 unit.map(with_unit).map_or(number(*size), Literal::Text)
             }
