@@ -16,10 +16,23 @@ pub mod variable {
     pub const REPLAY: &str = "CLTAPE_REPLAY";
     pub const MATCH: &str = "CLTAPE_MATCH";
     pub const PROJECT: &str = "CLTAPE_PROJECT";
+    pub const DEVICE: &str = "CLTAPE_DEVICE";
+    pub const DRY: &str = "CLTAPE_DRY";
+    pub const SCHEDULE: &str = "CLTAPE_SCHEDULE";
+    pub const LEAKS: &str = "CLTAPE_LEAKS";
+    pub const FAULTS: &str = "CLTAPE_FAULTS";
+    pub const FAIL: &str = "CLTAPE_FAIL";
+    pub const SEED: &str = "CLTAPE_SEED";
+    pub const VERBOSE: &str = "CLTAPE_VERBOSE";
     /// Internal: the folder that the processes of one run share.
     pub const SESSION: &str = "CLTAPE_SESSION";
+    /// Internal: a folder to record the calls in, without their data.
+    pub const OBSERVE: &str = "CLTAPE_OBSERVE";
 
-    pub const ALL: [&str; 6] = [RECORD, DRIVER, REPLAY, MATCH, PROJECT, SESSION];
+    pub const ALL: [&str; 15] = [
+        RECORD, DRIVER, REPLAY, MATCH, PROJECT, DEVICE, DRY, SCHEDULE, LEAKS, FAULTS, FAIL, SEED,
+        VERBOSE, SESSION, OBSERVE,
+    ];
 }
 
 /// The exit statuses of cltape's own. Any other is the application's.
@@ -46,7 +59,7 @@ pub enum Report {
     Failed(String),
     /// Replay is about to crash or exit, as the driver did.
     Crashing(String),
-    /// Replay has entered a call that never returned in the recording.
+    /// A call will never return: as recorded, or by a rule or a quirk.
     Hanging(String),
     /// The run diverges with this message, unless the same race is also `Raced`.
     NeedsRace {
@@ -56,6 +69,20 @@ pub enum Report {
     Raced {
         race: u64,
     },
+    /// Why the emulated device did as it did, or what the application has leaked.
+    Note(String),
+    Fired(Firing),
+}
+
+/// A fault rule has fired.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Firing {
+    /// Its position among the device's rules and then the user's.
+    pub rule: usize,
+    /// How often it has fired in its process, this time included.
+    pub times: u64,
+    /// The call, or `exit`.
+    pub at: String,
 }
 
 impl Report {
@@ -64,10 +91,14 @@ impl Report {
         match self {
             Report::Warning(text) => Some(format!("cltape: warning: {text}")),
             Report::Failed(text) => Some(format!("cltape: error: {text}")),
-            Report::Diverged(text) | Report::Crashing(text) | Report::Hanging(text) => {
-                Some(format!("cltape: {text}"))
-            }
-            Report::Opened { .. } | Report::NeedsRace { .. } | Report::Raced { .. } => None,
+            Report::Diverged(text)
+            | Report::Crashing(text)
+            | Report::Hanging(text)
+            | Report::Note(text) => Some(format!("cltape: {text}")),
+            Report::Opened { .. }
+            | Report::NeedsRace { .. }
+            | Report::Raced { .. }
+            | Report::Fired(_) => None,
         }
     }
 }

@@ -3,6 +3,10 @@
 //!
 //! Internal to cltape: this crate has no stable API.
 
+mod account;
+mod layer;
 mod rule;
 
-pub use rule::{Rule, RuleFile};
+pub use account::{Account, account};
+pub use layer::Faults;
+pub use rule::{Rule, RuleFile, source_hash};

@@ -89,9 +89,10 @@ impl Trigger {
                 || call.row().returns == Returns::Object(Class::Program)
         };
         let has_group = |call: &Call| call.params().any(|(p, _)| p.name == "local_work_size");
-        let needs: [(_, _, _, &dyn Fn(&Call) -> bool); 5] = [
+        let needs: [(_, _, _, &dyn Fn(&Call) -> bool); 6] = [
             ("kernel", self.kernel.is_some(), "a kernel or program", &has_code),
             ("source", self.source.is_some(), "a kernel or program", &has_code),
+            ("source_hash", self.source_hash.is_some(), "a kernel or program", &has_code),
             ("source_size", self.source_size.is_some(), "a kernel or program", &has_code),
             ("kernel_count", self.kernel_count.is_some(), "a kernel or program", &has_code),
             ("work_group", self.work_group.is_some(), "a local_work_size", &has_group),
@@ -191,14 +192,17 @@ impl Effect {
             Effect::Answer(word) => match answer {
                 None => Err("`Answer` needs one query: add args: {param_name: CL_...}".into()),
                 Some(
-                    Type::Handle(_)
-                    | Type::Handles(_)
-                    | Type::Raw
-                    | Type::Strings
-                    | Type::Binaries
-                    | Type::Properties(_),
-                ) => Err("`Answer` is for queries that give a number, flags or text".into()),
-                Some(answer) => word.answer(answer.form()).map(drop),
+                    answer @ (Type::Text
+                    | Type::Uint
+                    | Type::Ulong
+                    | Type::Size
+                    | Type::Flags(_)
+                    | Type::Symbol(_)
+                    | Type::SignedSymbol(_)),
+                ) => word.answer(answer.form()).map(drop),
+                Some(_) => {
+                    Err("`Answer` is for queries that give one number, flags or text".into())
+                }
             },
             Effect::Append(_) | Effect::Replace(..)
                 if answer.is_some_and(|answer| !matches!(answer, Type::Text | Type::Raw)) =>

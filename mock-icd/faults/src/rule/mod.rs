@@ -7,6 +7,7 @@ mod words;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -55,6 +56,9 @@ pub(crate) struct Trigger {
     pub(crate) work_group: Option<Test>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) source: Option<Pattern>,
+    /// One exact source, by its [`source_hash`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) source_hash: Option<String>,
     #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
     pub(crate) source_size: Option<Test>,
     #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
@@ -78,6 +82,11 @@ pub(crate) struct Trigger {
     /// The chance that the rule is in force at all, drawn once for a run.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) runs: Option<Chance>,
+}
+
+/// Names a program's source, its strings joined. Rule files hold it, so it must never change.
+pub fn source_hash(source: &[u8]) -> String {
+    format!("{:016x}", twox_hash::XxHash3_64::oneshot(source))
 }
 
 /// RON would put `Some(..)` around a bare word.
@@ -139,6 +148,14 @@ pub(crate) enum Times {
     Garbage,
 }
 
+impl RuleFile {
+    /// The rules of each file in turn.
+    pub fn read_all(paths: &[impl AsRef<Path>]) -> Result<Vec<Rule>, cltape_ron::Error> {
+        let rules = |path: &Path| cltape_ron::read(path).map(|file: RuleFile| file.rules);
+        Ok(paths.iter().map(|path| rules(path.as_ref())).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+}
+
 impl From<Rule> for Parts {
     fn from(rule: Rule) -> Parts {
         rule.0
@@ -156,7 +173,7 @@ impl Rule {
 
     /// The rule's name, or else all of it.
     pub fn title(&self) -> String {
-        let title = self.0.name.clone().unwrap_or_else(|| self.to_string());
+        let title = self.name().map_or_else(|| self.to_string(), |name| format!("\"{name}\""));
         cltape_format::text::printable(&title)
     }
 }

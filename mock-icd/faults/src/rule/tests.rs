@@ -4,7 +4,7 @@ use super::{Rule, RuleFile, Test};
 
 /// Every trigger and effect. Each later release must read these lines as they are.
 const FROZEN: [&str; 10] = [
-    r#"(name: "a", note: "n", when: (call: clCreateKernel, kernel: "X.*", source: "double", source_size: Above(9), kernel_count: AtLeast(2), device: "Mali"), then: [Fail(CL_OUT_OF_RESOURCES)])"#,
+    r#"(name: "a", note: "n", when: (call: clCreateKernel, kernel: "X.*", source: "double", source_hash: "2d06800538d394c2", source_size: Above(9), kernel_count: AtLeast(2), device: "Mali"), then: [Fail(CL_OUT_OF_RESOURCES)])"#,
     r#"(when: (call: [clCreateBuffer, clCreateImage], args: {flags: Has(CL_MEM_USE_HOST_PTR), host_ptr: Not(NULL)}, live: {mems: Between(1, 2), bytes: AtMost(9)}, after: "a", unless: "a", nth: Every(2), chance: 0.5, runs: 0.25), then: [Null, Status(-9999)])"#,
     r#"(when: (call: clEnqueueNDRangeKernel, args: {local_work_size: [16, 16]}, work_group: OneOf([256, Below(4)]), state: {CL_QUEUE_PROPERTIES: 0}), then: [Skip, FailEvent(CL_OUT_OF_RESOURCES), Times(Scaled(2.0)), Times(Reversed), Times(Zero), Times(Garbage), UntilFlush, Corrupt])"#,
     r#"(when: (call: clBuildProgram, args: {options: Matches("-D")}), then: [FailBuild("no")])"#,
@@ -64,6 +64,11 @@ fn a_mistake_gets_its_line_its_column_and_the_nearest_name() {
         let place = format!("line 2, column {column}: ");
         assert!(error.starts_with(&place) && error.contains(help), "{place}{help}\n{error}");
     }
+}
+
+#[test]
+fn the_hash_of_a_source_is_frozen() {
+    assert_eq!(super::source_hash(b""), "2d06800538d394c2");
 }
 
 #[test]

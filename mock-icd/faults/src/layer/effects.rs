@@ -1,0 +1,120 @@
+//! What a rule does to the call that it fires on.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use cltape_api::info::{self, Type};
+use cltape_api::{Call, Entry, Kind, Reply, Value, cl};
+
+use super::{Inner, queries};
+use crate::rule::{Effect, Word};
+
+impl Inner {
+    pub(super) fn apply(self: &Arc<Self>, effects: &[&Effect], call: &Call) -> Reply {
+        self.interrupt(effects);
+        let mut reply = self.refuse(effects, call).unwrap_or_else(|| self.answer(effects, call));
+        let position = |name: &Word| call.params().position(|(param, _)| param.name == name.0);
+        for effect in effects {
+            match effect {
+                Effect::Status(code) => reply.status = code.0,
+                Effect::Output(name, int) => {
+                    position(name).inspect(|&at| reply.set(at, Value::Int(*int)));
+                }
+                Effect::Unwritten(name) => {
+                    reply.outputs.retain(|(at, _)| Some(usize::from(*at)) != position(name));
+                }
+                _ => {}
+            }
+        }
+        self.track(call, &reply);
+        reply
+    }
+
+    /// The effects that come before the call, and may keep it from returning.
+    pub(super) fn interrupt(&self, effects: &[&Effect]) {
+        for effect in effects {
+            if let Effect::Print(text) = effect {
+                // The application may have closed the stream.
+                _ = writeln!(std::io::stderr(), "{}", text.strip_suffix('\n').unwrap_or(text));
+            }
+        }
+        for effect in effects {
+            match effect {
+                Effect::Crash(signal) => self.host.crash(signal.0),
+                Effect::Hang => loop {
+                    std::thread::sleep(std::time::Duration::MAX);
+                },
+                _ => {}
+            }
+        }
+    }
+
+    /// The reply to a call that is not made. The first such effect decides it.
+    fn refuse(&self, effects: &[&Effect], call: &Call) -> Option<Reply> {
+        let replies = effects.iter().filter_map(|effect| match effect {
+            Effect::Fail(code) => Some(Reply::status(code.0)),
+            Effect::Null => Some(Reply::default()),
+            Effect::FailBuild(log) => Some(self.fail_build(call, log)),
+            Effect::LoseDevice(code) => {
+                self.lose(call, code.0);
+                Some(Reply::status(code.0))
+            }
+            _ => None,
+        });
+        replies.reduce(|first, _| first)
+    }
+
+    fn answer(self: &Arc<Self>, effects: &[&Effect], call: &Call) -> Reply {
+        let Some(answer) = call.query().map(info::type_of) else {
+            return self.forward(call, effects);
+        };
+        let mut value: Option<Result<Value, i32>> = None;
+        for effect in effects {
+            let edited = |edit: &dyn Fn(&[u8]) -> Vec<u8>| {
+                let own = || queries::whole(call, &|ask| self.forward(ask, &[]));
+                let old = value.clone().unwrap_or_else(own)?;
+                // The edit is of the text, which keeps its terminator.
+                let end: &[u8] = if answer == Type::Text { &[0] } else { &[] };
+                let text = old.bytes().strip_suffix(end).unwrap_or(old.bytes());
+                Ok(Value::from_bytes(&[&edit(text), end].concat()))
+            };
+            value = Some(match effect {
+                Effect::Answer(word) => Ok(word.answer(answer.form()).unwrap_or_default()),
+                _ if !matches!(answer, Type::Text | Type::Raw) => continue,
+                Effect::Append(more) => edited(&|text| [text, more.as_bytes()].concat()),
+                Effect::Replace(old, new) => {
+                    edited(&|text| old.anywhere.replace_all(text, new.as_bytes()).into_owned())
+                }
+                _ => continue,
+            });
+        }
+        match value {
+            Some(Ok(value)) => queries::respond(call, value),
+            Some(Err(status)) => Reply::status(status),
+            None => self.forward(call, effects),
+        }
+    }
+
+    /// Does nothing and succeeds. A marker stands in for a command whose event is wanted.
+    pub(super) fn skip(&self, call: &Call) -> Reply {
+        let event = call.position(|kind| kind == Kind::OutEvent);
+        let Some(at) = event.filter(|&at| !call.values[at].is_null()) else {
+            return Reply::default();
+        };
+        let (queue, list) = (Value::Id(call.subject()), call.wait_list());
+        let waits = [Value::Int(list.len() as u64), Value::Ids(list.into()), Value::Present];
+        let waiting =
+            Call::new(Entry::clEnqueueMarkerWithWaitList, [queue.clone()].into_iter().chain(waits));
+        // Only the plain marker is in every version of OpenCL.
+        let plain = Call::new(Entry::clEnqueueMarker, [queue, Value::Present]);
+        let mut status = cl::CL_SUCCESS;
+        for marker in [waiting, plain].iter().skip(usize::from(list.is_empty())) {
+            let reply = self.driver.call(marker);
+            if reply.succeeded(marker) {
+                return Reply::default().with(at, Value::Id(reply.event(marker)));
+            }
+            status = reply.status;
+        }
+        Reply::status(status)
+    }
+}

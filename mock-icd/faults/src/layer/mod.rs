@@ -1,0 +1,113 @@
+//! The driver that applies rules to the calls on their way to another.
+//!
+//! It cannot count on the driver below for anything that the application did not ask, since that may
+//! be a replay. So a fault that shows later, on an event, a program or a buffer, is kept here and
+//! laid over that driver's answers.
+
+mod corruption;
+mod effects;
+mod events;
+mod known;
+mod programs;
+mod queries;
+mod triggers;
+
+use std::sync::Arc;
+
+use cltape_api::{Call, Driver, Entry, Host, Reply};
+use cltape_format::session::Report;
+use parking_lot::{Condvar, Mutex};
+
+use crate::Rule;
+use crate::rule::Effect;
+use corruption::Corruption;
+use events::Events;
+use known::Known;
+use triggers::Armed;
+
+pub struct Faults(Arc<Inner>);
+
+struct Inner {
+    driver: Box<dyn Driver>,
+    host: &'static dyn Host,
+    rules: Vec<Armed>,
+    /// The positions of the rules for each entry point.
+    by_entry: Vec<Vec<usize>>,
+    seed: u64,
+    report: fn(Report),
+    known: Mutex<Known>,
+    events: Mutex<Events>,
+    flushed: Condvar,
+    /// Only where a rule corrupts results.
+    corruption: Option<Mutex<Corruption>>,
+}
+
+impl Faults {
+    /// `report` is told before a rule has its effects, which may end the process.
+    pub fn new(
+        driver: Box<dyn Driver>,
+        host: &'static dyn Host,
+        rules: Vec<Rule>,
+        seed: u64,
+        report: fn(Report),
+    ) -> Faults {
+        let mut by_entry = vec![Vec::new(); Entry::ALL.len()];
+        for (position, Rule(rule)) in rules.iter().enumerate().filter(|(_, r)| !r.0.when.exit) {
+            let fits =
+                |&entry: &Entry| rule.then.iter().all(|effect| effect.fits(&Call::new(entry, [])));
+            for entry in rule.when.call.entries().filter(fits) {
+                by_entry[entry as usize].push(position);
+            }
+        }
+        let corrupts = rules.iter().any(|rule| rule.0.then.contains(&Effect::Corrupt));
+        Faults(Arc::new(Inner {
+            driver,
+            host,
+            rules: rules.into_iter().map(|rule| Armed::new(rule, seed)).collect(),
+            by_entry,
+            seed,
+            report,
+            known: Mutex::default(),
+            events: Mutex::default(),
+            flushed: Condvar::new(),
+            corruption: corrupts.then(Mutex::default),
+        }))
+    }
+
+    /// The process has called `exit`.
+    pub fn exiting(&self) {
+        let rules = (0..self.0.rules.len()).filter(|&at| self.0.rules[at].rule.when.exit);
+        self.0.interrupt(&self.0.fire(rules, None));
+    }
+}
+
+impl Driver for Faults {
+    fn call(&self, call: &Call) -> Reply {
+        let inner = &self.0;
+        if let Some(status) = inner.lost(call) {
+            return Reply::status(status);
+        }
+        let rules = inner.by_entry[call.entry as usize].iter().copied();
+        inner.apply(&inner.fire(rules, Some(call)), call)
+    }
+
+    fn aside(&self, call: &Call) -> Reply {
+        self.0.apply(&[], call)
+    }
+}
+
+impl Inner {
+    /// Passes a call down, as the earlier faults have it.
+    fn forward(self: &Arc<Self>, call: &Call, effects: &[&Effect]) -> Reply {
+        if let Some(reply) = self.after_failed_build(call) {
+            return reply;
+        }
+        self.with_events(call, effects, &|call| {
+            if effects.contains(&&Effect::Skip) {
+                self.skip(call)
+            } else {
+                self.with_corruption(call, effects.contains(&&Effect::Corrupt))
+            }
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! Whether a rule fires.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use cltape_api::{Call, Class, Entry, Kind, Value, cl};
+use cltape_format::session::{Firing, Report};
+use twox_hash::XxHash3_64;
+
+use super::Inner;
+use crate::Rule;
+use crate::account::MOST_REPORTED;
+use crate::rule::{Chance, Effect, Parts, Pattern, Test, Trigger, Word};
+
+pub(super) struct Armed {
+    pub(super) rule: Parts,
+    /// Stands for the rule and the seed, so that adding a rule does not change another's chances.
+    dice: u64,
+    is_in_force: bool,
+    /// The calls that have met its conditions.
+    matched: AtomicU64,
+    fired: AtomicU64,
+}
+
+/// A number that depends on nothing but these two.
+pub(super) fn random(dice: u64, throw: u64) -> u64 {
+    XxHash3_64::oneshot_with_seed(dice, &throw.to_le_bytes())
+}
+
+fn is_lucky(chance: Option<Chance>, dice: u64, throw: u64) -> bool {
+    let fraction = || (random(dice, throw) >> 11) as f64 / (1u64 << 53) as f64;
+    chance.is_none_or(|chance| fraction() < chance.0)
+}
+
+impl Armed {
+    pub(super) fn new(Rule(rule): Rule, seed: u64) -> Armed {
+        let identity = rule.name.clone().unwrap_or_else(|| cltape_ron::write(&rule.when, 0));
+        let dice = XxHash3_64::oneshot_with_seed(seed, identity.as_bytes());
+        let is_in_force = is_lucky(rule.when.runs, dice, 0);
+        Armed { rule, dice, is_in_force, matched: AtomicU64::new(0), fired: AtomicU64::new(0) }
+    }
+
+    fn has_fired(&self) -> bool {
+        self.fired.load(Relaxed) > 0
+    }
+}
+
+impl Inner {
+    /// The effects of those of the rules that fire on this call, or else at exit.
+    pub(super) fn fire(
+        &self,
+        rules: impl Iterator<Item = usize>,
+        call: Option<&Call>,
+    ) -> Vec<&Effect> {
+        // All are decided first, so that `after` means an earlier call.
+        let firing: Vec<_> = rules.filter(|&at| self.fires(&self.rules[at], call)).collect();
+        for &rule in &firing {
+            let times = self.rules[rule].fired.fetch_add(1, Relaxed) + 1;
+            let at = || call.map_or("exit".into(), |call| self.title(call));
+            if times <= MOST_REPORTED {
+                (self.report)(Report::Fired(Firing { rule, times, at: at() }));
+            }
+            let parts = &self.rules[rule].rule;
+            if parts.then.contains(&Effect::Hang) {
+                let title = Rule(parts.clone()).title();
+                (self.report)(Report::Hanging(format!("the fault {title} hangs in {}", at())));
+            }
+        }
+        firing.into_iter().flat_map(|at| &self.rules[at].rule.then).collect()
+    }
+
+    fn title(&self, call: &Call) -> String {
+        match self.kernel_name(call) {
+            Some(kernel) => format!("{}(kernel {kernel:?})", call.row().symbol()),
+            None => call.row().symbol().to_owned(),
+        }
+    }
+
+    fn fires(&self, armed: &Armed, call: Option<&Call>) -> bool {
+        let when = &armed.rule.when;
+        let named = |name: &String, wanted: fn(&Armed) -> bool| {
+            self.rules.iter().any(|other| other.rule.name.as_ref() == Some(name) && wanted(other))
+        };
+        let has_the_run = |other: &Armed| {
+            other.has_fired() || (other.rule.when.runs.is_some() && other.is_in_force)
+        };
+        let holds = armed.is_in_force
+            && when.after.iter().all(|name| named(name, Armed::has_fired))
+            && !when.unless.iter().any(|name| named(name, has_the_run))
+            && when.live.iter().all(|(&what, test)| test.passes_count(self.live(what, call)))
+            && call.is_none_or(|call| self.is_about(when, call));
+        holds && {
+            let nth = armed.matched.fetch_add(1, Relaxed) + 1;
+            when.nth.iter().all(|test| test.passes_count(nth))
+                && is_lucky(when.chance, armed.dice, nth)
+        }
+    }
+
+    fn is_about(&self, when: &Trigger, call: &Call) -> bool {
+        let named = |name: &str| call.params().find(|(param, _)| param.name == name);
+        let work_group = || {
+            let sizes = named("local_work_size")?.1.ints().iter().copied();
+            sizes.reduce(u64::saturating_mul)
+        };
+        let has_argument = |(name, test): (&Word, &Test)| {
+            named(&name.0).is_some_and(|(param, value)| test.passes(param.kind.form(), value))
+        };
+        when.args.iter().all(has_argument)
+            && when.work_group.iter().all(|test| work_group().is_some_and(|n| test.passes_count(n)))
+            && when.device.iter().all(|pattern| self.is_on_device(pattern, call))
+            && self.has_code(when, call)
+            && when.state.iter().all(|(query, test)| self.is_in_state(query, test, call))
+    }
+
+    fn is_on_device(&self, pattern: &Pattern, call: &Call) -> bool {
+        let is_named = |name: String| pattern.whole.is_match(name.as_bytes());
+        self.devices(call).into_iter().any(|device| {
+            let name = || self.driver.info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_NAME);
+            is_named(device.to_string()) || name().is_some_and(|name| is_named(name.text()))
+        })
+    }
+
+    fn has_code(&self, when: &Trigger, call: &Call) -> bool {
+        let Trigger { kernel, source, source_hash, source_size, kernel_count, .. } = when;
+        let program = || self.program(call);
+        let names = || program().map(|program| program.kernel_names()).unwrap_or_default();
+        let has_kernel = |pattern: &Pattern| {
+            let names = self.kernel_name(call).map_or_else(names, |name| vec![name]);
+            names.iter().any(|name| pattern.whole.is_match(name.as_bytes()))
+        };
+        let has_source = |passes: &dyn Fn(&[u8]) -> bool| {
+            program().is_some_and(|program| !program.source.is_empty() && passes(&program.source))
+        };
+        kernel.iter().all(has_kernel)
+            && source.iter().all(|pattern| has_source(&|text| pattern.anywhere.is_match(text)))
+            && source_hash.iter().all(|hash| has_source(&|text| crate::source_hash(text) == *hash))
+            && source_size
+                .iter()
+                .all(|test| has_source(&|text| test.passes_count(text.len() as u64)))
+            && kernel_count
+                .iter()
+                .all(|test| has_source(&|_| test.passes_count(names().len() as u64)))
+    }
+
+    /// Whether any object of the call that takes the query gives an answer that passes.
+    fn is_in_state(&self, query: &Word, test: &Test, call: &Call) -> bool {
+        let Ok(query) = query.query() else { return false };
+        let Kind::Handle(class) = query.entry.row().params[0].kind else { return false };
+        let devices = self.devices(call);
+        let handles = call.values.iter().flat_map(Value::ids).chain(&devices);
+        let platforms = devices.iter().filter(|id| id.is_fixed()).map(|device| device.platform());
+        handles.copied().chain(platforms).filter(|id| id.is(class)).any(|object| {
+            let mut ask = Call::new(query.entry, [Value::Id(object)]);
+            for (param, value) in query.entry.row().params.iter().zip(&mut ask.values).skip(1) {
+                match (param.kind, devices.first()) {
+                    (Kind::Handle(Class::Device), Some(&device)) => *value = Value::Id(device),
+                    (Kind::Query, _) => *value = Value::Int(query.value.into()),
+                    _ => {}
+                }
+            }
+            let answer = super::queries::whole(&ask, &|ask| self.driver.call(ask));
+            answer.is_ok_and(|answer| test.passes(query.answer.form(), &answer))
+        })
+    }
+}
