@@ -39,9 +39,9 @@ pub fn describe(driver: &dyn Driver, step: &mut dyn FnMut() -> bool) -> usize {
         let version = driver.info(Entry::clGetPlatformInfo, platform, cl::CL_PLATFORM_VERSION);
         // Before OpenCL 1.2 the dispatch table ends short of this function.
         if version.is_some_and(|version| version.text().as_str() >= "OpenCL 1.2") && step() {
-            let fetched = Entry::ALL
-                .iter()
-                .filter(|entry| matches!(entry.row().origin, Origin::Fetched | Origin::Slot));
+            let fetched = Entry::ALL.iter().filter(|entry| {
+                matches!(entry.row().origin, Origin::Fetched | Origin::Exported(..))
+            });
             for entry in fetched {
                 let name = Value::from_bytes(entry.name().as_bytes());
                 driver.call(&Call::new(

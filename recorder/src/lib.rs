@@ -51,9 +51,7 @@ impl Recorder {
     /// The process is about to die of a signal. This is safe in a signal handler.
     pub fn crashing(&self, signal: i32, on_driver_thread: &dyn Fn() -> bool) {
         let thread = thread::inside_driver();
-        if thread.is_some() || on_driver_thread() {
-            self.0.log.crashed(signal, thread);
-        }
+        self.0.log.crashed(signal, thread, thread.is_some() || on_driver_thread());
     }
 
     pub fn exiting(&self, status: i32) {

@@ -138,8 +138,8 @@ impl Log {
         self.check(self.tape()?.store(&|reader| rows.read(host, reader)))
     }
 
-    pub(crate) fn crashed(&self, signal: i32, thread: Option<u32>) {
-        self.started().inspect(|tape| tape.crashed(signal, thread));
+    pub(crate) fn crashed(&self, signal: i32, thread: Option<u32>, in_driver: bool) {
+        self.started().inspect(|tape| tape.crashed(signal, thread, in_driver));
     }
 
     pub(crate) fn exited(&self, status: i32, thread: Option<u32>) {

@@ -23,54 +23,91 @@ struct Watch {
 }
 
 static WATCH: OnceLock<Watch> = OnceLock::new();
+static DISPLACED: OnceLock<libc::sigaction> = OnceLock::new();
 
 /// Tells `witness` of each fatal signal, then lets it take the course that it would have taken.
 /// Call this before loading a driver.
 pub fn watch(witness: Witness) {
     // The first backtrace loads the unwinder, which a signal handler must not do.
     frames(&mut [null_mut(); 1]);
-    let previous = SIGNALS.map(|signal| {
-        // SAFETY: zero is a valid `sigaction`, and the call only fills it in.
-        unsafe {
-            let mut action = std::mem::zeroed();
-            libc::sigaction(signal, null_mut(), &mut action);
-            action
+    let previous = SIGNALS.map(current);
+    if WATCH.set(Watch { witness, previous, application: application_code() }).is_ok() {
+        for (signal, action) in SIGNALS.into_iter().zip(previous) {
+            install(signal, action, handle);
         }
-    });
-    if WATCH.set(Watch { witness, previous, application: application_code() }).is_err() {
-        return;
     }
-    for (signal, mut action) in SIGNALS.into_iter().zip(previous) {
-        if action.sa_sigaction != libc::SIG_IGN {
-            action.sa_sigaction = handle as *const () as usize;
-            action.sa_flags |= libc::SA_SIGINFO;
-            // SAFETY: `handle` has the signature that `SA_SIGINFO` asks for.
-            unsafe { libc::sigaction(signal, &action, null_mut()) };
+}
+
+/// Puts the witness before a handler of SIGABRT that a driver has installed since. LLVM's passes
+/// other signals on by letting them recur, but `abort` does not try a second handler.
+pub(crate) fn keep_watching() {
+    if WATCH.get().is_some() && DISPLACED.get().is_none() {
+        let action = current(libc::SIGABRT);
+        if action.sa_sigaction != handle as *const () as usize && DISPLACED.set(action).is_ok() {
+            install(libc::SIGABRT, action, handle_first);
         }
+    }
+}
+
+type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+fn current(signal: c_int) -> libc::sigaction {
+    // SAFETY: zero is a valid `sigaction`, and the call only fills it in.
+    unsafe {
+        let mut action = std::mem::zeroed();
+        libc::sigaction(signal, null_mut(), &mut action);
+        action
+    }
+}
+
+fn install(signal: c_int, mut action: libc::sigaction, handler: Handler) {
+    if action.sa_sigaction != libc::SIG_IGN {
+        action.sa_sigaction = handler as usize;
+        // Several of a driver's threads crash at once, and none may end the process untold.
+        action.sa_flags = (action.sa_flags | libc::SA_SIGINFO) & !libc::SA_RESETHAND;
+        // SAFETY: the handler has the signature that `SA_SIGINFO` asks for.
+        unsafe { libc::sigaction(signal, &action, null_mut()) };
     }
 }
 
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(watch) = WATCH.get() else { return };
-    let Some(index) = SIGNALS.iter().position(|&watched| watched == signal) else { return };
-    (watch.witness)(signal, &|| watch.on_driver_thread());
-    let previous = &watch.previous[index];
-    // SAFETY: the previous handler is called with the signature that its flags declare.
-    unsafe {
-        if previous.sa_sigaction == libc::SIG_DFL {
-            // It is delivered as this handler returns, so a core dump shows the faulting frame.
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        } else if previous.sa_flags & libc::SA_SIGINFO != 0 {
-            type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-            std::mem::transmute::<usize, Handler>(previous.sa_sigaction)(signal, info, context);
-        } else {
-            std::mem::transmute::<usize, extern "C" fn(c_int)>(previous.sa_sigaction)(signal);
-        }
+    let index = SIGNALS.iter().position(|&watched| watched == signal);
+    if let Some((watch, index)) = WATCH.get().zip(index) {
+        watch.pass_on(&watch.previous[index], signal, info, context);
+    }
+}
+
+extern "C" fn handle_first(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    if let Some((watch, displaced)) = WATCH.get().zip(DISPLACED.get()) {
+        watch.pass_on(displaced, signal, info, context);
     }
 }
 
 impl Watch {
+    fn pass_on(
+        &self,
+        to: &libc::sigaction,
+        signal: c_int,
+        info: *mut libc::siginfo_t,
+        context: *mut c_void,
+    ) {
+        (self.witness)(signal, &|| self.on_driver_thread());
+        // SAFETY: the other handler is called with the signature that its flags declare.
+        unsafe {
+            if to.sa_sigaction == libc::SIG_DFL || to.sa_flags & libc::SA_RESETHAND != 0 {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            if to.sa_sigaction == libc::SIG_DFL {
+                // It is delivered as this handler returns, so a core dump shows the faulting frame.
+                libc::raise(signal);
+            } else if to.sa_flags & libc::SA_SIGINFO != 0 {
+                std::mem::transmute::<usize, Handler>(to.sa_sigaction)(signal, info, context);
+            } else {
+                std::mem::transmute::<usize, extern "C" fn(c_int)>(to.sa_sigaction)(signal);
+            }
+        }
+    }
+
     /// A thread is the driver's when none of the application's code is on its stack.
     fn on_driver_thread(&self) -> bool {
         // SAFETY: zero is a valid `stack_t`, and the call only fills it in.

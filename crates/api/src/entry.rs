@@ -42,8 +42,6 @@ pub enum Origin {
     Core(u8, u8),
     /// An extension that loaders export under this version, and that is in the dispatch table.
     Exported(u8, u8),
-    /// An extension in the dispatch table.
-    Slot,
     /// An extension that is only fetched by name.
     Fetched,
     /// A `cl_khr_command_buffer` function as it was before revision 0.9.5 added a parameter.

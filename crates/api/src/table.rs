@@ -442,37 +442,37 @@ macro_rules! each_entry {
             command_queue: Handle(Queue), num_objects: Count,
             mem_objects: Handles(Mem, num_objects),
         } + waits(event) -> Status;
-        clGetGLContextInfoKHR: Slot, Ask {
+        clGetGLContextInfoKHR: Exported(1, 0), Ask {
             properties: Properties(Narrow), param_name: Query,
         } + answers(param_value) -> Status;
-        clCreateEventFromGLsyncKHR: Slot, Create {
+        clCreateEventFromGLsyncKHR: Exported(1, 1), Create {
             context: Handle(Context), sync: Opaque,
         } + (errcode_ret) -> Object(Event);
-        clCreateFromEGLImageKHR: Slot, Create {
+        clCreateFromEGLImageKHR: Exported(1, 0), Create {
             context: Handle(Context), egldisplay: Opaque, eglimage: Opaque,
             flags: Flags(MemFlags), properties: Properties(Narrow),
         } + (errcode_ret) -> Object(Mem);
-        clEnqueueAcquireEGLObjectsKHR: Slot, Command(CL_COMMAND_ACQUIRE_GL_OBJECTS) {
+        clEnqueueAcquireEGLObjectsKHR: Exported(1, 0), Command(CL_COMMAND_ACQUIRE_GL_OBJECTS) {
             command_queue: Handle(Queue), num_objects: Count,
             mem_objects: Handles(Mem, num_objects),
         } + waits(event) -> Status;
-        clEnqueueReleaseEGLObjectsKHR: Slot, Command(CL_COMMAND_RELEASE_GL_OBJECTS) {
+        clEnqueueReleaseEGLObjectsKHR: Exported(1, 0), Command(CL_COMMAND_RELEASE_GL_OBJECTS) {
             command_queue: Handle(Queue), num_objects: Count,
             mem_objects: Handles(Mem, num_objects),
         } + waits(event) -> Status;
-        clCreateEventFromEGLSyncKHR: Slot, Create {
+        clCreateEventFromEGLSyncKHR: Exported(1, 0), Create {
             context: Handle(Context), sync: Opaque, display: Opaque,
         } + (errcode_ret) -> Object(Event);
 
         // Extensions' forms of core calls
-        clCreateSubDevicesEXT: Slot, Create, like clCreateSubDevices {
+        clCreateSubDevicesEXT: Exported(1, 1), Create, like clCreateSubDevices {
             in_device: Handle(Device), properties: Properties(PartitionExt),
             num_devices: Entries, out_devices: OutHandles(SubDevice, num_devices),
             num_devices_ret: OutCount,
         } -> Status;
-        clRetainDeviceEXT: Slot, Retain { device: Handle(Device) } -> Status;
-        clReleaseDeviceEXT: Slot, Release { device: Handle(Device) } -> Status;
-        clGetKernelSubGroupInfoKHR: Slot, Ask {
+        clRetainDeviceEXT: Exported(1, 1), Retain { device: Handle(Device) } -> Status;
+        clReleaseDeviceEXT: Exported(1, 1), Release { device: Handle(Device) } -> Status;
+        clGetKernelSubGroupInfoKHR: Exported(2, 0), Ask {
             kernel: Handle(Kernel), device: Handle(Device), param_name: Query,
             input_value_size: Length, input_value: Words(input_value_size),
         } + answers(param_value) -> Status;

@@ -122,6 +122,10 @@ pub enum Record {
         status: i32,
         thread: Option<u32>,
     },
+    /// A fatal signal in the application's own code.
+    OwnCrash {
+        signal: i32,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

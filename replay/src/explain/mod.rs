@@ -161,11 +161,10 @@ impl Explainer<'_> {
         for (position, difference) in nearest.differences.iter().take(MOST_DIFFERENCES).enumerate()
         {
             let (shown, own_advice) = self.show(difference, circumstances);
-            text += &format!(
-                "{}{} differs{shown}",
-                if position == 0 { "" } else { "\n  also, " },
-                difference.field().name
-            );
+            let (name, also) =
+                (&difference.field().name, if position == 0 { "" } else { "\n  also, " });
+            let parameter = if name.contains(' ') { "" } else { "parameter " };
+            text += &format!("{also}{parameter}{name} differs{shown}");
             if advice.is_empty() {
                 advice = own_advice;
             }

@@ -39,12 +39,23 @@ pub(super) struct Builder<'a> {
     /// The signal, the thread, and the command that was in flight.
     crash: Option<(i32, Option<u32>, Option<usize>)>,
     exit: Option<(i32, Option<u32>)>,
+    has_own_crash: bool,
 }
 
 impl<'a> Builder<'a> {
     pub(super) fn new(index: &'a mut Index, process: usize, describes: bool) -> Builder<'a> {
         let (runs, pending, unfinished) = Default::default();
-        Builder { index, process, describes, runs, pending, unfinished, crash: None, exit: None }
+        Builder {
+            index,
+            process,
+            describes,
+            runs,
+            pending,
+            unfinished,
+            crash: None,
+            exit: None,
+            has_own_crash: false,
+        }
     }
 
     fn add(&mut self, key: Key, lineage: u64, answer: Answer) {
@@ -146,7 +157,7 @@ impl<'a> Builder<'a> {
             self.unfinished.first().map(|call| call.thread).filter(|_| self.unfinished.len() == 1);
         let crash = self
             .crash
-            .or(signal.map(|signal| (signal, only, None)))
+            .or(signal.filter(|_| !self.has_own_crash).map(|signal| (signal, only, None)))
             .filter(|_| self.exit.is_none());
         let on_thread =
             |thread| self.unfinished.iter().rposition(|call| Some(call.thread) == thread);
@@ -163,7 +174,7 @@ impl<'a> Builder<'a> {
             (None, Some((status, thread @ Some(_)))) => (Fate::Exit(status), on_thread(thread)),
             _ => (Fate::Hang, None),
         };
-        let was_killed = crash.is_none() && self.exit.is_none();
+        let was_killed = crash.is_none() && self.exit.is_none() && !self.has_own_crash;
         for (position, call) in std::mem::take(&mut self.unfinished).into_iter().enumerate() {
             let is_guilty = was_killed || guilty == Some(position);
             self.add(
@@ -336,6 +347,7 @@ impl Sink for Builder<'_> {
             Record::Crash { signal, thread } => {
                 self.crash = Some((*signal, *thread, self.last_in_flight(model)))
             }
+            Record::OwnCrash { .. } => self.has_own_crash = true,
             Record::Exit { status, thread } => self.exit = Some((*status, *thread)),
             _ => {}
         }

@@ -193,16 +193,21 @@ impl Serving<'_> {
         let (Inner { recording, settings, host, .. }, State { index, model, own, divergences, .. }) =
             (&**self.inner, &*self.state);
         let explainer = Explainer { recording, settings, host: *host, index, model, own: *own };
-        if *divergences <= MOST_EXPLAINED {
-            (settings.report)(Report::Diverged(printable(&format!(
-                "replay diverged at {title}: {}",
-                explain(&explainer)
-            ))));
-        } else if *divergences == MOST_EXPLAINED + 1 {
-            (settings.report)(Report::Diverged(
-                "replay diverged again; later divergences of this process are not shown".into(),
-            ));
-        }
+        let message = match *divergences {
+            1 => format!("replay diverged at {title}: {}", explain(&explainer)),
+            // The advice for a later one would be misleading, where it only follows from the first.
+            2..=MOST_EXPLAINED => {
+                format!(
+                    "and then at {title}: {}",
+                    explain(&explainer).lines().next().unwrap_or_default()
+                )
+            }
+            later if later == MOST_EXPLAINED + 1 => {
+                "and then at more calls, which are not shown".into()
+            }
+            _ => return Stop::Diverged,
+        };
+        (settings.report)(Report::Diverged(printable(&message)));
         Stop::Diverged
     }
 

@@ -23,6 +23,9 @@ const DATA: &str = "data";
 
 /// Where the log's prefix holds the signal and thread of a crash, as two 32-bit words.
 const CRASH_AT: usize = 12;
+/// In place of a thread: one of the driver's own, or the application's code on any.
+const DRIVER_THREAD: u32 = 0;
+const APPLICATION: u32 = u32::MAX;
 /// Where it holds the reason why recording stopped, as NUL-terminated text.
 const STOPPED_AT: usize = 20;
 

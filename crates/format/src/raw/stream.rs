@@ -9,7 +9,7 @@ use std::path::Path;
 use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 
-use super::{CRASH_AT, DATA, Item, MAGIC, STOPPED_AT, checksum};
+use super::{APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum};
 use crate::mapping::{self, PREFIX};
 use crate::{Blob, Error, Record, frame};
 
@@ -81,9 +81,10 @@ impl Stream {
 
     pub(super) fn crash(&self) -> Option<Record> {
         let signal = self.word(CRASH_AT).filter(|&signal| signal != 0)? as i32;
-        Some(Record::Crash {
-            signal,
-            thread: self.word(CRASH_AT + 4).filter(|&thread| thread != 0),
+        Some(match self.word(CRASH_AT + 4)? {
+            APPLICATION => Record::OwnCrash { signal },
+            DRIVER_THREAD => Record::Crash { signal, thread: None },
+            thread => Record::Crash { signal, thread: Some(thread) },
         })
     }
 

@@ -10,7 +10,10 @@ use cltape_api::{Call, Reply};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use super::{CALLS, CRASH_AT, DATA, Item, MAGIC, STOPPED_AT, checksum, this_process};
+use super::{
+    APPLICATION, CALLS, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum,
+    this_process,
+};
 use crate::mapping::{Log, PREFIX, within_size_limit};
 use crate::{Attachment, Blob, BlobHasher, Process, Record, VERSION};
 
@@ -92,9 +95,10 @@ impl Tape {
         self.append(&Item::Other(Cow::Borrowed(record))).map(drop)
     }
 
-    /// Notes a fatal signal. This is safe in a signal handler.
-    pub fn crashed(&self, signal: i32, thread: Option<u32>) {
-        self.log.set_prefix(CRASH_AT + 4, &thread.unwrap_or(0).to_le_bytes());
+    /// Notes a fatal signal, in the call of `thread` if one is given. This is safe in a signal handler.
+    pub fn crashed(&self, signal: i32, thread: Option<u32>, in_driver: bool) {
+        let place = thread.unwrap_or(if in_driver { DRIVER_THREAD } else { APPLICATION });
+        self.log.set_prefix(CRASH_AT + 4, &place.to_le_bytes());
         self.log.set_prefix(CRASH_AT, &signal.to_le_bytes());
     }
 

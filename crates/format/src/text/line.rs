@@ -186,6 +186,7 @@ impl Display for RecordLine<'_> {
             Record::Crash { signal, .. } => {
                 write!(f, "{} on a thread of the driver", signal_name(*signal))
             }
+            Record::OwnCrash { signal } => write!(f, "{} in the application", signal_name(*signal)),
             Record::Exit { status, thread: Some(thread) } => {
                 write!(f, "exit({status}) inside the call of thread {thread}")
             }
