@@ -361,6 +361,65 @@ static void salted(void) {
     CHECK(clReleaseKernel(kernel));
 }
 
+/* The same call again and again, which a flaky driver answers differently. */
+static void twice(void) {
+    open_device();
+    for (int left = atoi(setting("TIMES", "3")); left > 0; left--) {
+        cl_int status;
+        cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, BYTES, NULL, &status);
+        printf("%d %s\n", status, buffer ? "made" : "NULL");
+    }
+}
+
+static void cached(void) {
+    static unsigned char binary[1 << 20];
+    open_device();
+    FILE *file = fopen("program.bin", "rb");
+    size_t size = file ? fread(binary, 1, sizeof binary, file) : 0;
+    unsigned char *start = binary;
+    if (file) {
+        cl_int status;
+        common_program = clCreateProgramWithBinary(context, 1, &device, &size,
+                                                   (const unsigned char **)&start, NULL, &status);
+        CHECK(status);
+        CHECK(clBuildProgram(common_program, 1, &device, NULL, NULL, NULL));
+    } else {
+        common_program = build(COMMON_SOURCE, NULL);
+        CHECK(clGetProgramInfo(common_program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+        EXPECT(size <= sizeof binary);
+        CHECK(clGetProgramInfo(common_program, CL_PROGRAM_BINARIES, sizeof start, &start, NULL));
+        EXPECT((file = fopen("program.bin", "wb")) && fwrite(binary, size, 1, file) == 1);
+    }
+    fclose(file);
+    round_trip();
+}
+
+static void launch_on_pointer(const char *source, const char *name, void *pointer) {
+    cl_kernel kernel = build_kernel(source, NULL, name);
+    CHECK(clSetKernelArgSVMPointer(kernel, 0, pointer));
+    CHECK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    CHECK(clFinish(queue));
+    CHECK(clReleaseKernel(kernel));
+}
+
+static void svm_list(void) {
+    open_device();
+    cl_ulong *node = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0);
+    EXPECT(node);
+    memset(node, 0, BYTES);
+    launch_on_pointer("kernel void link(global ulong *node) { *node = (ulong)(node + 1); }", "link",
+                      node);
+    EXPECT(node[0] == (uintptr_t)(node + 1));
+}
+
+/* pocl does not advertise system SVM, but its CPU device can reach any pointer. */
+static void system_svm(void) {
+    static cl_uint word;
+    open_device();
+    launch_on_pointer("kernel void set(global uint *word) { *word = 7; }", "set", &word);
+    EXPECT(word == 7);
+}
+
 static const struct scenario SCENARIOS[] = {
     {"kill-self", kill_self},
     {"crash-in-call", crash_in_call},
@@ -380,6 +439,10 @@ static const struct scenario SCENARIOS[] = {
     {"suite", suite},
     {"race", race},
     {"salted", salted},
+    {"twice", twice},
+    {"cached", cached},
+    {"svm-list", svm_list},
+    {"system-svm", system_svm},
 };
 
 int main(int argc, char **argv) {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use cltape_format::Exit;
 use cltape_format::session::status;
+use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tempfile::NamedTempFile;
 
@@ -146,12 +147,18 @@ impl Ran {
         self
     }
 
-    /// Standard error with no path of this machine, for a snapshot.
+    /// Standard error with no path or address of this machine, for a snapshot.
     pub(crate) fn messages(&self) -> String {
         let folders = [Path::new(&self.scene).join("work/"), cache("programs/"), checkout("")];
-        folders
-            .iter()
-            .fold(self.stderr.clone(), |text, folder| text.replace(folder.to_str().unwrap(), ""))
+        let remove = |text: String, folder: &PathBuf| text.replace(folder.to_str().unwrap(), "");
+        let text = folders.iter().fold(self.stderr.clone(), remove);
+        Regex::new("0x[0-9a-f]{9,}").unwrap().replace_all(&text, "ADDRESS").into_owned()
+    }
+
+    /// The same without the complaints of the test programs, which cltape's messages may overtake.
+    pub(crate) fn own_messages(&self) -> String {
+        let complaint = Regex::new("(?m)^(edges: |tests/programs/).*\n").unwrap();
+        complaint.replace_all(&self.messages(), "").into_owned()
     }
 }
 
