@@ -31,6 +31,7 @@ struct Inner {
     log: Log,
     transfers: Transfers,
     programs: Programs,
+    with_data: bool,
 }
 
 impl Recorder {
@@ -45,7 +46,13 @@ impl Recorder {
     ) -> Recorder {
         let log = Log::new(folder, process.into(), failed);
         let (transfers, programs) = (Transfers::default(), Programs::default());
-        Recorder(Arc::new(Inner { driver, host, log, transfers, programs }))
+        Recorder(Arc::new(Inner { driver, host, log, transfers, programs, with_data: true }))
+    }
+
+    /// Records only the calls, and so adds no event and asks after none. Use it before any call.
+    pub fn without_data(mut self) -> Recorder {
+        Arc::get_mut(&mut self.0).expect("no call has been made").with_data = false;
+        self
     }
 
     /// The process is about to die of a signal. This is safe in a signal handler.
@@ -73,7 +80,15 @@ impl Driver for Recorder {
         };
         // By far the most frequent call, and there is nothing behind its arguments.
         let is_plain = call.entry == Entry::clSetKernelArg && !inner.transfers.has_shared_memory();
-        let reply = if is_plain { inner.forward(call) } else { inner.watch(call, mark) };
+        let reply = match (is_plain, inner.with_data) {
+            (true, _) => inner.forward(call),
+            (false, true) => inner.watch(call, mark),
+            (false, false) => {
+                let reply = inner.forward(call);
+                inner.log.guard(|| inner.after_program(call, mark, &reply));
+                reply
+            }
+        };
         inner.log.end(mark, (!call.row().is_cheap()).then_some(began), &reply);
         reply
     }
