@@ -5,7 +5,7 @@
 enum { QUEUES = 3, OBJECTS = 6, ALLOCATIONS = 3, UNIT = 32, ITEMS = 64, MOST = 128 };
 
 static const char SOURCE[] =
-    "kernel void step(global uint *a, global const uint *b, uint key) {\n"
+    "kernel void blend(global uint *a, global const uint *b, uint key) {\n"
     "    size_t i = get_global_id(0);\n"
     "    a[i] = a[i] * 1664525u + key + STEP;\n"
     "    a[i] += 3 * b[i];\n"
@@ -35,9 +35,9 @@ static void set_up(void) {
     open_device();
     for (unsigned i = 0; i < QUEUES; i++)
         queues[i] = create_queue(i == 2 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
-    kernels[0] = build_kernel(SOURCE, "-DSTEP=1", "step");
-    kernels[1] = build_kernel(SOURCE, "-DSTEP=2", "step");
-    /* Equal contents, so that only their overlap tells step(A, A) from step(A, B). */
+    kernels[0] = build_kernel(SOURCE, "-DSTEP=1", "blend");
+    kernels[1] = build_kernel(SOURCE, "-DSTEP=2", "blend");
+    /* Equal contents, so that only their overlap tells blend(A, A) from blend(A, B). */
     objects[0] = seeded_buffer(words, 0);
     objects[1] = seeded_buffer(words, 0);
     generate(lent, N, 0);

@@ -126,15 +126,8 @@ impl<'a> Builder<'a> {
                     (reply.result.int(), call.find(|kind| kind == Kind::Size).int());
                 self.index.svm.insert(start..start.saturating_add(size.max(1)));
             }
-            Role::Set
-                if call.entry == Entry::clSetKernelArg
-                    && (reply.status != cl::CL_SUCCESS || !self.index.valued.is_empty()) =>
-            {
-                let valued = model.valued_key(call, key);
-                self.index.valued.extend((reply.status != cl::CL_SUCCESS).then_some(valued));
-                if self.index.valued.contains(&valued) {
-                    key = valued;
-                }
+            Role::Set if call.entry == Entry::clSetKernelArg => {
+                key = self.argument_key(model, call, reply, key)
             }
             _ => {}
         }
@@ -143,6 +136,20 @@ impl<'a> Builder<'a> {
         } else {
             self.add(key, 0, Answer::Replied(replied));
         }
+    }
+
+    /// A `clSetKernelArg` is keyed with its value only if that value may have made it fail.
+    fn argument_key(&mut self, model: &Model, call: &Call, reply: &Reply, key: Key) -> Key {
+        let is_suspect = !matches!(
+            reply.status,
+            cl::CL_SUCCESS | cl::CL_INVALID_ARG_INDEX | cl::CL_INVALID_ARG_SIZE
+        );
+        if !is_suspect && self.index.valued.is_empty() {
+            return key;
+        }
+        let valued = model.valued_key(call, key);
+        self.index.valued.extend(is_suspect.then_some(valued));
+        if self.index.valued.contains(&valued) { valued } else { key }
     }
 
     fn last_in_flight(&self, model: &Model) -> Option<usize> {

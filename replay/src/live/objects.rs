@@ -111,6 +111,21 @@ impl Serving<'_> {
             unchecked.push(name.to_owned());
             state.index.includes.get(&(source, from.map(String::from), name.to_owned())).cloned()
         });
+        if !unchecked.is_empty() {
+            // The recording may have lacked the files too, for this build and not for another.
+            let lacking = Facts {
+                includes: state.model.find_includes(build, |_, _| None),
+                ..Facts::default()
+            };
+            if state
+                .index
+                .calls
+                .first(state.model.key(build, &lacking, &mut Keyer::default()))
+                .is_some()
+            {
+                *facts = lacking;
+            }
+        }
         for name in unchecked {
             self.warn(format!("the included file {name:?} was not found, so it is unchecked"));
         }

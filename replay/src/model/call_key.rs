@@ -171,9 +171,13 @@ impl Model {
                     image.map(|image| (image.extent, image.pitch, self.identity(image.parent)));
                 keyer.text(name, (fields.first(), fields.get(7..9), used), shown);
             }
-            (Kind::Properties(_), Value::Ints(list)) => {
-                let is_pointer =
-                    |at: usize| at % 2 == 1 && POINTER_PROPERTIES.contains(&list[at - 1]);
+            (Kind::Properties(layout), Value::Ints(list)) => {
+                // No flag or count of a context needs more than 32 bits.
+                let is_wide =
+                    |int: u64| layout.is_narrow() && int > u32::MAX.into() && (int as i64) > 0;
+                let is_pointer = |at: usize| {
+                    at % 2 == 1 && (POINTER_PROPERTIES.contains(&list[at - 1]) || is_wide(list[at]))
+                };
                 let masked: Vec<_> = (0..list.len())
                     .map(|at| if is_pointer(at) { list[at].min(1) } else { list[at] })
                     .collect();
