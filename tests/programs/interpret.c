@@ -68,8 +68,8 @@ static void synchronise(unsigned count) {
             print_checksum(steps[printed].operation, steps[printed].host, sizeof steps->host);
 }
 
-static void map(struct step *step, cl_command_queue on, cl_mem target, size_t offset,
-                cl_uint count, const cl_event *after) {
+static void map(struct step *step, cl_command_queue on, cl_mem target, size_t offset, cl_uint count,
+                const cl_event *after) {
     cl_int status;
     cl_map_flags flags = CL_MAP_READ | (step->value % 3 ? CL_MAP_WRITE : 0);
     open_gates();
@@ -123,8 +123,8 @@ static void enqueue(struct step *step) {
         SET_ARG(kernel, 0, target);
         SET_ARG(kernel, 1, source);
         SET_ARG(kernel, 2, step->value);
-        CHECK(clEnqueueNDRangeKernel(on, kernel, 1, NULL, &items, &items, count, after,
-                                     &step->done));
+        CHECK(
+            clEnqueueNDRangeKernel(on, kernel, 1, NULL, &items, &items, count, after, &step->done));
     } else {
         /* `pass` writes what the last read gives, which may not have arrived yet. */
         generate(step->host, COUNT(step->host), step->value);

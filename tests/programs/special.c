@@ -404,7 +404,8 @@ static void launch_on_pointer(const char *source, const char *name, void *pointe
 
 static void svm_list(void) {
     open_device();
-    cl_ulong *node = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0);
+    cl_ulong *node =
+        clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0);
     EXPECT(node);
     memset(node, 0, BYTES);
     launch_on_pointer("kernel void link(global ulong *node) { *node = (ulong)(node + 1); }", "link",

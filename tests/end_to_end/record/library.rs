@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::harness::{App, Driver, Scene};
+use crate::harness::{App, Driver, Scene, checkout};
 
 /// The exported OpenCL functions of a library, each with its symbol version.
 fn exports(scene: &Scene, library: &str) -> BTreeSet<String> {
@@ -37,13 +37,29 @@ fn a_capture_does_not_depend_on_the_way_in() {
     }
 }
 
+fn build_stand_in(scene: &Scene, options: &[&str]) {
+    let build = App::new("cc").args(["-shared", "-fPIC", "-Wall", "-Werror", "-o", "vendor.so"]);
+    scene.bare(&build.args(options).arg(checkout("tests/programs/vendor/stand_in.c"))).succeeds();
+}
+
+#[test]
+fn vendors_extensions_replay() {
+    let (scene, program) = (Scene::on(Driver::None), App::compiled("tests/programs/vendors.c"));
+    build_stand_in(&scene, &["-DEXTENSIONS"]);
+    for name in ["import", "usm-device", "usm-shared", "khr-queue"] {
+        let app = program.arg(name);
+        let recorded = scene.under("record -q -o run.cltape --driver vendor.so", &app).succeeds();
+        assert_eq!(recorded.stderr, "");
+        scene.under("replay run.cltape --require-all", &app).succeeds().prints(&recorded.stdout);
+        scene.replay(&app.arg("7")).diverges();
+    }
+}
+
 #[test]
 fn a_library_that_is_not_an_icd_is_recorded() {
     let (scene, app) = (Scene::on(Driver::None), App::scenario("transfers", "write-rect"));
     let expected = Scene::new().bare(&app).succeeds().stdout;
-    let vendor = crate::harness::checkout("tests/programs/vendor/not_an_icd.c");
-    let build = App::new("cc").args(["-shared", "-fPIC", "-Wall", "-Werror", "-o", "vendor.so"]);
-    scene.bare(&build.arg(vendor)).succeeds();
+    build_stand_in(&scene, &[]);
     for way_in in ["", "--drop-in"] {
         let record = format!("record -o run.cltape --driver vendor.so {way_in}");
         scene.under(&record, &app).succeeds().prints(&expected);
