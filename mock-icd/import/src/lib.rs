@@ -1,1 +1,103 @@
+//! Turns the output of clinfo and its kin, as people paste it, into a device profile.
+//! `docs/import.md` describes what is understood.
+//!
+//! The text is cleaned ([`paste`]), one dump is picked from it and cut into rows ([`rows`], [`json`]),
+//! and the rows are sorted into platforms and devices ([`machine`]).
+//!
 //! Internal to cltape: this crate has no stable API.
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+
+mod answers;
+mod errors;
+mod json;
+mod labels;
+mod machine;
+mod paste;
+mod rows;
+mod words;
+mod wraps;
+
+use std::io::{self, Read};
+
+use cltape_profile::Profile;
+
+pub use labels::Format;
+
+const LARGEST_TEXT: u64 = 32 << 20;
+const UNREAD: &str = "not understood";
+
+pub struct Import {
+    /// Whole: what the dump leaves out is assumed.
+    pub profile: Profile,
+    pub format: Format,
+    /// The first and last lines of the dump.
+    pub lines: (usize, usize),
+    /// The lines within the dump that were not understood, in order.
+    pub unread: Vec<Remark>,
+    /// What else is amiss, in the order of the lines.
+    pub remarks: Vec<Remark>,
+}
+
+/// Something about a line that the user should know.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no device dump in this text; give it the whole output of `clinfo`")]
+    NoDump,
+    #[error("the text is larger than {} MiB; cut it down to the dump", LARGEST_TEXT >> 20)]
+    TooLarge,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    TooMany(String),
+}
+
+/// Reads UTF-8, or whatever a byte order mark says.
+pub fn read(input: impl Read) -> Result<Import, Error> {
+    let mut bytes = Vec::new();
+    if input.take(LARGEST_TEXT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_TEXT {
+        return Err(Error::TooLarge);
+    }
+    import(&encoding_rs::UTF_8.decode(&bytes).0)
+}
+
+pub fn import(text: &str) -> Result<Import, Error> {
+    let lines = paste::lines(text);
+    let mut dump = json::dump(&lines).or_else(|| rows::dump(&lines)).ok_or(Error::NoDump)?;
+    let first_and_last = dump.rows.first().zip(dump.rows.last());
+    let lines = first_and_last.map(|(first, last)| (first.line, last.line)).ok_or(Error::NoDump)?;
+    let mut profile = machine::assemble(&mut dump)?;
+    profile.complete();
+    let names: Vec<_> = profile.devices().map(|(_, device)| device.name()).collect();
+    profile.summary = if names.is_empty() { "No device".into() } else { names.join(" and ") };
+    dump.remarks.sort();
+    let (unread, remarks) =
+        dump.remarks.into_iter().partition(|remark| remark.text.starts_with(UNREAD));
+    Ok(Import { profile, format: dump.format, lines, unread, remarks })
+}
+
+impl Remark {
+    fn new(line: usize, text: impl Into<String>) -> Remark {
+        Remark { line, text: text.into() }
+    }
+
+    fn not_understood(line: usize, text: &str) -> Remark {
+        const LONGEST: usize = 90;
+        let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+        let excerpt: String = words.take(LONGEST).collect();
+        Remark::new(line, format!("{UNREAD}: {}", excerpt.trim_end()))
+    }
+}

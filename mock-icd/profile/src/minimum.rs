@@ -13,6 +13,10 @@ const OF_PLATFORM: [u32; 3] =
     [cl::CL_PLATFORM_VERSION, cl::CL_PLATFORM_PROFILE, cl::CL_PLATFORM_VENDOR];
 const OF_DEVICE: [u32; 3] = [cl::CL_DEVICE_VERSION, cl::CL_DEVICE_PROFILE, cl::CL_DEVICE_VENDOR];
 
+/// Core from 2.0, and answered before that by `cl_khr_image2d_from_buffer`.
+const IMAGE_ALIGNMENTS: [u32; 2] =
+    [cl::CL_DEVICE_IMAGE_PITCH_ALIGNMENT, cl::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT];
+
 /// A core query: the version that brought it, its name, and the answer to assume.
 pub(crate) type Core = (Version, u32, Value);
 
@@ -20,13 +24,17 @@ impl Profile {
     /// Gives each core query that has no answer the spec's minimum, marked as assumed.
     pub fn complete(&mut self) {
         for platform in &mut self.platforms {
-            if let Some(first) = platform.devices.first() {
+            if let Some(first) = platform.devices.first_mut() {
+                if platform.info.get(cl::CL_PLATFORM_VERSION).is_none() {
+                    assume_version(first);
+                }
                 borrow(&mut platform.info, OF_PLATFORM, &first.info, OF_DEVICE);
             }
             let (core, version) = (of_platform(platform), platform.version());
             assume(&mut platform.info, core, version);
             for device in &mut platform.devices {
                 borrow(&mut device.info, OF_DEVICE, &platform.info, OF_PLATFORM);
+                assume_extensions(device);
                 let (core, version) = (of_device(device), device.version());
                 assume(&mut device.info, core, version);
                 if device.images.lists.is_empty() && device.images.origin == Origin::Assumed {
@@ -51,6 +59,35 @@ fn assume(info: &mut Info, core: Vec<Core>, version: Version) {
             info.set(query, value, Origin::Assumed);
         }
     }
+}
+
+/// A device with no version has the oldest that explains its answers, from 1.2 on.
+fn assume_version(device: &mut Device) {
+    let is_telling = |query| device.info.get(query).is_some() && !IMAGE_ALIGNMENTS.contains(&query);
+    let versions = of_device(device).into_iter().filter(|core| is_telling(core.1));
+    let (major, minor) = versions.map(|core| core.0).fold(device.version(), Version::max);
+    let assumed = ((1, 0), cl::CL_DEVICE_VERSION, text(&format!("OpenCL {major}.{minor} ")));
+    assume(&mut device.info, vec![assumed], (major, minor));
+}
+
+/// A device with no list of extensions has those that its version and its other answers imply.
+fn assume_extensions(device: &mut Device) {
+    let (info, version) = (&device.info, device.version());
+    let atomics = "cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics \
+        cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics";
+    let implied = [
+        (version >= (1, 1), "cl_khr_byte_addressable_store"),
+        (version >= (1, 1) && !device.is_embedded(), atomics),
+        (
+            has_double(device) || info.int(cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE) != 0,
+            "cl_khr_fp64",
+        ),
+        (info.int(cl::CL_DEVICE_HALF_FP_CONFIG) != 0, "cl_khr_fp16"),
+        (info.int(cl::CL_DEVICE_IMAGE_PITCH_ALIGNMENT) != 0, "cl_khr_image2d_from_buffer"),
+    ];
+    let names: Vec<_> = implied.into_iter().filter(|name| name.0).map(|name| name.1).collect();
+    let assumed = ((1, 0), cl::CL_DEVICE_EXTENSIONS, text(&names.join(" ")));
+    assume(&mut device.info, vec![assumed], version);
 }
 
 fn numeric((major, minor): Version) -> Value {
@@ -83,10 +120,19 @@ pub(crate) fn of_platform(platform: &Platform) -> Vec<Core> {
 }
 
 pub(crate) fn of_device(device: &Device) -> Vec<Core> {
-    let numbers = [work(device), arithmetic(device), memory(device), images(device), later(device)];
+    let numbers = [
+        work(device),
+        arithmetic(device),
+        memory(device),
+        images(device),
+        later(device),
+        vendors(device),
+    ];
     let numbers = numbers.into_iter().flatten();
     let numbers = numbers.map(|(since, query, int)| (since, query, Value::Int(int)));
-    numbers.chain(texts_and_lists(device)).collect()
+    let has_board = device.info.has_extension("cl_amd_device_attribute_query");
+    let board = has_board.then(|| ((1, 0), cl::CL_DEVICE_BOARD_NAME_AMD, text("")));
+    numbers.chain(texts_and_lists(device)).chain(board).collect()
 }
 
 type Numbers = Vec<(Version, u32, u64)>;
@@ -286,6 +332,22 @@ fn images(device: &Device) -> Numbers {
         ((1, 2), cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, least(2048, 256)),
         ((2, 0), cl::CL_DEVICE_IMAGE_PITCH_ALIGNMENT, has * u64::from(is_version_2(device))),
         ((2, 0), cl::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, has * u64::from(is_version_2(device))),
+    ]
+}
+
+/// What libraries ask of every device with NVIDIA's extension, and the SDKs' dumps leave out.
+fn vendors(device: &Device) -> Numbers {
+    if !device.info.has_extension("cl_nv_device_attribute_query") {
+        return Numbers::new();
+    }
+    vec![
+        ((1, 0), cl::CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 1),
+        ((1, 0), cl::CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0),
+        ((1, 0), cl::CL_DEVICE_REGISTERS_PER_BLOCK_NV, 8192),
+        ((1, 0), cl::CL_DEVICE_WARP_SIZE_NV, 32),
+        ((1, 0), cl::CL_DEVICE_GPU_OVERLAP_NV, 0),
+        ((1, 0), cl::CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, 0),
+        ((1, 0), cl::CL_DEVICE_INTEGRATED_MEMORY_NV, 0),
     ]
 }
 

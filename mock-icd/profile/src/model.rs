@@ -113,6 +113,10 @@ impl Platform {
 }
 
 impl Device {
+    pub fn name(&self) -> String {
+        self.info.text(cl::CL_DEVICE_NAME)
+    }
+
     pub fn version(&self) -> Version {
         self.info.version(cl::CL_DEVICE_VERSION).unwrap_or(USUAL_VERSION)
     }

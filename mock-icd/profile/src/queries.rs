@@ -1,7 +1,7 @@
 //! The queries that a profile answers, and their names.
 
 use cltape_api::info::{QUERIES, Query, Type};
-use cltape_api::{Entry, cl};
+use cltape_api::{Class, Entry, Id, cl};
 
 /// Whose answer a query asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,12 +32,8 @@ impl Subject {
         }
     }
 
-    /// The entry point that asks.
-    pub fn entry(self) -> Entry {
-        match self {
-            Subject::Platform => Entry::clGetPlatformInfo,
-            Subject::Device => Entry::clGetDeviceInfo,
-        }
+    pub(crate) fn of_id(id: Id) -> Subject {
+        if id.is(Class::Platform) { Subject::Platform } else { Subject::Device }
     }
 
     /// `None` for a query of another object, and for one whose answer belongs to a run.

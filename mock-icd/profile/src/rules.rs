@@ -1,6 +1,6 @@
 //! Fault rules for failures that were seen on a real machine.
 
-use cltape_api::{Class, Id, status_name};
+use cltape_api::{Class, Entry, Id, status_name};
 use cltape_faults::Rule;
 use cltape_format::text::signal_name;
 
@@ -18,17 +18,15 @@ pub enum Failure {
     Crash(i32),
 }
 
-/// The conditions that pick out one query about one platform or device.
-pub fn asking(subject: Id, query: u32) -> String {
-    let name = queries::name(query);
-    match subject.class() {
-        Some(Class::Platform) => {
-            format!(
-                "call: clGetPlatformInfo, args: {{platform: \"{subject}\", param_name: {name}}}"
-            )
-        }
-        _ => format!("call: clGetDeviceInfo, device: \"{subject}\", args: {{param_name: {name}}}"),
+/// The conditions that pick out one query about one platform or device. `more` is added to their
+/// `args`.
+pub fn asking(subject: Id, query: u32, more: &str) -> String {
+    let args = format!("param_name: {}{more}", queries::name(query));
+    if subject.is(Class::Platform) {
+        return format!("call: clGetPlatformInfo, args: {{platform: \"{subject}\", {args}}}");
     }
+    let entry = queries::numbered(query).map_or(Entry::clGetDeviceInfo, |query| query.entry);
+    format!("call: {}, device: \"{subject}\", args: {{{args}}}", entry.name())
 }
 
 /// `when` is the inside of a rule's `when: (..)`.

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use cltape_api::cl;
 use cltape_format::text::printable;
-use cltape_profile::{Device, Info, Origin, Profile, built_in};
+use cltape_profile::{Device, Fact, Info, Origin, Profile, built_in};
 
 /// List the built-in devices, or show one device profile
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ const OF_DEVICE: [(&str, u32); 16] = [
     ("local memory", cl::CL_DEVICE_LOCAL_MEM_SIZE),
     ("constant memory", cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
     ("work-group", cl::CL_DEVICE_MAX_WORK_GROUP_SIZE),
-    ("  of a kernel", cl::CL_KERNEL_WORK_GROUP_SIZE),
+    ("kernel work-group", cl::CL_KERNEL_WORK_GROUP_SIZE),
     ("work-items", cl::CL_DEVICE_MAX_WORK_ITEM_SIZES),
     ("images", cl::CL_DEVICE_IMAGE_SUPPORT),
     ("extensions", cl::CL_DEVICE_EXTENSIONS),
@@ -88,14 +88,28 @@ pub(super) fn origins(info: &Info) -> String {
     counts.join(", ")
 }
 
+/// The main figures of a device that no source gave.
+pub(super) fn assumed_figures(info: &Info) -> Vec<String> {
+    let figure = |&(label, query): &(&str, u32)| {
+        let fact = info.fact(query).filter(|fact| fact.origin == Origin::Assumed)?;
+        let is_short = query != cl::CL_DEVICE_EXTENSIONS;
+        Some(if is_short { format!("{label} {}", plain(fact, query)) } else { label.into() })
+    };
+    OF_DEVICE.iter().filter_map(figure).collect()
+}
+
+fn plain(fact: &Fact, query: u32) -> String {
+    fact.spelling(query).trim_matches(['"', '[', ']', ' ']).into()
+}
+
 fn row(label: &str, origin: Origin, value: &str) -> String {
-    format!("  {label:17}{:10}{value}", origin.name())
+    format!("  {label:19}{:10}{value}", origin.name())
 }
 
 fn figures<'a>(info: &'a Info, rows: &'a [(&str, u32)]) -> impl Iterator<Item = String> + 'a {
     rows.iter().filter_map(|&(label, query)| {
         let fact = info.fact(query)?;
-        Some(row(label, fact.origin, fact.spelling(query).trim_matches(['"', '[', ']', ' '])))
+        Some(row(label, fact.origin, &plain(fact, query)))
     })
 }
 

@@ -148,10 +148,16 @@ impl Description {
         whole.complete();
         for (&(subject, query), tally) in &self.questions {
             let Some(&id) = renamed.get(&subject).filter(|id| !id.is_null()) else { continue };
+            // A rule must name a query of the call that it is about.
+            if queries::numbered(query)
+                .is_some_and(|query| Subject::of(query) != Some(Subject::of_id(id)))
+            {
+                continue;
+            }
             let is_refusal = tally.first == Some(Failure::Status(cl::CL_INVALID_VALUE));
             if !is_refusal || whole.info(id).is_some_and(|info| info.get(query).is_some()) {
                 let name = format!("{} failed on {id}", queries::name(query));
-                tally.add_rule(profile, &name, &rules::asking(id, query));
+                tally.add_rule(profile, &name, &rules::asking(id, query, ""));
             }
         }
     }

@@ -55,7 +55,7 @@ impl Programs {
                 let source: Vec<u8> = source.copied().collect();
                 let program = Attempt {
                     device: self.contexts.get(&key).copied().unwrap_or_default(),
-                    source_hash: Some(source.len().to_string()),
+                    source_hash: Some(cltape_faults::source_hash(&source)),
                     ..Attempt::default()
                 };
                 self.programs.insert((process, reply.result.id()), program);
@@ -108,7 +108,7 @@ impl Programs {
             let conditions = [
                 Some(format!("call: {}", attempt.call)),
                 device.map(|id| format!("device: \"{id}\"")),
-                attempt.source_hash.as_ref().map(|hash| format!("source_size: {hash}")),
+                attempt.source_hash.as_ref().map(|hash| format!("source_hash: {hash:?}")),
                 attempt.kernel.as_ref().map(|name| format!("kernel: {:?}", regex::escape(name))),
                 attempt
                     .options

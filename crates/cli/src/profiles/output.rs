@@ -1,0 +1,89 @@
+//! Where a new profile goes. What is there stays until the new one is whole.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use cltape_api::cl;
+use cltape_format::text::{self, printable};
+use cltape_profile::Profile;
+use tempfile::NamedTempFile;
+
+use super::devices::origins;
+
+#[derive(clap::Args)]
+pub(super) struct Output {
+    /// The profile to write, in place of standard output
+    #[arg(short, long, value_name = "PROFILE")]
+    output: Option<PathBuf>,
+}
+
+/// An output that has been found fit to write.
+pub(super) struct Draft(Option<(NamedTempFile, PathBuf)>);
+
+impl Output {
+    pub(super) fn open(&self) -> Result<Draft> {
+        let Some(name) = self.output.as_ref().filter(|name| *name != Path::new("-")) else {
+            return Ok(Draft(None));
+        };
+        let path = name.canonicalize().or_else(|_| std::path::absolute(name))?;
+        if fs::metadata(&path).is_ok_and(|found| !found.is_file() || !is_replaceable(&path)) {
+            bail!(
+                "{} is not a profile, and is not overwritten; give -o another name",
+                name.display()
+            );
+        }
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".cltape-").permissions(Permissions::from_mode(0o666));
+        let draft = builder.tempfile_in(path.parent().unwrap_or(&path));
+        Ok(Draft(Some((draft.map_err(|error| unwritable(name, &error))?, path))))
+    }
+}
+
+fn is_replaceable(path: &Path) -> bool {
+    let is_profile = |text: &str| Profile::parse(text, &path.to_string_lossy()).is_ok();
+    text::read(path).is_ok_and(|text| text.is_empty() || is_profile(&text))
+}
+
+/// tempfile's errors end in a random name, which says nothing to the user.
+fn unwritable(path: &Path, error: &io::Error) -> anyhow::Error {
+    let (path, cause) = (path.display(), error.kind());
+    anyhow!("cannot write {path}: {cause}; give -o a path in a folder that can be written")
+}
+
+impl Draft {
+    pub(super) fn commit(self, profile: &Profile) -> Result<()> {
+        let text = profile.to_ron();
+        let Some((mut draft, path)) = self.0 else {
+            return Ok(io::stdout().write_all(text.as_bytes())?);
+        };
+        let written = draft.write_all(text.as_bytes()).and_then(|()| Ok(draft.persist(&path)?));
+        written.map(drop).map_err(|error| unwritable(&path, &error))
+    }
+}
+
+/// Says what a new profile holds.
+pub(super) fn summarise(profile: &Profile) {
+    let say = |line: String| crate::say(&printable(&line));
+    for (at, platform) in profile.platforms.iter().enumerate() {
+        let name = platform.info.text(cl::CL_PLATFORM_NAME);
+        say(format!("  {} {name}: {}", Profile::platform_id(at), origins(&platform.info)));
+        for (index, device) in platform.devices.iter().enumerate() {
+            let id = Profile::device_id(at, index);
+            say(format!("    {id} {}: {}", device.name(), origins(&device.info)));
+            let assumed = super::devices::assumed_figures(&device.info);
+            if !assumed.is_empty() {
+                say(format!("      assumed, among others: {}", assumed.join("; ")));
+            }
+            for (check, quirk) in &device.quirks.checks {
+                say(format!("      quirk {}: {quirk}", check.name()));
+            }
+        }
+    }
+    if profile.platforms.is_empty() {
+        say("  no platform".into());
+    }
+    profile.faults.iter().for_each(|rule| say(format!("  fault rule: {}", rule.title())));
+}

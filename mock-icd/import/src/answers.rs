@@ -1,0 +1,153 @@
+//! From the value of a row to the answer that the driver gave.
+
+use cltape_api::info::{self, Type};
+use cltape_api::{Value, cl};
+use cltape_profile::queries::VERSIONED_LISTS;
+use cltape_profile::values;
+
+use crate::labels::Format;
+use crate::words;
+
+/// What may follow a number, and what it multiplies it by.
+const UNITS: [(&str, u64); 14] = [
+    ("", 1),
+    ("bytes", 1),
+    ("bits", 1),
+    ("pixels", 1),
+    ("images", 1),
+    ("mhz", 1),
+    ("ns", 1),
+    ("c", 1),
+    ("kbyte", 1 << 10),
+    ("kb", 1 << 10),
+    ("mbyte", 1 << 20),
+    ("mb", 1 << 20),
+    ("gbyte", 1 << 30),
+    ("gb", 1 << 30),
+];
+
+const VERSIONS: [u32; 3] =
+    [cl::CL_PLATFORM_VERSION, cl::CL_DEVICE_VERSION, cl::CL_DEVICE_OPENCL_C_VERSION];
+
+pub(crate) const EXTENSIONS: [u32; 2] = [cl::CL_PLATFORM_EXTENSIONS, cl::CL_DEVICE_EXTENSIONS];
+
+pub(crate) fn answer(query: u32, text: &str, format: Format) -> Option<Value> {
+    let text = if matches!(text, "(n/a)" | "n/a") { "" } else { text };
+    let kind = info::type_of(query);
+    let value = match (kind, query) {
+        (Type::Text, _) => string(query, text),
+        _ if VERSIONED_LISTS.contains(&query) => versioned(text)?,
+        (_, cl::CL_DEVICE_PCI_BUS_INFO_KHR) => {
+            let (domain, address) = pci(text)?;
+            values::ints([domain.unwrap_or(0)].into_iter().chain(address))
+        }
+        (_, cl::CL_DEVICE_TOPOLOGY_AMD) => amd_topology(text)?,
+        (_, cl::CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM | cl::CL_DEVICE_JOB_SLOTS_ARM)
+            if format == Format::Human =>
+        {
+            Value::Int(bit_ranges(text)?)
+        }
+        (Type::Raw, _) => Value::from_bytes(&hex::decode(text.replace('-', "")).ok()?),
+        (Type::Symbol(_), _) => Value::Int(constant(query, text)?),
+        (Type::Uints | Type::Properties(_), _) => values::ints(constants(query, text)?),
+        (Type::Sizes, _) => values::ints(Some(numbers(text)?).filter(|list| !list.is_empty())?),
+        _ if matches!(kind, Type::Flags(_)) || words::has_constants(query) => {
+            Value::Int(constants(query, text)?.into_iter().fold(0, |all, flag| all | flag))
+        }
+        _ => Value::Int(number(text)?),
+    };
+    let largest = value.ints().iter().copied().fold(value.int(), u64::max);
+    (kind.element_size() != 4 || largest <= u32::MAX.into()).then_some(value)
+}
+
+fn string(query: u32, text: &str) -> Value {
+    let text = if text == "None" && EXTENSIONS.contains(&query) { "" } else { text };
+    let mut text = pattern!(r" *\t[ \t]*").replace_all(text, " ").into_owned();
+    // The spec has a space after the number. Pastes lose it, and pyopencl for one relies on it.
+    if VERSIONS.contains(&query) && pattern!(r"^OpenCL (C )?\d+\.\d+$").is_match(&text) {
+        text.push(' ');
+    }
+    values::text(&text)
+}
+
+/// "4096", "0x10de", "1002h", "600MHz", "32 MByte" or "49152 (48KiB)".
+pub(crate) fn number(text: &str) -> Option<u64> {
+    let parts =
+        pattern!(r"^(?:0x([[:xdigit:]]+)|([[:xdigit:]]+)h|(\d+))\s*([A-Za-z]*)\s*(?:\(.*)?$");
+    let parts = parts.captures(text)?;
+    let number = match parts.get(1).or(parts.get(2)) {
+        Some(digits) => u64::from_str_radix(digits.as_str(), 16).ok()?,
+        None => parts[3].parse().ok()?,
+    };
+    let unit = UNITS.iter().find(|unit| unit.0.eq_ignore_ascii_case(&parts[4]))?;
+    number.checked_mul(unit.1)
+}
+
+/// The numbers in "16384x16384 pixels", "16 / 16 (cl_khr_fp16)", "9.0" or "4, 8, 16".
+pub(crate) fn numbers(text: &str) -> Option<Vec<u64>> {
+    let text = pattern!(r"\([^)]*\)?|pixels|SHORT|INT|LONG|FLOAT|DOUBLE").replace_all(text, " ");
+    let words = text.split([' ', '\t', 'x', '/', ',', '.']).filter(|word| !word.is_empty());
+    words.map(|word| word.parse().ok()).collect()
+}
+
+pub(crate) fn yes_or_no(text: &str) -> Option<bool> {
+    constant(cl::CL_DEVICE_AVAILABLE, text).map(|answer| answer != 0)
+}
+
+fn constant(query: u32, word: &str) -> Option<u64> {
+    let word = word.split_whitespace().collect::<Vec<_>>().join(" ");
+    let unnamed = || number(pattern!(r"[Uu]nknown>? \((\w+)\)").captures(&word)?.get(1)?.as_str());
+    words::constant(query, &word).or_else(|| number(&word)).or_else(unnamed)
+}
+
+fn constants(query: u32, text: &str) -> Option<Vec<u64>> {
+    let parted_by = |separators: &[char]| -> Option<Vec<u64>> {
+        let words = text.split(separators).filter(|word| !word.trim().is_empty());
+        words.map(|word| constant(query, word)).collect()
+    };
+    parted_by(&[',', '|']).or_else(|| parted_by(&[',', '|', ' ']))
+}
+
+/// Names, each followed by "0x400000 (1.0.0)" or by ":0x400000".
+fn versioned(text: &str) -> Option<Value> {
+    let entry = pattern!(r"(OpenCL\s+C|[^\s:()]+)[\s:]+(0x[[:xdigit:]]+|0\b)(?:\s*\([\d. ]*\))?");
+    if !entry.replace_all(text, "").trim().is_empty() {
+        return None;
+    }
+    let entries = entry.captures_iter(text).map(|entry| {
+        let name = entry[1].split_whitespace().collect::<Vec<_>>().join(" ");
+        Some((name, u32::try_from(number(&entry[2])?).ok()?))
+    });
+    Some(values::versioned(entries.collect::<Option<Vec<_>>>()?))
+}
+
+/// The domain, if it is given, and the bus, device and function.
+pub(crate) fn pci(text: &str) -> Option<(Option<u64>, [u64; 3])> {
+    if let Some(parts) = pattern!(r"^PCI\[\s*B#(\d+),\s*D#(\d+),\s*F#(\d+)\s*\]$").captures(text) {
+        let [bus, device, function] = parts.extract().1.map(|part| part.parse().ok());
+        return Some((None, [bus?, device?, function?]));
+    }
+    let parts = pattern!(r"^PCI-E,\s+(?:(\w+):)?(\w+):(\w+)\.(\d+)$").captures(text)?;
+    let part = |at| u64::from_str_radix(parts.get(at)?.as_str(), 16).ok();
+    Some((part(1), [part(2)?, part(3)?, part(4)?]))
+}
+
+/// A `cl_device_topology_amd`: its type, and the address in its last three bytes.
+fn amd_topology(text: &str) -> Option<Value> {
+    let mut bytes = [0; 24];
+    if !text.is_empty() {
+        bytes[0] = 1;
+        bytes[21..].copy_from_slice(&pci(text)?.1.map(|part| part as u8));
+    }
+    Some(Value::from_bytes(&bytes))
+}
+
+/// The bits of "0-3, 16".
+fn bit_ranges(text: &str) -> Option<u64> {
+    let mut ranges = text.split(',').map(str::trim).filter(|range| !range.is_empty());
+    ranges.try_fold(0, |bits, range| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let mut each = first.parse().ok()?..=last.parse().ok()?;
+        each.try_fold(bits, |bits, bit| Some(bits | 1u64.checked_shl(bit)?))
+    })
+}

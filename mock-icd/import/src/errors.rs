@@ -1,0 +1,79 @@
+//! The errors that clinfo prints in place of a value, as fault rules.
+
+use cltape_api::info::{self, Type};
+use cltape_api::{Id, cl, status_name};
+use cltape_profile::rules::{self, Failure};
+use cltape_profile::{Info, Origin, Profile, queries, values};
+
+/// The steps by which clinfo learns a kernel's preferred multiple.
+const STEPS: [(&str, &str); 4] = [
+    ("create context", "clCreateContext"),
+    ("create program", "clCreateProgramWithSource"),
+    ("build program", "clBuildProgram"),
+    ("create kernel", "clCreateKernel"),
+];
+
+/// `<printDeviceInfo:105: get number of CL_DEVICE_SEMAPHORE_TYPES_KHR : error -30>`
+pub(crate) struct Printed {
+    what: String,
+    status: i32,
+}
+
+impl Printed {
+    pub(crate) fn parse(value: &str) -> Option<Printed> {
+        let parts = pattern!(r"^<\w+:\s*\d+:(.*):\s+error\s+(-\d+)>?$").captures(value)?;
+        let what = parts[1].split_whitespace().collect::<Vec<_>>().join(" ");
+        Some(Printed { what, status: parts[2].parse().ok()? })
+    }
+
+    /// The query that failed, where a row asks several.
+    pub(crate) fn query(&self) -> Option<u32> {
+        self.what.split(' ').find_map(queries::named).map(|query| query.value)
+    }
+
+    /// Whether the size of the answer was given, and then the answer was not.
+    fn is_after_size(&self, query: u32) -> bool {
+        let is_sized = matches!(
+            info::type_of(query),
+            Type::Text | Type::Uints | Type::Sizes | Type::Properties(_)
+        );
+        is_sized && !self.what.ends_with(" size") && !self.what.contains("number of")
+    }
+
+    /// Leaves the answer whose size was given.
+    pub(crate) fn assume(&self, info: &mut Info, query: u32) {
+        if self.is_after_size(query) {
+            let empty = if info::type_of(query) == Type::Text {
+                values::text("")
+            } else {
+                values::ints([])
+            };
+            info.set(query, empty, Origin::Assumed);
+        }
+    }
+
+    pub(crate) fn add_rule(&self, profile: &mut Profile, subject: Id, query: Option<u32>) {
+        let step = STEPS.iter().find(|step| step.0 == self.what);
+        let (asked, when) = match (query, step) {
+            (None, _) => {
+                let when = format!("call: clGetDeviceIDs, args: {{platform: \"{subject}\"}}");
+                ("clGetDeviceIDs".into(), when)
+            }
+            (_, Some(&(_, call))) => (call.into(), format!("call: {call}, device: \"{subject}\"")),
+            (Some(query), _) if self.is_after_size(query) => {
+                (queries::name(query), rules::asking(subject, query, ", param_value: Not(NULL)"))
+            }
+            (Some(query), _) => (queries::name(query), rules::asking(subject, query, "")),
+        };
+        let name = format!("{asked} gives {} on {subject}", status_name(self.status));
+        profile.faults.push(rules::rule(&name, &when, &Failure::Status(self.status)));
+    }
+}
+
+/// clinfo's own small program did not build, so none is expected to.
+pub(crate) fn add_failed_build(profile: &mut Profile, device: Id, log: String) {
+    let name =
+        format!("clBuildProgram gives {} on {device}", status_name(cl::CL_BUILD_PROGRAM_FAILURE));
+    let when = format!("call: clBuildProgram, device: \"{device}\"");
+    profile.faults.push(rules::rule(&name, &when, &Failure::Build { log }));
+}

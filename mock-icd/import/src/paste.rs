@@ -1,0 +1,68 @@
+//! Undoing what terminals, mail and forums add to a text.
+
+use std::borrow::Cow;
+
+const ESCAPES: [(&str, &str); 10] = [
+    ("**", ""),
+    ("\\_", "_"),
+    ("&lt;", "<"),
+    ("&gt;", ">"),
+    ("&quot;", "\""),
+    ("&nbsp;", " "),
+    ("&amp;", "&"),
+    ("\u{a0}", " "),
+    ("\u{200b}", ""),
+    ("\u{feff}", ""),
+];
+
+/// A line that is not blank.
+#[derive(Clone, Debug)]
+pub(crate) struct Line<'a> {
+    /// From 1.
+    pub(crate) number: usize,
+    /// With its own spaces, also at both ends.
+    pub(crate) text: Cow<'a, str>,
+    /// The characters that it took up when it was wrapped, if it was.
+    pub(crate) width: usize,
+    /// Whether the text ends in it, with no line break.
+    pub(crate) is_open: bool,
+}
+
+pub(crate) fn lines(text: &str) -> Vec<Line<'_>> {
+    let separator = if text.contains('\n') { '\n' } else { '\r' };
+    let all = text.split_inclusive(separator).enumerate().map(|(at, whole)| {
+        let plain = without_markup(whole.trim_end_matches(['\r', '\n']));
+        let width = plain.chars().count();
+        let text = match plain {
+            Cow::Borrowed(plain) => Cow::Borrowed(unquoted(plain)),
+            Cow::Owned(plain) => Cow::Owned(unquoted(&plain).into()),
+        };
+        Line { number: at + 1, text, width, is_open: !whole.ends_with(separator) }
+    });
+    all.filter(|line| !line.text.trim().is_empty()).collect()
+}
+
+fn without_markup(line: &str) -> Cow<'_, str> {
+    if !line.bytes().any(|byte| matches!(byte, b'*' | b'\\' | b'&' | b'<' | 0x1b | 0x80..)) {
+        return line.into();
+    }
+    let colours_and_tags = pattern!(r"\x1b\[[0-9;?]*[A-Za-z]|</?(?:pre|code|b|strong|p)>|<br ?/?>");
+    let line = colours_and_tags.replace_all(line, "").into_owned();
+    ESCAPES.iter().fold(line, |line, (escape, plain)| line.replace(escape, plain)).into()
+}
+
+/// Without the marks of a quotation or of code, and without the time stamp of a CI log.
+fn unquoted(mut line: &str) -> &str {
+    if line.starts_with('2')
+        && let Some(stamp) = pattern!(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ").find(line)
+    {
+        line = &line[stamp.end()..];
+    }
+    while let Some(rest) = line.trim_start().strip_prefix('>') {
+        line = rest.strip_prefix(' ').unwrap_or(rest);
+    }
+    if line.trim_start().starts_with("```") && !line.trim().contains(' ') {
+        return "";
+    }
+    line.trim_matches('`')
+}

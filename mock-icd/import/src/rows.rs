@@ -1,0 +1,214 @@
+//! Picking one dump from a text, and cutting it into rows.
+
+use cltape_api::cl;
+use cltape_api::info::{self, Type};
+use cltape_profile::queries::VERSIONED_LISTS;
+
+use crate::labels::{self, Format, Label, Meaning};
+use crate::paste::Line;
+use crate::{Remark, answers, words, wraps};
+
+const FORMATS: [Format; 3] = [Format::Human, Format::AmdApp, Format::Named];
+
+pub(crate) struct Row {
+    pub(crate) line: usize,
+    pub(crate) meaning: &'static Meaning,
+    pub(crate) value: String,
+    /// For messages.
+    pub(crate) label: &'static str,
+}
+
+pub(crate) struct Dump {
+    pub(crate) format: Format,
+    pub(crate) rows: Vec<Row>,
+    pub(crate) remarks: Vec<Remark>,
+}
+
+/// The longest dump in the text.
+pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
+    let parts = parts(lines);
+    let part = parts.iter().rev().max_by_key(|part| part.rows())?;
+    let format = FORMATS.into_iter().rev().max_by_key(|&format| part.votes[format as usize])?;
+    let mut dump = Dump { format, rows: Vec::new(), remarks: Vec::new() };
+    if let Some(other) = parts.iter().find(|other| other.start != part.start && other.has_header) {
+        let text = "another dump begins here; only the longest was read";
+        dump.remarks.push(Remark::new(lines[other.start].number, text));
+    }
+    let end =
+        parts.iter().find(|other| other.start > part.start).map_or(lines.len(), |next| next.start);
+    let reader = Reader::new(&lines[part.start..end], format);
+    let lines = wraps::unwrap(&lines[part.start..end], format, &|text| reader.row(text).is_some());
+    reader.cut(&lines, &mut dump);
+    Some(dump)
+}
+
+/// From one "Number of platforms" to the next.
+#[derive(Default)]
+struct Part {
+    start: usize,
+    has_header: bool,
+    /// The lines that are rows of each format.
+    votes: [usize; 4],
+}
+
+impl Part {
+    fn rows(&self) -> usize {
+        self.votes.into_iter().max().unwrap_or_default()
+    }
+}
+
+fn parts(lines: &[Line<'_>]) -> Vec<Part> {
+    let (mut parts, mut part) = (Vec::new(), Part::default());
+    for (at, line) in lines.iter().enumerate() {
+        let mut is_row = [false; 4];
+        for (label, _) in candidates(&line.text) {
+            is_row[label.format as usize] = true;
+            if label.meaning == Meaning::Platforms && !(part.has_header && part.start == at) {
+                let next = Part { start: at, has_header: true, ..Part::default() };
+                parts.push(std::mem::replace(&mut part, next));
+            }
+        }
+        part.votes.iter_mut().zip(is_row).for_each(|(votes, is_row)| *votes += usize::from(is_row));
+    }
+    parts.push(part);
+    parts.retain(|part| part.rows() != 0);
+    parts
+}
+
+/// The labels that a line may have, each with the rest of the line.
+fn candidates(line: &str) -> impl Iterator<Item = (&'static Label, &str)> {
+    let line = line.trim_start();
+    // `--raw` begins each line with the platform and the device.
+    let prefixed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    let line =
+        prefixed.filter(|parts| parts.0.contains('/')).map_or(line, |parts| parts.1.trim_start());
+    labels::matching(line).filter(|(label, rest)| may_be(&label.meaning, rest.trim()))
+}
+
+/// Tells a row from a sentence that begins with the same words.
+fn may_be(meaning: &Meaning, value: &str) -> bool {
+    let is_numeric = match meaning {
+        Meaning::Platforms => return answers::number(value).is_some(),
+        Meaning::Flag(..) => return answers::yes_or_no(value).is_some(),
+        Meaning::One(query) => {
+            let is_number = matches!(info::type_of(*query), Type::Uint | Type::Ulong | Type::Size);
+            is_number && !words::has_constants(*query)
+        }
+        Meaning::Several(_) | Meaning::Dimension(_) | Meaning::Devices => true,
+        _ => false,
+    };
+    !is_numeric
+        || value.chars().next().is_none_or(|first| first.is_ascii_digit() || "<(".contains(first))
+}
+
+struct Reader {
+    format: Format,
+    /// Whether the values stand in a column, as they do until something collapses the spaces.
+    is_aligned: bool,
+}
+
+impl Reader {
+    fn new(lines: &[Line<'_>], format: Format) -> Reader {
+        let loose = Reader { format, is_aligned: false };
+        let rests = lines.iter().filter_map(|line| loose.row(&line.text)).map(|row| row.1);
+        let balance: isize = rests.map(|rest| if is_apart(rest) { 1 } else { -8 }).sum();
+        Reader { format, is_aligned: format == Format::Human && balance > 0 }
+    }
+
+    fn row<'a>(&self, line: &'a str) -> Option<(&'static Label, &'a str)> {
+        let at_start = |line| {
+            let (label, rest) = candidates(line).find(|(label, _)| label.format == self.format)?;
+            let is_text =
+                matches!(label.meaning, Meaning::One(query) if info::type_of(query) == Type::Text);
+            (!self.is_aligned || !is_text || is_apart(rest)).then_some((label, rest))
+        };
+        // A driver's message may lack its line break, and then a row follows it.
+        let after_message = || {
+            let mut starts = line.trim().match_indices("  ").take(1).filter(|_| self.is_aligned);
+            let row = starts.find_map(|(at, _)| at_start(&line.trim()[at..]));
+            row.filter(|(_, rest)| !rest.is_empty() && is_apart(rest))
+        };
+        at_start(line).or_else(after_message)
+    }
+
+    fn cut(&self, lines: &[Line<'_>], dump: &mut Dump) {
+        let (mut strays, mut last_line) = (Vec::new(), None);
+        for line in lines {
+            let text = line.text.trim();
+            if let Some(crash) = crash_in(text).filter(|_| !dump.rows.is_empty()) {
+                let text = format!("the dump ends in a crash ({crash}); what it lacks is assumed");
+                return dump.remarks.push(Remark::new(line.number, text));
+            }
+            match (self.row(text), dump.rows.last_mut()) {
+                (Some((Label { meaning: Meaning::End, .. }, _)), Some(_)) => return,
+                (Some((Label { meaning: Meaning::End, .. }, _)), None) | (None, None) => {}
+                (Some((label, rest)), _) => {
+                    let strays = strays.drain(..);
+                    dump.remarks.extend(strays.map(|(at, text)| Remark::not_understood(at, text)));
+                    let (meaning, value) = (&label.meaning, rest.trim().into());
+                    dump.rows.push(Row { line: line.number, meaning, value, label: &label.text });
+                    last_line = Some(line);
+                }
+                (None, Some(row)) => {
+                    if row.go_on(text, strays.is_empty()) {
+                        last_line = Some(line);
+                    } else {
+                        strays.push((line.number, text));
+                    }
+                }
+            }
+        }
+        if let Some(line) = last_line.filter(|line| line.is_open) {
+            let text = "the text ends inside this line; check that its value is whole";
+            dump.remarks.push(Remark::new(line.number, text));
+        }
+    }
+}
+
+fn is_apart(rest: &str) -> bool {
+    rest.trim().is_empty()
+        || rest.starts_with("  ")
+        || rest.trim_start_matches(' ').starts_with('\t')
+}
+
+/// What a shell says of a process that died.
+fn crash_in(line: &str) -> Option<&'static str> {
+    let deaths =
+        ["Segmentation fault", "segmentation fault", "Aborted", "Bus error", "Illegal instruction"];
+    deaths.into_iter().find(|death| line.contains(death))
+}
+
+impl Row {
+    /// Takes a line that has no label, if it is more of this row's value.
+    fn go_on(&mut self, line: &str, is_next: bool) -> bool {
+        let separator = match *self.meaning {
+            Meaning::BuildLog => Some("\n"),
+            Meaning::One(query) if answers::EXTENSIONS.contains(&query) => {
+                more_extensions(line, is_next && !self.value.is_empty())
+            }
+            Meaning::One(query) if VERSIONED_LISTS.contains(&query) => {
+                let entries =
+                    pattern!(r"^(?:(?:OpenCL\s+C|\w+[-_.][\w.-]+|:?0x\w+|0|\([\d.]+\))\s*)+$");
+                entries.is_match(line).then_some(" ")
+            }
+            Meaning::One(cl::CL_DEVICE_BUILT_IN_KERNELS) => {
+                (is_next && pattern!(r"^[\w.;]*[_.;]\w[\w.;]*$").is_match(line)).then_some("")
+            }
+            _ => None,
+        };
+        let Some(separator) = separator else { return false };
+        self.value.extend([if self.value.is_empty() { "" } else { separator }, line]);
+        true
+    }
+}
+
+/// What goes between a list of extensions and a line that holds more of it.
+fn more_extensions(line: &str, may_split_word: bool) -> Option<&'static str> {
+    let whole_words = pattern!(r"^cl(es)?_\w+(\s+c(l\w*)?)*$");
+    // A plain word by itself is more likely prose than the end of a name.
+    let rest_of_word = pattern!(r"^([a-z0-9_]+(\s+c(l\w*)?)+|[a-z]*[0-9_][a-z0-9_]*)$");
+    if whole_words.is_match(line) {
+        return Some(" ");
+    }
+    (may_split_word && rest_of_word.is_match(line)).then_some("")
+}
