@@ -8,8 +8,22 @@ macro_rules! built_in {
 }
 
 built_in! {
+    "adreno-650"
+    "amd-app-cpu"
+    "clover-and-amd-app"
+    "clover-caicos"
+    "fglrx-crash"
+    "mali-g610"
+    "mali-t628"
+    "mali-t628-no-node"
+    "mali-t628-r3p0"
     "no-platforms"
+    "nvidia-h200"
     "pocl"
+    "pocl-jetson-nano"
+    "pocl-xavier"
+    "vc4cl"
+    "vivante-imx6"
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
