@@ -1,5 +1,5 @@
-//! What the recorder and the replay both know of OpenCL's objects: their lifetimes, the memory that
-//! a command touches, the order of commands, and callbacks.
+//! What the recorder, the replay and the mock know of OpenCL's objects: their lifetimes, the memory
+//! that a command touches, the order of commands, and callbacks.
 //!
 //! Internal to cltape: this crate has no stable API.
 

@@ -55,6 +55,16 @@ impl<T> Objects<T> {
         self.live.get(&id).map(|object| (object.references, object.holds))
     }
 
+    /// The objects that the application has references to, and how many.
+    pub fn referenced(&self) -> impl Iterator<Item = (Id, &T, u32)> {
+        let referenced = self.live.iter().filter(|(_, object)| object.references > 0);
+        referenced.map(|(&id, object)| (id, &object.state, object.references))
+    }
+
+    pub fn has_destructors(&self, id: Id) -> bool {
+        self.live.get(&id).is_some_and(|object| !object.destructors.is_empty())
+    }
+
     pub fn on_destroy(&mut self, id: Id, destructor: Callback) {
         if let Some(object) = self.live.get_mut(&id) {
             object.destructors.insert(0, destructor);

@@ -78,6 +78,44 @@ impl Rows {
         }
     }
 
+    /// Copies the bytes to another box. The two may overlap.
+    pub fn copy_to(&self, other: &Rows, host: &dyn Host) {
+        if self == other {
+            return;
+        }
+        if self.overlaps(other) {
+            let mut bytes = Vec::new();
+            self.read(host, &mut |row| bytes.extend_from_slice(row));
+            return other.write(host, 0, &bytes);
+        }
+        let mut position = 0;
+        self.read(host, &mut |row| {
+            other.write(host, position, row);
+            position += row.len() as u64;
+        });
+    }
+
+    /// Whether a byte is in both boxes. Unlike [`Rows::overlaps`], this does not count padding.
+    /// The rows of each must ascend.
+    pub fn shares_bytes(&self, other: &Rows) -> bool {
+        let (mut own, mut others) = (0, 0);
+        while self.overlaps(other) && own < self.rows() && others < other.rows() {
+            let (start, other_start) = (self.row_start(own), other.row_start(others));
+            if start + self.size[0] <= other_start {
+                own += 1;
+            } else if other_start + other.size[0] <= start {
+                others += 1;
+            } else {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn rows(&self) -> u64 {
+        self.size[1] * self.size[2]
+    }
+
     /// Writes `bytes` from `position` on, where positions do not count padding. Whatever does not
     /// fit is dropped.
     pub fn write(&self, host: &dyn Host, mut position: u64, mut bytes: &[u8]) {
@@ -108,6 +146,13 @@ mod tests {
     fn a_box_without_padding_is_one_row() {
         assert_eq!(Rows::pitched(8, [0; 3], [4, 3, 2], [4, 0]), Rows::linear(8, 24));
         assert_eq!(Rows::pitched(8, [0; 3], [4, 1, 1], [99, 999]), Rows::linear(8, 4));
+    }
+
+    #[test]
+    fn boxes_side_by_side_share_no_byte() {
+        let at = |x, y| Rows::pitched(0, [x, y, 0], [4, 3, 1], [10, 0]).unwrap();
+        assert!(at(0, 0).overlaps(&at(4, 0)) && !at(0, 0).shares_bytes(&at(4, 0)));
+        assert!(at(0, 0).shares_bytes(&at(3, 2)) && !at(0, 0).shares_bytes(&at(3, 3)));
     }
 
     #[test]

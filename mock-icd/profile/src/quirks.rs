@@ -235,6 +235,8 @@ checks! {
     // Kernels
     KernelName "kernel_name" CL_INVALID_KERNEL_NAME
         "The program has no kernel of that name.";
+    KernelDefinition "kernel_definition" CL_INVALID_KERNEL_DEFINITION
+        "A kernel's arguments differ between the program's devices.";
     KernelTooLarge "kernel_too_large" CL_OUT_OF_RESOURCES
         "A kernel is above the profile's `max_kernel_tokens`.";
     ArgIndex "arg_index" CL_INVALID_ARG_INDEX

@@ -41,7 +41,7 @@ pub struct Unit {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Definition {
     pub name: String,
-    /// It is `static` or `inline`, so another unit may define the same name.
+    /// It is `static`, `inline` or `overloadable`, so its name may be defined again.
     pub is_private: bool,
     /// The length of a function's body.
     pub tokens: u64,

@@ -153,6 +153,7 @@ impl<'a> Reader<'a> {
     }
 
     fn function(&mut self, specifiers: &Specifiers, declarator: &Declarator<'a>, body: Words<'a>) {
+        let is_overloaded = attribute(&self.prototypes[declarator.name], "overloadable").is_some();
         let kernel = specifiers.is_kernel.then(|| self.signature(declarator));
         let (placed, names) = (self.body(body), count_names(body));
         let sizes = |space| {
@@ -163,7 +164,7 @@ impl<'a> Reader<'a> {
         };
         self.definitions.push(Definition {
             name: declarator.name.to_owned(),
-            is_private: specifiers.is_private,
+            is_private: specifiers.is_private || is_overloaded,
             tokens: body.len() as u64,
             uses: names.keys().map(|&name| name.to_owned()).collect(),
             local_bytes: sizes(ParamKind::Local).fold(0, u64::saturating_add),

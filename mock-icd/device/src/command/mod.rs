@@ -1,0 +1,208 @@
+//! Commands: a call is checked and turned into a [`Plan`], which runs when the schedule says.
+
+mod buffers;
+mod clock;
+mod color;
+mod images;
+mod launch;
+mod run;
+mod stage;
+mod svm;
+mod timeline;
+
+use std::sync::Arc;
+
+use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, Value, cl};
+use cltape_objects::{Place, Rows};
+use cltape_profile::Quirk;
+
+pub(crate) use self::clock::{Clock, Times};
+pub(crate) use self::launch::{Bound, Launch};
+pub(crate) use self::stage::CommandBuffer;
+pub(crate) use self::timeline::{Ticket, Timeline};
+use crate::Schedule;
+use crate::event::Event;
+use crate::memory::Store;
+use crate::queue::Queue;
+use crate::request::{Rejection, Request, Result, reject, require};
+
+#[derive(Clone)]
+pub(crate) enum Step {
+    Copy {
+        from: Rows,
+        to: Rows,
+    },
+    Fill {
+        to: Rows,
+        pattern: Bytes,
+    },
+    Launch(Arc<Launch>),
+    /// The application frees SVM itself, when it is told to.
+    Free {
+        callback: Callback,
+        queue: Id,
+        pointers: Vec<u64>,
+    },
+}
+
+/// What a command does, and what must live until it has.
+#[derive(Clone, Default)]
+pub(crate) struct Plan {
+    steps: Vec<Step>,
+    objects: Ids,
+    stores: Vec<Arc<Store>>,
+}
+
+pub(crate) struct Command {
+    plan: Plan,
+    /// Null if the application did not ask for it.
+    event: Id,
+    device: Id,
+    queued: u64,
+    is_blocking: bool,
+}
+
+impl Plan {
+    fn new(step: Option<Step>, objects: &[Id]) -> Plan {
+        Plan { steps: step.into_iter().collect(), objects: objects.into(), stores: Vec::new() }
+    }
+}
+
+impl Request<'_> {
+    /// The queue that a command is for.
+    pub(crate) fn queue_id(&self) -> Id {
+        let named = |class| {
+            self.call
+                .find(|kind| matches!(kind, Kind::Handle(of) | Kind::Handles(of, _) if of == class))
+        };
+        let staged = self.state.find::<CommandBuffer>(named(Class::CommandBuffer).id());
+        named(Class::Queue)
+            .ids()
+            .first()
+            .copied()
+            .or(staged.map(|commands| commands.queue))
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn enqueue(&mut self) -> Result {
+        self.device = self.root(self.queue_id()).unwrap_or(self.device);
+        let plan = match self.check_parameters().and_then(|()| self.plan()) {
+            Err(Rejection::Check(check, _)) if self.device.quirks.of(check) == Quirk::Accepted => {
+                Plan::default()
+            }
+            planned => planned?,
+        };
+        let ticket = self.submit(plan)?;
+        if !self.call.is_blocking() {
+            return Ok(());
+        }
+        self.wait(&[ticket]);
+        if self.state.timeline.take_failure(ticket) {
+            self.reply.result = Value::Null;
+            reject!(WaitFailed, "the command, or one that it waited for, has failed");
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self, mut plan: Plan) -> Result<Ticket> {
+        let queue = self.queue_id();
+        let flags = self.get::<Queue>(queue)?.flags;
+        let awaited = self.call.wait_list().iter().filter_map(|&id| self.state.find::<Event>(id));
+        let is_doomed = awaited.clone().any(Event::has_failed);
+        let awaited: Vec<_> = awaited.filter_map(Event::ticket).collect();
+
+        let (state, device) = (&mut *self.state, self.device.id);
+        plan.objects.push(queue);
+        let mut event = Id::NULL;
+        if !self.call.find(|kind| kind == Kind::OutEvent).is_null() {
+            let kind = self.call.row().role.command().unwrap_or_default();
+            // OpenCL 2.0 made a task a launch like any other.
+            let is_launch = kind == cl::CL_COMMAND_TASK && self.device.platform_version >= (2, 0);
+            let kind = if is_launch { cl::CL_COMMAND_NDRANGE_KERNEL } else { kind };
+            let is_profiled = flags & cl::CL_QUEUE_PROFILING_ENABLE != 0;
+            let pending = Event::new(queue, kind, state.timeline.next_ticket(), is_profiled);
+            event = state.create(device, &[queue], pending);
+            plan.objects.push(event);
+        }
+        plan.objects.retain(|id| state.objects.hold(*id));
+        let is_watched = plan.steps.iter().any(|step| matches!(step, Step::Free { .. }));
+        let (queued, is_blocking) = (state.clock.tick(), self.call.is_blocking());
+        let command = Command { plan, event, device, queued, is_blocking };
+        let ticket =
+            state.timeline.add(Place::of(self.call, queue, flags), &awaited, is_doomed, command);
+        if is_watched {
+            state.timeline.watch(ticket);
+        }
+        match self.mock.schedule {
+            Schedule::Eager => self.flush(queue),
+            Schedule::Late => {}
+            Schedule::Seeded => state.timeline.want_some(),
+        }
+        self.put("event", Value::handle(event));
+        Ok(ticket)
+    }
+
+    pub(crate) fn flush(&mut self, queue: Id) {
+        let timeline = &mut self.state.timeline;
+        timeline.flush(queue);
+        match self.mock.schedule {
+            Schedule::Eager => timeline.want_newest(),
+            Schedule::Late => {}
+            Schedule::Seeded => timeline.want_some(),
+        }
+    }
+
+    pub(crate) fn finish(&mut self, queue: Id) {
+        self.wait(&self.state.timeline.pending_in(queue));
+    }
+
+    pub(crate) fn wait(&mut self, tickets: &[Ticket]) {
+        for &ticket in tickets {
+            self.state.timeline.wait_for(ticket);
+        }
+        self.settle();
+        for &ticket in tickets {
+            while self.state.timeline.is_pending(ticket) {
+                self.mock.changed.wait(&mut self.state);
+                self.settle();
+            }
+        }
+        self.state.clock.catch_up();
+    }
+
+    pub(crate) fn settle(&mut self) {
+        self.mock.settle(&mut self.state);
+    }
+
+    fn plan(&mut self) -> Result<Plan> {
+        match self.call.args() {
+            Args::clEnqueueNDRangeKernel {
+                kernel,
+                work_dim,
+                global_work_offset,
+                global_work_size,
+                local_work_size,
+                ..
+            } => self.plan_launch(
+                kernel,
+                work_dim,
+                [global_work_offset, global_work_size, local_work_size],
+            ),
+            Args::clEnqueueTask { kernel, .. } => self.plan_launch(kernel, 1, [&[], &[1], &[1]]),
+            Args::clEnqueueCommandBufferKHR { command_buffer, .. } => {
+                self.plan_staged(command_buffer)
+            }
+            Args::clEnqueueMarker { event, .. } => {
+                require!(!event.is_null(), PointerNull, "the place for the event is NULL");
+                Ok(Plan::default())
+            }
+            Args::clEnqueueMarkerWithWaitList { .. }
+            | Args::clEnqueueBarrierWithWaitList { .. }
+            | Args::clEnqueueBarrier { .. }
+            | Args::clEnqueueWaitForEvents { .. } => Ok(Plan::default()),
+            _ if self.call.row().name.contains("SVM") => self.plan_on_svm(),
+            _ if self.call.row().name.contains("Image") => self.plan_on_images(),
+            _ => self.plan_on_buffers(),
+        }
+    }
+}

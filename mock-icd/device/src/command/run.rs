@@ -1,0 +1,164 @@
+//! Running what is due, with the lock released: commands, callbacks and destructors.
+
+use std::sync::Arc;
+
+use cltape_api::{Notice, cl};
+use cltape_objects::Rows;
+use parking_lot::MutexGuard;
+
+use super::{Command, Launch, Plan, Step, Ticket};
+use crate::state::{DueCallback, Object, State};
+use crate::{Message, Shared};
+
+/// A fill writes this many bytes at a time, or one pattern more.
+const FILL_CHUNK: usize = 64 << 10;
+
+impl Shared {
+    pub(crate) fn settle(self: &Arc<Shared>, state: &mut MutexGuard<State>) {
+        loop {
+            if !state.destroyed.is_empty() {
+                bury(state);
+            } else if !state.due_callbacks.is_empty() {
+                let jobs = state.due_callbacks.drain(..).map(|due| self.job(due)).collect();
+                MutexGuard::unlocked(state, || self.notifier.run(jobs));
+            } else if let Some((ticket, command, is_doomed)) =
+                state.timeline.take_due(self.schedule)
+            {
+                self.run(state, ticket, command, is_doomed);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn job(self: &Arc<Shared>, due: DueCallback) -> Box<dyn FnOnce() + Send> {
+        let (mock, DueCallback { callback, event, status }) = (self.clone(), due);
+        Box::new(move || {
+            callback.notify(Notice::Event { event, status });
+            let mut state = mock.state.lock();
+            state.let_go(event);
+            bury(&mut state);
+        })
+    }
+
+    fn run(
+        &self,
+        state: &mut MutexGuard<State>,
+        ticket: Ticket,
+        command: Command,
+        is_doomed: bool,
+    ) {
+        let Command { plan: Plan { steps, objects, stores }, event, device, queued, is_blocking } =
+            command;
+        let total =
+            |amount: fn(&Step) -> u64| steps.iter().map(amount).fold(0, u64::saturating_add);
+        let (items, bytes) = (total(Step::items), total(Step::bytes));
+        let status = MutexGuard::unlocked(state, move || {
+            let _alive_until_done = stores;
+            if is_doomed {
+                cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+            } else if steps.iter().all(|step| self.take(step)) {
+                cl::CL_COMPLETE
+            } else {
+                cl::CL_OUT_OF_RESOURCES
+            }
+        });
+        let times =
+            self.machine.root(device).map(|device| state.clock.run(device, queued, items, bytes));
+        if is_blocking && status < 0 {
+            state.timeline.note_failure(ticket);
+        }
+        state.timeline.end(ticket, status);
+        state.end_event(event, status, times);
+        objects.into_iter().for_each(|id| state.let_go(id));
+        self.changed.notify_all();
+    }
+
+    /// False if the step failed.
+    fn take(&self, step: &Step) -> bool {
+        match step {
+            Step::Copy { from, to } if self.is_there(from) && self.is_there(to) => {
+                from.copy_to(to, self.host)
+            }
+            Step::Fill { to, pattern } if self.is_there(to) => {
+                let patterns = (to.length() as usize).min(FILL_CHUNK).div_ceil(pattern.len());
+                let chunk = pattern.repeat(patterns.max(1));
+                for position in (0..to.length()).step_by(chunk.len()) {
+                    to.write(self.host, position, &chunk);
+                }
+            }
+            Step::Launch(launch) if launch.lent().all(|rows| self.is_there(&rows)) => {
+                return self.launch(launch);
+            }
+            Step::Free { callback, queue, pointers } => {
+                callback.notify(Notice::SvmFree { queue: *queue, pointers });
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn is_there(&self, rows: &Rows) -> bool {
+        let is_there = rows.is_mapped(self.host);
+        if !is_there {
+            self.warn(
+                "a command failed because its host memory is not there; was it freed before the \
+                 command was waited for?"
+                    .into(),
+            );
+        }
+        is_there
+    }
+
+    fn launch(&self, launch: &Launch) -> bool {
+        let Some(built) = &launch.code.built else {
+            self.warn(
+                "this run is dry: kernels are checked and not run, so they write nothing".into(),
+            );
+            return true;
+        };
+        let Err(cause) = built.launch(launch, self.host) else { return true };
+        let text = format!("kernel \"{}\" was not run: {cause}", launch.code.name);
+        if launch.is_valid {
+            (self.report)(Message::Failed(format!("{text}; try another --driver, or --dry")));
+        } else {
+            self.warn(format!("{text}; the launch is not valid, though the device accepts it"));
+        }
+        !launch.is_valid
+    }
+}
+
+/// Calls the destructors of destroyed objects, and then frees what they own.
+fn bury(state: &mut MutexGuard<State>) {
+    while !state.destroyed.is_empty() {
+        let destroyed = std::mem::take(&mut state.destroyed);
+        for gone in &destroyed {
+            if let Object::CommandBuffer(commands) = &gone.state.object {
+                commands.plan.objects.iter().for_each(|&id| state.let_go(id));
+            }
+        }
+        MutexGuard::unlocked(state, || {
+            for gone in destroyed {
+                gone.destructors
+                    .iter()
+                    .for_each(|destructor| destructor.notify(Notice::Object(gone.id)));
+            }
+        });
+    }
+}
+
+impl Step {
+    fn items(&self) -> u64 {
+        match self {
+            Step::Launch(launch) => launch.global.iter().copied().fold(1, u64::saturating_mul),
+            _ => 0,
+        }
+    }
+
+    fn bytes(&self) -> u64 {
+        match self {
+            Step::Copy { to, .. } | Step::Fill { to, .. } => to.length(),
+            _ => 0,
+        }
+    }
+}

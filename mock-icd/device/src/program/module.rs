@@ -1,0 +1,166 @@
+//! From sources to what a build gives: a compiled object, a library or an executable.
+
+use std::sync::Arc;
+
+use cltape_api::cl;
+use cltape_source::{Definition, Options, Signature, Unit, translate};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::options::Dialect;
+use super::{language, macros};
+use crate::Shared;
+use crate::backing::{Backing, Built};
+use crate::machine::Device;
+
+/// One source, as the device sees it.
+pub(super) struct Piece {
+    pub(super) unit: Unit,
+    pub(super) dialect: Dialect,
+}
+
+pub(crate) struct Module {
+    /// A `cl_program_binary_type`.
+    pub(super) kind: u32,
+    pub(super) pieces: Vec<Arc<Piece>>,
+    /// The executable on the backing driver, unless the run is dry.
+    pub(super) built: Option<Arc<Built>>,
+}
+
+/// One kernel of an executable. Its sizes include those of the functions that it calls.
+pub(crate) struct Code {
+    pub(crate) name: String,
+    pub(crate) signature: Signature,
+    pub(crate) tokens: u64,
+    pub(crate) local_bytes: u64,
+    /// The size of its largest `constant` variable.
+    pub(crate) constant_bytes: u64,
+    pub(crate) has_argument_info: bool,
+    pub(crate) allows_uneven_groups: bool,
+    pub(crate) built: Option<Arc<Built>>,
+}
+
+/// What fails gives the build log.
+pub(super) type Logged<T> = Result<T, String>;
+
+pub(super) fn log(error: impl std::fmt::Display) -> String {
+    format!("error: {error}\n")
+}
+
+impl Piece {
+    pub(super) fn new(
+        source: &[u8],
+        options: &Options,
+        headers: &[(&str, &[u8])],
+        dialect: Dialect,
+        device: &Device,
+    ) -> Logged<Piece> {
+        let unit =
+            translate(source, options, headers, &macros::target(device, &dialect)).map_err(log)?;
+        let lack = language::first_lack(&unit, &device.info, dialect.version, &device.to_string());
+        match lack.or_else(|| language::missing_pragma(&unit, dialect.version)) {
+            Some(lack) => Err(log(lack)),
+            None => Ok(Piece { unit, dialect }),
+        }
+    }
+
+    /// What the device has for this source and the backing driver has not.
+    fn beyond(&self, backing: &Backing, device: &Device) -> Option<String> {
+        let is_beyond = |name: &&String| device.has(name) && !backing.info.has_extension(name);
+        language::first_lack(&self.unit, &backing.info, self.dialect.version, &backing.name)
+            .or_else(|| {
+                Some(format!(
+                    "{} lacks {}",
+                    backing.name,
+                    self.unit.enabled.iter().find(is_beyond)?
+                ))
+            })
+    }
+}
+
+impl Module {
+    pub(super) fn new(
+        mock: &Shared,
+        device: &Device,
+        kind: u32,
+        pieces: Vec<Arc<Piece>>,
+    ) -> Logged<Module> {
+        let mut module = Module { kind, pieces, built: None };
+        let mistake = module.pieces.iter().find_map(|piece| piece.unit.mistake.clone());
+        let Some(backing) = mock.backing() else {
+            return mistake
+                .map_or_else(|| module.check_names(), |mistake| Err(log(mistake)))
+                .map(|()| module);
+        };
+        let sources = module
+            .pieces
+            .iter()
+            .map(|piece| (&piece.unit.text[..], piece.dialect.backing_options()));
+        let sources: Vec<_> = sources.collect();
+        let outcome = match kind {
+            cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE => {
+                backing.build(&sources).map(|built| Some(Arc::new(built)))
+            }
+            _ => backing.compile(&sources).map(|_| None),
+        };
+        module.built = outcome.inspect_err(|_| {
+            if let Some(lack) = module.pieces.iter().find_map(|piece| piece.beyond(backing, device)) {
+                mock.warn(format!(
+                    "a build failed that {device} may well manage ({lack}); try another --driver, or --dry"
+                ));
+            }
+        })?;
+        if let Some(mistake) = mistake {
+            mock.warn(format!(
+                "cltape may have misread the kernels of a valid program ({mistake})"
+            ));
+        }
+        module.check_names().map(|()| module)
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.pieces.iter().flat_map(|piece| &piece.unit.definitions)
+    }
+
+    fn check_names(&self) -> Logged<()> {
+        let mut seen = FxHashSet::default();
+        let mut public = self.definitions().filter(|definition| !definition.is_private);
+        match public.find(|definition| !seen.insert(&definition.name)) {
+            Some(twice) => Err(log(format_args!("'{}' is defined twice", twice.name))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        let kernels = self.definitions().filter(|definition| definition.kernel.is_some());
+        kernels.map(|kernel| kernel.name.as_str())
+    }
+
+    pub(crate) fn code(&self, name: &str) -> Option<Code> {
+        let (piece, signature) = self.pieces.iter().find_map(|piece| {
+            let kernel =
+                piece.unit.definitions.iter().find(|definition| definition.name == name)?;
+            Some((piece, kernel.kernel.as_ref()?))
+        })?;
+        let mut code = Code {
+            name: name.to_owned(),
+            signature: signature.clone(),
+            tokens: 0,
+            local_bytes: 0,
+            constant_bytes: 0,
+            has_argument_info: piece.dialect.has_argument_info,
+            allows_uneven_groups: piece.dialect.allows_uneven_groups,
+            built: self.built.clone(),
+        };
+        let mut unvisited: FxHashMap<_, _> =
+            self.definitions().map(|of| (of.name.as_str(), of)).collect();
+        let mut reached = vec![name];
+        while let Some(name) = reached.pop() {
+            let Some(definition) = unvisited.remove(name) else { continue };
+            code.tokens += definition.tokens;
+            code.local_bytes = code.local_bytes.saturating_add(definition.local_bytes);
+            code.constant_bytes = code.constant_bytes.max(definition.constant_bytes);
+            reached.extend(definition.uses.iter().map(String::as_str));
+        }
+        Some(code)
+    }
+}

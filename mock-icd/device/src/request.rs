@@ -1,0 +1,270 @@
+//! One call being served: its checks, its objects and its reply.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use cltape_api::{Call, Class, Id, Kind, Reply, Value, cl, info, status_name};
+use cltape_profile::{Check, Quirk, Version};
+use parking_lot::MutexGuard;
+
+use crate::machine::Device;
+use crate::state::{State, Typed};
+use crate::{Message, Shared};
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Rejection>;
+
+pub(crate) enum Rejection {
+    /// The check that the call failed, and how.
+    Check(Check, String),
+    /// What the device could do and cltape cannot.
+    NotEmulated(&'static str),
+}
+
+/// Rejects the call.
+macro_rules! reject {
+    ($check:ident, $($reason:tt)*) => {
+        return Err($crate::request::Rejection::Check(
+            cltape_profile::Check::$check,
+            format!($($reason)*),
+        ))
+    };
+}
+
+/// Rejects a call that cannot be carried out unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $check:ident, $($reason:tt)*) => {
+        let holds = $holds;
+        if !holds {
+            $crate::request::reject!($check, $($reason)*);
+        }
+    };
+}
+
+/// Rejects a call unless the condition holds or the driver lets it pass.
+macro_rules! check {
+    ($request:expr, $holds:expr, $check:ident, $($reason:tt)*) => {
+        $crate::request::require!(
+            $holds || $request.waives(cltape_profile::Check::$check), $check, $($reason)*
+        )
+    };
+}
+
+pub(crate) use {check, reject, require};
+
+pub(crate) struct Request<'a> {
+    pub(crate) mock: &'a Arc<Shared>,
+    pub(crate) call: &'a Call,
+    pub(crate) state: MutexGuard<'a, State>,
+    /// The device that the call's first handle leads to.
+    pub(crate) device: &'a Device,
+    pub(crate) reply: Reply,
+    /// The call broke a rule, and the driver let it pass.
+    pub(crate) waived: Cell<bool>,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn new(mock: &'a Arc<Shared>, call: &'a Call) -> Request<'a> {
+        let (state, device) = (mock.state.lock(), mock.machine.first_device());
+        let mut request =
+            Request { mock, call, state, device, reply: Reply::default(), waived: Cell::default() };
+        request.device = request.root(call.subject()).unwrap_or(device);
+        request
+    }
+
+    pub(crate) fn serve(mut self) -> Reply {
+        if let Err(rejection) = self.dispatch() {
+            self.reply.status = self.status_of(rejection);
+        }
+        self.settle();
+        self.reply
+    }
+
+    /// Tells of a rejection, and does what the driver does.
+    fn status_of(&mut self, rejection: Rejection) -> i32 {
+        let (entry, mock) = (self.call.row().symbol(), self.mock);
+        let (check, reason) = match rejection {
+            Rejection::Check(check, reason) => (check, format!("{reason} [{}]", check.name())),
+            Rejection::NotEmulated(what) => {
+                mock.warn(format!(
+                    "{entry} fails because cltape does not emulate {what}; {} may well have it",
+                    self.device
+                ));
+                return cl::CL_INVALID_OPERATION;
+            }
+        };
+        let status = match self.device.quirks.of(check) {
+            Quirk::Accepted => cl::CL_SUCCESS,
+            Quirk::Status(status) => status,
+            Quirk::Crash(signal) => MutexGuard::unlocked(&mut self.state, || {
+                (mock.report)(Message::Note(format!("{entry} crashes {}: {reason}", self.device)));
+                mock.host.crash(signal)
+            }),
+            Quirk::Hang => MutexGuard::unlocked(&mut self.state, || {
+                (mock.report)(Message::Hanging(format!("{entry} hangs {}: {reason}", self.device)));
+                loop {
+                    std::thread::park();
+                }
+            }),
+        };
+        if mock.verbose {
+            (mock.report)(Message::Note(format!("{entry} gave {}: {reason}", status_name(status))));
+        }
+        status
+    }
+
+    pub(crate) fn waives(&self, check: Check) -> bool {
+        let waives = self.device.quirks.of(check) == Quirk::Accepted;
+        self.waived.set(self.waived.get() || waives);
+        waives
+    }
+
+    /// Whether the spec dropped a rule in the device's version or before, and the driver did too.
+    pub(crate) fn has_dropped(&self, check: Check, version: Version) -> bool {
+        self.device.version() >= version && !self.device.quirks.checks.contains_key(&check)
+    }
+
+    pub(crate) fn since(&self, version: Version) -> bool {
+        self.device.platform_version >= version
+    }
+
+    /// The root device that a live handle leads to.
+    pub(crate) fn root(&self, id: Id) -> Option<&'a Device> {
+        let machine = &self.mock.machine;
+        match id.class()? {
+            Class::Platform => machine.platform(id)?.devices.first(),
+            Class::Device => machine.root(id),
+            _ => machine.root(self.state.objects.get(id)?.root),
+        }
+    }
+
+    pub(crate) fn is_live(&self, id: Id, class: Class) -> bool {
+        match class {
+            Class::Platform => self.mock.machine.platform(id).is_some(),
+            _ => id.is(class) && self.root(id).is_some(),
+        }
+    }
+
+    pub(crate) fn invalid(&self, id: Id, class: Class) -> Rejection {
+        let check = match class {
+            Class::Platform => Check::InvalidPlatform,
+            Class::Device | Class::SubDevice => Check::InvalidDevice,
+            Class::Context => Check::InvalidContext,
+            Class::Queue => Check::InvalidQueue,
+            Class::Mem | Class::Foreign => Check::InvalidMem,
+            Class::Sampler => Check::InvalidSampler,
+            Class::Program => Check::InvalidProgram,
+            Class::Kernel => Check::InvalidKernel,
+            Class::Event => Check::InvalidEvent,
+            Class::CommandBuffer => Check::InvalidCommandBuffer,
+        };
+        Rejection::Check(check, self.state.why_not(id, class))
+    }
+
+    pub(crate) fn get<T: Typed>(&self, id: Id) -> Result<&T> {
+        self.state.find(id).ok_or_else(|| self.invalid(id, T::CLASS))
+    }
+
+    pub(crate) fn get_mut<T: Typed>(&mut self, id: Id) -> Result<&mut T> {
+        self.get::<T>(id)?;
+        Ok(self.state.find_mut(id).expect("it has just been found"))
+    }
+
+    /// The context of the call's first handle.
+    pub(crate) fn context(&self) -> Id {
+        self.state.context_of(self.call.subject())
+    }
+
+    /// An object that a command uses.
+    pub(crate) fn get_in_context<T: Typed>(&self, id: Id) -> Result<&T> {
+        let (found, own) = (self.get(id)?, self.state.context_of(id));
+        check!(
+            self,
+            own == self.context(),
+            OtherContext,
+            "{id} is of {own}, not of {}",
+            self.context()
+        );
+        Ok(found)
+    }
+
+    /// Creates the object that the call returns.
+    pub(crate) fn create<T: Typed>(&mut self, parents: &[Id], state: T) -> Id {
+        let id = self.state.create(self.device.id, parents, state);
+        self.reply.result = Value::Id(id);
+        id
+    }
+
+    /// Writes through the output parameter of this name, unless it is null.
+    pub(crate) fn put(&mut self, name: &str, value: Value) {
+        let found =
+            self.call.params().position(|(param, given)| param.name == name && !given.is_null());
+        if let Some(position) = found {
+            self.reply.set(position, value);
+        }
+    }
+
+    /// Answers a query. `None` is for a name that is not known.
+    pub(crate) fn answer(&mut self, value: Option<Value>) -> Result {
+        let name = self.call.query().unwrap_or(0);
+        let spelled = || {
+            let known = cltape_api::Group::QueryName.name(name.into());
+            known.map_or_else(|| format!("{name:#x}"), str::to_owned)
+        };
+        let Some(value) = value else {
+            reject!(QueryUnknown, "{} does not answer {} here", self.device, spelled());
+        };
+        let at = self.call.position(|kind| matches!(kind, Kind::OutInfo(..))).expect("a query");
+        let (size, room) = (info::type_of(name).size_of(&value), self.call.values[at - 1].int());
+        if !self.call.values[at].is_null() {
+            check!(self, size <= room, QueryTooSmall, "{} needs {size} B, not {room} B", spelled());
+            self.reply.set(at, value);
+        }
+        self.reply.set(at + 1, Value::Int(size));
+        Ok(())
+    }
+
+    /// Answers a call that fills a list. It has room for some items, and a place for their count.
+    pub(crate) fn list(&mut self, count: usize, items: impl FnOnce(usize) -> Value) -> Result {
+        let at = self.call.position(|kind| kind == Kind::Entries).expect("a list");
+        let room = usize::try_from(self.call.values[at].int()).unwrap_or(usize::MAX);
+        if !self.call.values[at + 1].is_null() {
+            check!(
+                self,
+                room > 0,
+                ListMalformed,
+                "there is a list to fill, with room for 0 entries"
+            );
+            self.reply.set(at + 1, items(room.min(count)));
+        }
+        self.reply.set(at + 2, Value::Int(count as u64));
+        Ok(())
+    }
+}
+
+pub(crate) fn int(number: impl Into<u64>) -> Option<Value> {
+    Some(Value::Int(number.into()))
+}
+
+pub(crate) fn ints(numbers: &[u64]) -> Option<Value> {
+    Some(Value::Ints(numbers.into()))
+}
+
+pub(crate) fn handle(id: Id) -> Option<Value> {
+    Some(Value::handle(id))
+}
+
+pub(crate) fn text(text: impl AsRef<[u8]>) -> Option<Value> {
+    Some(Value::from_bytes(&[text.as_ref(), b"\0"].concat()))
+}
+
+/// The names and values of a property list, which must not repeat a name.
+pub(crate) fn pairs(list: &[u64], repeated: Check) -> Result<Vec<(u64, u64)>> {
+    let mut found = Vec::new();
+    for &[name, value] in list.as_chunks().0 {
+        if found.iter().any(|&(earlier, _)| earlier == name) {
+            return Err(Rejection::Check(repeated, format!("the property {name:#x} is repeated")));
+        }
+        found.push((name, value));
+    }
+    Ok(found)
+}

@@ -1,0 +1,69 @@
+//! What the emulated device is set up with, and what it has to say.
+
+use std::fmt;
+use std::str::FromStr;
+
+use cltape_api::Driver;
+use cltape_profile::Profile;
+
+pub struct Settings {
+    pub profile: Profile,
+    /// Builds and runs the kernels. It is first called for the first build. Without one, or if it
+    /// has no device, the run is dry.
+    pub backing: Option<Box<dyn Driver>>,
+    pub seed: u64,
+    pub schedule: Schedule,
+    /// Whether to say why each rejected call was rejected.
+    pub verbose: bool,
+    pub report: Box<dyn Fn(Message) + Send + Sync>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Message {
+    /// Why a call was rejected, or why the process is about to crash.
+    Note(String),
+    /// Why a call will never return.
+    Hanging(String),
+    Warning(String),
+    /// cltape could not do what the device would have done.
+    Failed(String),
+}
+
+/// When a command runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Schedule {
+    /// As soon as nothing holds it back.
+    #[default]
+    Eager,
+    /// Only once the application could tell that it has not.
+    Late,
+    /// Between those, by the seed.
+    Seeded,
+}
+
+impl Schedule {
+    pub const ALL: [Schedule; 3] = [Schedule::Eager, Schedule::Late, Schedule::Seeded];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Schedule::Eager => "eager",
+            Schedule::Late => "late",
+            Schedule::Seeded => "seeded",
+        }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Schedule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Schedule, String> {
+        let found = Schedule::ALL.into_iter().find(|schedule| schedule.name() == text);
+        found.ok_or_else(|| format!("{text:?} is not a schedule; use eager, late or seeded"))
+    }
+}
