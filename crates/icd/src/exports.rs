@@ -1,6 +1,8 @@
-//! A C function for each entry point that a loader exports.
+//! A C function for each entry point that a loader exports, and the library's destructor.
 
 #![allow(unsafe_code, non_snake_case)]
+
+use std::sync::OnceLock;
 
 use cltape_abi::c::{Word, param, result};
 use cltape_api::Entry;
@@ -26,3 +28,21 @@ macro_rules! define {
 }
 
 cltape_api::each_entry!(define);
+
+static LAST: OnceLock<fn()> = OnceLock::new();
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = destructor;
+
+/// An exit hook that is registered while libraries are being destroyed runs after all of them.
+extern "C" fn destructor() {
+    cltape_abi::process::at_exit(|_| LAST.get().into_iter().for_each(|hook| hook()));
+}
+
+/// Runs `hook` at exit, after every other hook and destructor.
+pub(crate) fn call_last(hook: fn()) {
+    // The linker takes from a static library only what is referred to.
+    std::hint::black_box(&DESTRUCTOR);
+    LAST.get_or_init(|| hook);
+}

@@ -5,48 +5,53 @@
 
 mod exports;
 mod report;
+mod settings;
 
-use std::env;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use cltape_abi::inbound::{Stack, loader_sorts_platforms};
-use cltape_abi::vendor::{self, Vendor};
+use cltape_abi::vendor::Vendor;
 use cltape_abi::{ThisProcess, crash, process};
-use cltape_api::Driver;
-use cltape_format::Purpose;
-use cltape_format::session::{Session, command_line, variable};
+use cltape_api::{Call, Driver, Reply};
+use cltape_faults::{Faults, Rule};
+use cltape_format::Process;
+use cltape_format::session::{Report, Session, command_line, variable};
 use cltape_format::text::shell_words;
+use cltape_mock::{Message, Mock};
+use cltape_profile::Profile;
 use cltape_recorder::Recorder;
-use cltape_replay::{Replay, Rules, Settings};
+use cltape_replay::{Replay, Rules};
 
 static RECORDER: OnceLock<Recorder> = OnceLock::new();
+static FAULTS: OnceLock<Faults> = OnceLock::new();
+static MOCK: OnceLock<Mock> = OnceLock::new();
 static REPLAY: OnceLock<Replay> = OnceLock::new();
+/// The device's rules, and the user's.
+static RULES: OnceLock<[Vec<Rule>; 2]> = OnceLock::new();
 
-fn setting(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
+/// A layer that the one above it shares with the hooks on fork and exit.
+struct Shared(&'static dyn Driver);
+
+impl Driver for Shared {
+    fn call(&self, call: &Call) -> Reply {
+        self.0.call(call)
+    }
+
+    fn aside(&self, call: &Call) -> Reply {
+        self.0.aside(call)
+    }
 }
 
 fn stack() -> Stack {
-    let driver = match (setting(variable::RECORD), setting(variable::REPLAY)) {
-        (Some(folder), None) => Ok(record(folder.into())),
-        (None, Some(capture)) => replay(capture.into()),
-        _ => Err(format!(
-            "cltape's library was loaded; set one of {} and {}",
-            variable::RECORD,
-            variable::REPLAY
-        )),
-    };
-    let driver = driver.unwrap_or_else(|cause| {
+    let driver = layers().unwrap_or_else(|cause| {
         report::failed(&cause);
         Box::leak(Box::new(Vendor::new(Vec::new(), false)))
     });
     process::after_fork(forked);
-    process::at_exit(|status| match RECORDER.get() {
-        Some(recorder) => recorder.exiting(status),
-        None => report::exiting(),
-    });
+    process::at_exit(|status| _ = RECORDER.get().inspect(|recorder| recorder.exiting(status)));
+    exports::call_last(exiting);
     Stack { driver, failed: report::failed }
 }
 
@@ -55,44 +60,112 @@ extern "C" fn forked() {
     REPLAY.get().inspect(|replay| replay.forked());
 }
 
-fn record(folder: PathBuf) -> &'static dyn Driver {
-    crash::watch(|signal, on_driver_thread| {
-        RECORDER.get().inspect(|recorder| recorder.crashing(signal, on_driver_thread));
-    });
-    let vendor = Box::new(Vendor::new(drivers(), loader_sorts_platforms()));
-    // The application may change its working folder.
-    let folder = std::path::absolute(&folder).unwrap_or(folder);
-    RECORDER.get_or_init(|| {
-        Recorder::new(vendor, &ThisProcess, folder, Purpose::Application, report::failed)
-    })
-}
-
-fn drivers() -> Vec<OsString> {
-    if let Some(list) = setting(variable::DRIVER) {
-        return env::split_paths(&list).map(PathBuf::into_os_string).collect();
+/// Runs after the application's destructors, which may release objects.
+fn exiting() {
+    if let (Some(mock), Ok(true)) = (MOCK.get(), settings::switch(variable::LEAKS)) {
+        mock.leaks().into_iter().for_each(|leak| report::report(Report::Note(leak)));
     }
-    let mut found = vendor::installed_drivers();
-    found.retain(|library| {
-        Path::new(library).file_name() != Some(cltape_format::session::LIBRARY.as_ref())
-    });
-    // The loader's variables may have been pointed at this library alone.
-    if found.is_empty() { vendor::registered(vendor::VENDORS.as_ref()) } else { found }
+    FAULTS.get().inspect(|faults| faults.exiting());
+    RULES.get().inspect(|[device, user]| report::account(device, user));
+    // A recording that has failed leaves the application's status alone.
+    if RECORDER.get().is_none() || REPLAY.get().is_some() {
+        report::exiting();
+    }
 }
 
-fn replay(capture: PathBuf) -> Result<&'static dyn Driver, String> {
-    let project = setting(variable::PROJECT).map(|project| Rules::read(project.as_ref()));
+fn layers() -> Result<&'static dyn Driver, String> {
+    let [record, observe, replay, device, faults, fail] = [
+        variable::RECORD,
+        variable::OBSERVE,
+        variable::REPLAY,
+        variable::DEVICE,
+        variable::FAULTS,
+        variable::FAIL,
+    ]
+    .map(settings::text);
+    if [&record, &replay, &device, &faults, &fail].iter().all(|setting| setting.is_none()) {
+        use variable::{DEVICE, FAULTS, RECORD, REPLAY};
+        return Err(format!(
+            "cltape's library was loaded; set one of {RECORD}, {REPLAY}, {DEVICE} and {FAULTS}"
+        ));
+    }
+    if record.is_some() {
+        crash::watch(|signal, on_driver_thread| {
+            RECORDER.get().inspect(|recorder| recorder.crashing(signal, on_driver_thread));
+        });
+    }
+    let (seed, own_rules) = (settings::parsed(variable::SEED)?, settings::faults()?);
+    let mut stack = cltape_format::Stack::default();
+    let (mut driver, device_rules): (&'static dyn Driver, _) = match (replay, device) {
+        (Some(_), Some(_)) => {
+            return Err(format!("set only one of {} and {}", variable::REPLAY, variable::DEVICE));
+        }
+        (Some(capture), None) => (replayed(capture.into())?, Vec::new()),
+        (None, Some(device)) => emulated(&device, seed, &mut stack)?,
+        (None, None) => {
+            let vendor = Vendor::new(settings::drivers(), loader_sorts_platforms());
+            (Box::leak(Box::new(vendor)), Vec::new())
+        }
+    };
+    let stack = cltape_format::Stack {
+        replayed: REPLAY.get().is_some(),
+        faults: own_rules.iter().map(Rule::to_string).collect(),
+        seed,
+        ..stack
+    };
+    let rules = RULES.get_or_init(|| [device_rules, own_rules]).concat();
+    if !rules.is_empty() {
+        let below = Box::new(Shared(driver));
+        driver =
+            FAULTS.get_or_init(|| Faults::new(below, &ThisProcess, rules, seed, report::report));
+    }
+    if let Some(folder) = record.as_ref().or(observe.as_ref()) {
+        // The application may change its working folder.
+        let folder = std::path::absolute(folder).unwrap_or(folder.into());
+        let below = Box::new(Shared(driver));
+        let recorder =
+            Recorder::new(below, &ThisProcess, folder, Process { stack, ..Process::default() }, report::failed);
+        driver = RECORDER
+            .get_or_init(|| if record.is_some() { recorder } else { recorder.without_data() });
+    }
+    Ok(driver)
+}
+
+fn emulated(device: &OsStr, seed: u64, stack: &mut cltape_format::Stack) -> Result<(&'static dyn Driver, Vec<Rule>), String> {
+    let profile = Profile::load(device).map_err(|error| error.to_string())?;
+    let rules = profile.faults.clone();
+    let is_dry = settings::switch(variable::DRY)?;
+    let drivers = Some(settings::drivers()).filter(|drivers| !is_dry && !drivers.is_empty());
+    (stack.emulated, stack.dry) = (Some(profile.name.clone()), drivers.is_none());
+    let report = |message| {
+        report::report(match message {
+            Message::Note(text) => Report::Note(text),
+            Message::Hanging(text) => Report::Hanging(text),
+            Message::Warning(text) => Report::Warning(text),
+            Message::Failed(text) => Report::Failed(text),
+        });
+    };
+    settings::switch(variable::LEAKS)?;
+    let settings = cltape_mock::Settings {
+        profile,
+        backing: drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _),
+        seed,
+        schedule: settings::parsed(variable::SCHEDULE)?,
+        verbose: settings::switch(variable::VERBOSE)?,
+        report: Box::new(report),
+    };
+    Ok((MOCK.get_or_init(|| Mock::new(settings, &ThisProcess)), rules))
+}
+
+fn replayed(capture: PathBuf) -> Result<&'static dyn Driver, String> {
+    let project = settings::text(variable::PROJECT).map(|project| Rules::read(project.as_ref()));
     let mut rules = project.transpose().map_err(|error| error.to_string())?.unwrap_or_default();
-    if let Some(mode) = setting(variable::MATCH) {
-        rules.mode = mode
-            .to_string_lossy()
-            .parse()
-            .map_err(|cause| format!("{}: {cause}", variable::MATCH))?;
-    }
+    rules.mode = settings::parsed(variable::MATCH)?;
     let (session, name) = (Session::from_environment(), capture.display().to_string());
     let command =
         session.as_ref().and_then(|session| std::fs::read_to_string(session.command()).ok());
     let command = command.unwrap_or_else(|| shell_words(&command_line()));
-    let settings = Settings { capture, command, session, report: report::report };
+    let settings = cltape_replay::Settings { capture, command, session, report: report::report };
     let replay =
         Replay::open(settings, rules, &ThisProcess).map_err(|error| format!("{name}: {error}"))?;
     Ok(REPLAY.get_or_init(|| replay))

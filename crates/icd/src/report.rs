@@ -3,8 +3,11 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-use cltape_format::session::{Report, Session, missed_races, status};
+use cltape_faults::{Account, Rule};
+use cltape_format::session::{Report, Session, missed_races, status, variable};
 use parking_lot::Mutex;
+
+use crate::settings;
 
 static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::from_environment);
 
@@ -23,9 +26,24 @@ pub(crate) fn failed(cause: &str) {
 }
 
 fn print(report: &Report) {
-    if let Some(message) = report.message() {
-        // The application may have closed the stream.
-        _ = writeln!(std::io::stderr(), "{message}");
+    report.message().inspect(|message| say(message));
+}
+
+fn say(message: &str) {
+    // The application may have closed the stream.
+    _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Says which rules fired, where no command will.
+pub(crate) fn account(device: &[Rule], user: &[Rule]) {
+    if SESSION.is_some() {
+        return;
+    }
+    for line in cltape_faults::account(device, user, &OWN.lock()) {
+        match line {
+            Account::Spared(_) if settings::switch(variable::VERBOSE) != Ok(true) => {}
+            Account::Fired(line) | Account::Idle(line) | Account::Spared(line) => say(&line),
+        }
     }
 }
 

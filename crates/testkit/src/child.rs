@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cltape_format::Exit;
 use cltape_format::session::{Report, Session, status, variable};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
@@ -52,14 +53,24 @@ impl Ended {
 
 pub(crate) fn run(mut command: Command, launch: &Launch, session: &Session) -> Result<Ended> {
     let program = command.get_program().to_string_lossy().into_owned();
+    if launch.cancel.is_some() {
+        command.process_group(0);
+    }
     let mut child = command.spawn().map_err(|cause| CannotStart { program, cause })?;
     // Only now, so that the child inherits the signals that were being ignored.
+    let passed = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
     let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+        SignalsInfo::<WithRawSiginfo>::new(passed.into_iter().filter(|_| launch.is_wrapper))?;
     let (pid, deadline) = (
         Pid::from_child(&child),
         launch.timeout.and_then(|limit| Instant::now().checked_add(limit)),
     );
+    let end_all = || {
+        if launch.cancel.is_some() {
+            _ = kill_process_group(pid, Signal::KILL);
+        }
+        members(session).for_each(|member| _ = kill_process(member, Signal::KILL));
+    };
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait()));
 
@@ -73,7 +84,12 @@ pub(crate) fn run(mut command: Command, launch: &Launch, session: &Session) -> R
                 .inspect(|message| (launch.say)(message));
             reports.push(report);
         }
+        let is_cancelled = launch.cancel.as_ref().is_some_and(|cancel| cancel.load(Relaxed) != 0);
         if let Some(status) = status {
+            if !launch.is_wrapper {
+                end_all();
+            }
+            ensure!(!is_cancelled, "interrupted");
             return Ok(Ended { exit: exit_of(status), timed_out, reports });
         }
         // What comes from the terminal has reached the child already.
@@ -84,9 +100,10 @@ pub(crate) fn run(mut command: Command, launch: &Launch, session: &Session) -> R
         {
             _ = kill_process(pid, signal);
         }
-        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            timed_out = true;
-            members(session).chain([pid]).for_each(|member| _ = kill_process(member, Signal::KILL));
+        timed_out = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        if timed_out || is_cancelled {
+            end_all();
+            _ = kill_process(pid, Signal::KILL);
         }
     }
 }

@@ -1,21 +1,26 @@
 //! Gathering the description of the devices, in processes of its own, so that a driver that crashes
 //! or hangs on a query cannot harm the run.
 
-use std::ffi::OsString;
-use std::io;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
+use std::{env, io};
 
 use anyhow::{Context, Result, bail};
 use cltape_abi::vendor::Vendor;
 use cltape_abi::{ThisProcess, crash};
-use cltape_format::Purpose;
+use cltape_api::Driver;
+use cltape_faults::Faults;
+use cltape_format::{Process, Purpose};
+use cltape_format::session::variable;
+use cltape_mock::{Mock, Settings};
+use cltape_profile::Profile;
 use cltape_recorder::Recorder;
 
-/// The subcommand of this executable that calls [`serve`], with a folder, a step and the drivers.
+/// The subcommand of this executable that calls [`serve`], with a folder and a step.
 pub const SUBCOMMAND: &str = "describe";
 
 const MOST_ATTEMPTS: usize = 16;
@@ -26,12 +31,19 @@ const STEP: &str = "step";
 /// Why there is no platform, if there is none.
 const REFUSAL: &str = "refusal";
 
-/// Describes the devices into the raw files of `folder`. False if a part had to be left out.
-pub(crate) fn gather(folder: &Path, drivers: &[OsString]) -> Result<bool> {
+/// Describes the devices that `application` is set up with, into the raw files of `folder`. False if
+/// a part had to be left out.
+pub(crate) fn gather(folder: &Path, application: &Command) -> Result<bool> {
     let mut done = 0;
     for _ in 0..MOST_ATTEMPTS {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.arg(SUBCOMMAND).arg(folder).arg(done.to_string()).arg("--").args(drivers);
+        let mut command = Command::new(env::current_exe()?);
+        command.arg(SUBCOMMAND).arg(folder).arg(done.to_string());
+        for name in [variable::DEVICE, variable::DRIVER, variable::SEED] {
+            match application.get_envs().find(|setting| setting.0 == name) {
+                Some((_, Some(value))) => command.env(name, value),
+                _ => command.env_remove(name),
+            };
+        }
         let child =
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let status = wait(child.context("cannot start a process to describe the devices")?)?;
@@ -62,21 +74,29 @@ fn wait(mut child: Child) -> io::Result<ExitStatus> {
 }
 
 /// The describing process. It leaves out the first `done` steps.
-pub fn serve(folder: &Path, done: u64, drivers: Vec<OsString>) -> Result<()> {
+pub fn serve(folder: &Path, done: u64) -> Result<()> {
     static RECORDER: OnceLock<Recorder> = OnceLock::new();
     crash::watch(|signal, on_driver_thread| {
         RECORDER.get().inspect(|recorder| recorder.crashing(signal, on_driver_thread));
     });
+    let listed = env::var_os(variable::DRIVER).filter(|list| !list.is_empty());
+    let drivers: Vec<OsString> = listed.iter().flat_map(env::split_paths).map(Into::into).collect();
     let vendor = || Vendor::new(drivers.clone(), cltape_abi::inbound::loader_sorts_platforms());
+    let device = env::var_os(variable::DEVICE);
+    let mut process = Process::from(Purpose::Description);
+    let driver = match &device {
+        Some(device) => emulated(device, &mut process)?,
+        None => Box::new(vendor()),
+    };
     let recorder = RECORDER.get_or_init(|| {
-        Recorder::new(Box::new(vendor()), &ThisProcess, folder.into(), Purpose::Description, |_| {})
+        Recorder::new(driver, &ThisProcess, folder.into(), process, |_| {})
     });
     let (progress, mut step) = (std::fs::File::create(folder.join(STEP))?, 0u64);
     let platforms = cltape_recorder::describe(recorder, &mut || {
         step += 1;
         step > done && progress.write_all_at(&step.to_le_bytes(), 0).is_ok()
     });
-    if platforms == 0 {
+    if platforms == 0 && device.is_none() {
         let mut causes: Vec<_> = vendor().errors().iter().map(ToString::to_string).collect();
         if causes.len() < drivers.len() || drivers.is_empty() {
             causes.push(
@@ -88,4 +108,15 @@ pub fn serve(folder: &Path, done: u64, drivers: Vec<OsString>) -> Result<()> {
     }
     recorder.exiting(0);
     Ok(())
+}
+
+/// An emulated device with its own faults. The user's faults are no part of its description.
+fn emulated(device: &OsStr, process: &mut Process) -> Result<Box<dyn Driver>> {
+    let profile = Profile::load(device)?;
+    let seed = env::var(variable::SEED)?.parse()?;
+    (process.stack.emulated, process.stack.seed) = (Some(profile.name.clone()), seed);
+    let (rules, schedule, report) = (profile.faults.clone(), Default::default(), Box::new(drop));
+    let settings = Settings { profile, backing: None, seed, schedule, verbose: false, report };
+    let mock = Box::new(Mock::new(settings, &ThisProcess));
+    Ok(Box::new(Faults::new(mock, &ThisProcess, rules, seed, drop)))
 }

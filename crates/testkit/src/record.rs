@@ -1,8 +1,6 @@
 //! Recording a run.
 
-use std::env;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use cltape_format::raw::Folder;
@@ -10,35 +8,31 @@ use cltape_format::session::{Report, variable};
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_format::{Capture, Error, Exit, Purpose, Run, Summary, Writer};
 
-use crate::stage::{Stage, System};
-use crate::{Launch, Output, Verdict, child, counted, describe};
+use crate::stage::Stage;
+use crate::{Launch, Output, Stack, Verdict, child, counted, describe};
 
 pub struct Record {
     pub output: PathBuf,
     /// Add to the capture that is there.
     pub append: bool,
-    /// The libraries to record from, in place of those that a loader would find.
-    pub drivers: Vec<OsString>,
 }
 
 impl Record {
-    pub fn run(&self, launch: &Launch) -> Result<Verdict> {
+    pub fn run(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
         let output = Output::new(&self.output)?;
         if self.append {
             earlier(&output)?;
         }
-        let (raw, stage, system) = (output.raw_folder()?, Stage::new(launch)?, System::find());
-        let drivers = self.drivers(&system);
-        if !describe::gather(raw.path(), &drivers)? {
+        let (raw, stage) = (output.raw_folder()?, Stage::new(launch)?);
+        let mut command = stack.command(&stage, launch)?;
+        if !describe::gather(raw.path(), &command)? {
             (launch.say)(
                 "cltape: warning: a driver crashed or hung, so the description of the devices is incomplete",
             );
         }
-        let mut command = stage.command(launch, &system)?;
-        let list =
-            env::join_paths(&drivers).context("the path of a driver must not hold a colon")?;
-        command.env(variable::RECORD, raw.path()).env(variable::DRIVER, list);
+        command.env(variable::RECORD, raw.path());
         let ended = child::run(command, launch, &stage.session)?;
+        stack.account(&ended, launch);
 
         let folder = Folder::open(raw.path())?;
         let has_failed = ended.has(|report| matches!(report, Report::Failed(_)));
@@ -57,11 +51,7 @@ impl Record {
         let saved = match folder.stopped().first() {
             Some(cause) => Err(anyhow::anyhow!("{cause}")),
             None if has_failed => Err(anyhow::anyhow!("the recording is incomplete")),
-            None => self.save(
-                &folder,
-                &Run { command: launch.words(), exit: Some(ended.exit) },
-                &output,
-            ),
+            None => self.save(&folder, &Run { command: launch.words(), exit: Some(ended.exit) }, &output),
         };
         let summary = match saved {
             Ok(summary) => summary,
@@ -77,7 +67,12 @@ impl Record {
         let calls =
             counted(summary.processes.values().map(|counts| counts.calls).sum(), "call", "calls");
         let processes = counted(summary.processes.len() as u64, "process", "processes");
-        (launch.note)(&format!("cltape: recorded {calls} of {processes} in {}", output.name()));
+        let emulated = stack.emulated().map(|device| format!(", on an emulated {}", device.name()));
+        let emulated = emulated.unwrap_or_default();
+        (launch.note)(&format!(
+            "cltape: recorded {calls} of {processes} in {}{emulated}",
+            output.name()
+        ));
         if ended.timed_out {
             let stuck = summary
                 .processes
@@ -91,25 +86,6 @@ impl Record {
             return Ok(Verdict::TimedOut);
         }
         Ok(Verdict::Ended(ended.exit))
-    }
-
-    fn drivers(&self, system: &System) -> Vec<OsString> {
-        let drivers = match system {
-            _ if !self.drivers.is_empty() => self.drivers.clone(),
-            System::Driver(library) => vec![library.into()],
-            _ => cltape_abi::vendor::installed_drivers(),
-        };
-        let library = |driver: OsString| {
-            let is_icd_file =
-                Path::new(&driver).extension().is_some_and(|extension| extension == "icd");
-            let driver = is_icd_file
-                .then(|| cltape_abi::vendor::library_in(driver.as_ref()))
-                .flatten()
-                .unwrap_or(driver);
-            // A bare name is the dynamic linker's to find, unless it is a file here.
-            Path::new(&driver).canonicalize().map_or(driver, PathBuf::into_os_string)
-        };
-        drivers.into_iter().map(library).collect()
     }
 
     /// Gives the summary of what is new.

@@ -1,15 +1,17 @@
 //! Replaying a run.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use cltape_format::Capture;
-use cltape_format::session::{Report, missed_races, variable};
+use cltape_format::session::{Report, Session, missed_races, variable};
 use cltape_replay::{Match, Rules, Usage};
 
-use crate::stage::{Stage, System};
-use crate::{Launch, Verdict, child, counted};
+use crate::child::Ended;
+use crate::{Launch, Verdict, counted};
 
+#[derive(Clone, Debug)]
 pub struct Replay {
     pub capture: PathBuf,
     pub mode: Match,
@@ -20,25 +22,29 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn run(&self, launch: &Launch) -> Result<Verdict> {
-        let name = || self.capture.display().to_string();
-        Capture::open(&self.capture).with_context(name)?;
-        let stage = Stage::new(launch)?;
-        let mut command = stage.command(launch, &System::find())?;
+    fn name(&self) -> String {
+        self.capture.display().to_string()
+    }
+
+    pub(crate) fn set_up(&self, command: &mut Command) -> Result<()> {
+        Capture::open(&self.capture).with_context(|| self.name())?;
         command
             .env(variable::REPLAY, std::path::absolute(&self.capture)?)
             .env(variable::MATCH, self.mode.name());
-        // The capture has the platforms in the order that the application saw.
-        command.env("OCL_ICD_PLATFORM_SORT", "none");
         if let Some(project) = &self.project {
             Rules::read(project)?;
             command.env(variable::PROJECT, std::path::absolute(project)?);
         }
-        let ended = child::run(command, launch, &stage.session)?;
+        Ok(())
+    }
 
-        if ended.has(|report| matches!(report, Report::Failed(_))) {
-            return Ok(Verdict::Failed);
-        }
+    /// Judges a run in which cltape itself did not fail.
+    pub(crate) fn judge(
+        &self,
+        ended: &Ended,
+        session: &Session,
+        launch: &Launch,
+    ) -> Result<Verdict> {
         if ended.has(|report| matches!(report, Report::Diverged(_))) {
             return Ok(Verdict::Diverged);
         }
@@ -50,9 +56,16 @@ impl Replay {
             (launch.say)(&format!("cltape: the time limit ended the run, {why}"));
             return Ok(Verdict::TimedOut);
         }
-        let usage = Usage::of(&self.capture, &stage.session, &ended.reports).with_context(name)?;
+        let usage =
+            Usage::of(&self.capture, session, &ended.reports).with_context(|| self.name())?;
         let missed = missed_races(&ended.reports).find_map(|report| report.message());
-        match missed.or_else(|| self.shortfall(&usage)).filter(|_| !is_cut_short) {
+        // An application may well stop early once a fault has been put in its way.
+        let is_excused =
+            !self.require_all && ended.has(|report| matches!(report, Report::Fired(_)));
+        match missed
+            .or_else(|| self.shortfall(&usage).filter(|_| !is_excused))
+            .filter(|_| !is_cut_short)
+        {
             Some(message) => {
                 (launch.say)(&message);
                 Ok(Verdict::Diverged)

@@ -1,8 +1,9 @@
 //! The private folder and the environment of one run.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
 use cltape_format::session::{Session, variable};
@@ -34,7 +35,12 @@ pub(crate) enum System {
 }
 
 impl System {
-    pub(crate) fn find() -> System {
+    pub(crate) fn get() -> &'static System {
+        static FOUND: LazyLock<System> = LazyLock::new(System::find);
+        &FOUND
+    }
+
+    fn find() -> System {
         let Some(path) = ["libOpenCL.so.1", "libOpenCL.so"].into_iter().find_map(locate) else {
             return System::Nothing;
         };
@@ -81,18 +87,30 @@ impl Stage {
         Ok(Stage { folder, session })
     }
 
-    pub(crate) fn command(&self, launch: &Launch, system: &System) -> Result<Command> {
+    /// Leaves a file for the library to read.
+    pub(crate) fn file(&self, name: &Path, text: &str) -> Result<PathBuf> {
+        let path = self.folder.path().join(name);
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+
+    pub(crate) fn command(&self, launch: &Launch) -> Result<Command> {
         let (program, arguments) =
             launch.command.split_first().context("there is no command to run")?;
         let mut command = Command::new(program);
         for name in variable::ALL.into_iter().chain(WAYS_AROUND) {
             command.env_remove(name);
         }
+        launch.folder.as_ref().inspect(|folder| _ = command.current_dir(folder));
+        command.envs(launch.variables.iter().cloned());
         // Some applications bring a loader of their own, so this is set with a drop-in too.
         command.args(arguments).envs(CACHES_AND_POOLS).env("OCL_ICD_VENDORS", self.folder.path());
         command.env(variable::SESSION, &self.session.0);
-        if launch.drop_in || !matches!(system, System::Loader) {
-            let others = env::var_os("LD_LIBRARY_PATH").filter(|others| !others.is_empty());
+        if launch.drop_in || !matches!(System::get(), System::Loader) {
+            let own = launch.variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");
+            let others = own.map(|(_, own)| own.clone()).or(env::var_os("LD_LIBRARY_PATH"));
+            let others = others.filter(|others| !others.is_empty());
             let folders = [self.folder.path().join(library::DROP_IN)]
                 .into_iter()
                 .chain(others.iter().flat_map(env::split_paths));
@@ -102,11 +120,5 @@ impl Stage {
             );
         }
         Ok(command)
-    }
-}
-
-impl Launch {
-    pub(crate) fn words(&self) -> Vec<String> {
-        self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()
     }
 }

@@ -1,6 +1,5 @@
 //! The hidden subcommand through which `cltape record` describes the devices.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,11 +8,10 @@ use anyhow::Result;
 pub(crate) struct Arguments {
     folder: PathBuf,
     done: u64,
-    drivers: Vec<OsString>,
 }
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        cltape_testkit::describe::serve(&self.folder, self.done, self.drivers)
+        cltape_testkit::describe::serve(&self.folder, self.done)
     }
 }

@@ -1,6 +1,7 @@
 //! The options of every subcommand that runs an application.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cltape_testkit::Launch;
@@ -25,7 +26,7 @@ pub(crate) struct Arguments {
     command: Vec<OsString>,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     limit
         .filter(|limit| !limit.is_zero())
@@ -34,12 +35,8 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl From<Arguments> for Launch {
     fn from(Arguments { timeout, drop_in, quiet, command }: Arguments) -> Launch {
-        Launch {
-            command,
-            timeout,
-            drop_in,
-            say: crate::say,
-            note: if quiet { |_| {} } else { crate::say },
-        }
+        let say = Arc::new(crate::say);
+        let launch = Launch { timeout, drop_in, is_wrapper: true, say, ..Launch::new(command) };
+        if quiet { launch } else { Launch { note: launch.say.clone(), ..launch } }
     }
 }

@@ -2,8 +2,10 @@
 
 mod describe;
 mod launch;
+mod mock;
 mod record;
 mod replay;
+pub(crate) mod stack;
 
 use anyhow::Result;
 use cltape_testkit::Verdict;
@@ -12,6 +14,7 @@ use cltape_testkit::Verdict;
 pub(crate) enum Command {
     Record(record::Arguments),
     Replay(replay::Arguments),
+    Mock(mock::Arguments),
     #[command(name = cltape_testkit::describe::SUBCOMMAND, hide = true)]
     Describe(describe::Arguments),
 }
@@ -21,6 +24,7 @@ impl Command {
         match self {
             Command::Record(arguments) => arguments.run(),
             Command::Replay(arguments) => arguments.run(),
+            Command::Mock(arguments) => arguments.run(),
             Command::Describe(arguments) => arguments.run().map(crate::done),
         }
     }

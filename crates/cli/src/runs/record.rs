@@ -1,12 +1,11 @@
 //! `cltape record`
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use cltape_testkit::{Record, Verdict};
 
-/// Run an application on a real driver, and record its OpenCL calls
+/// Run an application on a real driver or an emulated device, and record its OpenCL calls
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape record -o run.cltape -- ./app --seed 1")]
 pub(crate) struct Arguments {
@@ -18,9 +17,8 @@ pub(crate) struct Arguments {
     #[arg(long)]
     append: bool,
 
-    /// Record from this library or .icd file, in place of the installed drivers; may be repeated
-    #[arg(long, value_name = "LIBRARY")]
-    driver: Vec<OsString>,
+    #[command(flatten)]
+    device: super::stack::Device,
 
     #[command(flatten)]
     launch: super::launch::Arguments,
@@ -28,7 +26,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
-        Record { output: self.output, append: self.append, drivers: self.driver }
-            .run(&self.launch.into())
+        Record { output: self.output, append: self.append }
+            .run(&self.device.stack()?, &self.launch.into())
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cltape_replay::{Match, PROJECT_FILE};
-use cltape_testkit::{Replay, Verdict};
+use cltape_testkit::{Base, Replay, Verdict};
 
 /// Run an application on a capture, with no driver
 #[derive(clap::Args)]
@@ -30,6 +30,9 @@ pub(crate) struct Arguments {
     project: Option<PathBuf>,
 
     #[command(flatten)]
+    faults: super::stack::Faults,
+
+    #[command(flatten)]
     launch: super::launch::Arguments,
 }
 
@@ -43,7 +46,12 @@ impl Arguments {
                 .find(|file| file.exists())
         };
         let project = self.project.or_else(nearest);
-        Replay { capture: self.capture, mode: self.mode, project, require_all: self.require_all }
-            .run(&self.launch.into())
+        let replay = Replay {
+            capture: self.capture,
+            mode: self.mode,
+            project,
+            require_all: self.require_all,
+        };
+        self.faults.over(Base::Replay(replay))?.run(&self.launch.into())
     }
 }

@@ -1,0 +1,25 @@
+//! `cltape mock`
+
+use anyhow::Result;
+use clap::ArgGroup;
+use cltape_testkit::Verdict;
+
+/// Run an application on an emulated device, or put faults between it and the installed driver
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: cltape mock --device vivante-imx6 -- ./app",
+    group = ArgGroup::new("what").args(["device", "faults", "fail"]).multiple(true).required(true)
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    device: super::stack::Device,
+
+    #[command(flatten)]
+    launch: super::launch::Arguments,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        self.device.stack()?.run(&self.launch.into())
+    }
+}

@@ -1,0 +1,93 @@
+//! The options that choose what an application runs on.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use cltape_faults::{Rule, RuleFile};
+use cltape_mock::Schedule;
+use cltape_testkit::{Base, Emulated, Stack};
+
+/// An emulated device, or else real drivers.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Device {
+    /// Emulate this device: a name from `cltape devices`, a profile or a capture
+    #[arg(long)]
+    pub(crate) device: Option<OsString>,
+
+    /// Use this library or .icd file in place of the installed drivers; with --device, it runs the
+    /// kernels; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    driver: Vec<OsString>,
+
+    /// Check kernels but do not run them, as when no driver is installed
+    #[arg(long, requires = "device", conflicts_with = "driver")]
+    dry: bool,
+
+    /// When commands complete: at once, as late as the spec allows, or as --seed decides
+    /// [default: eager]
+    #[arg(long, requires = "device", value_name = "WHEN", value_parser = schedules())]
+    schedule: Option<Schedule>,
+
+    /// At exit, list the objects that were never released
+    #[arg(long, requires = "device")]
+    leaks: bool,
+
+    /// Say why the emulated device rejects a call
+    #[arg(short, long, requires = "device")]
+    verbose: bool,
+
+    #[command(flatten)]
+    faults: Faults,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Faults {
+    /// Apply the fault rules in this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    faults: Vec<PathBuf>,
+
+    /// Fail a call, or only its Nth use: clCreateBuffer:3=CL_OUT_OF_RESOURCES; in place of the error
+    /// may stand NULL, hang or a signal; may be repeated
+    #[arg(long, value_name = "CALL[:N]=ERROR")]
+    fail: Vec<Rule>,
+
+    /// Decides everything that is left to chance
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+pub(super) fn schedules() -> impl TypedValueParser<Value = Schedule> {
+    let names = Schedule::ALL.map(|schedule| &*schedule.to_string().leak());
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Schedule>())
+}
+
+impl Device {
+    pub(crate) fn stack(self) -> Result<Stack> {
+        let Device { device, driver: drivers, dry, schedule, leaks, verbose, faults } = self;
+        let base = match device {
+            Some(device) => {
+                let schedule = schedule.unwrap_or_default();
+                Base::Emulated(Emulated {
+                    drivers,
+                    dry,
+                    schedule,
+                    leaks,
+                    ..Emulated::load(&device)?
+                })
+            }
+            None => Base::Drivers(drivers),
+        };
+        Ok(Stack { verbose, ..faults.over(base)? })
+    }
+}
+
+impl Faults {
+    pub(crate) fn over(self, base: Base) -> Result<Stack> {
+        let faults = [RuleFile::read_all(&self.faults)?, self.fail].concat();
+        Ok(Stack { faults, seed: self.seed, ..Stack::on(base) })
+    }
+}

@@ -1,0 +1,70 @@
+//! An application, how to run it, and how it ended.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use cltape_format::Exit;
+
+pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Launch {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    /// The working folder, where it is not this process's.
+    pub folder: Option<PathBuf>,
+    /// What is added to the environment.
+    pub variables: Vec<(OsString, OsString)>,
+    pub timeout: Option<Duration>,
+    /// Stand in for `libOpenCL.so.1` even where there is a loader.
+    pub drop_in: bool,
+    /// This process stands for the application: it passes signals on, and lets daemons live.
+    /// Otherwise nothing that the application started outlives it.
+    pub is_wrapper: bool,
+    /// The application gets a process group of its own, and is ended once this is not zero.
+    pub cancel: Option<Arc<AtomicUsize>>,
+    /// Told each thing that the user should know, as soon as it is known.
+    pub say: Listener,
+    /// Told how the run went, where there is nothing wrong.
+    pub note: Listener,
+}
+
+impl Launch {
+    /// With no time limit, and nobody listening.
+    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
+        Launch {
+            command: command.into_iter().map(Into::into).collect(),
+            folder: None,
+            variables: Vec::new(),
+            timeout: None,
+            drop_in: false,
+            is_wrapper: false,
+            cancel: None,
+            say: Arc::new(|_| {}),
+            note: Arc::new(|_| {}),
+        }
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+}
+
+/// How a run ended, all things considered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    /// As the application did.
+    Ended(Exit),
+    Diverged,
+    TimedOut,
+    /// cltape itself failed, and has said why.
+    Failed,
+}
+
+/// A number with its noun: "1 launch", "2 launches".
+pub fn counted(number: u64, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}

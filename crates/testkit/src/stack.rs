@@ -1,0 +1,164 @@
+//! What an application runs on: real drivers, an emulated device or a capture, under fault rules.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use cltape_abi::vendor;
+use cltape_faults::{Account, Rule, RuleFile, account};
+use cltape_format::session::{Report, variable};
+use cltape_mock::Schedule;
+use cltape_profile::Profile;
+
+use crate::child::{self, Ended};
+use crate::stage::{Stage, System};
+use crate::{Launch, Replay, Verdict};
+
+#[derive(Clone)]
+pub struct Stack {
+    pub base: Base,
+    /// The user's rules. An emulated device brings its own too.
+    pub faults: Vec<Rule>,
+    pub seed: u64,
+    /// Say why each call is rejected, and which of the device's faults never fired.
+    pub verbose: bool,
+}
+
+#[derive(Clone)]
+pub enum Base {
+    /// These libraries or `.icd` files, or else the installed drivers.
+    Drivers(Vec<OsString>),
+    Emulated(Emulated),
+    Replay(Replay),
+}
+
+#[derive(Clone)]
+pub struct Emulated {
+    pub profile: Arc<Profile>,
+    /// What runs the kernels, as for [`Base::Drivers`].
+    pub drivers: Vec<OsString>,
+    pub dry: bool,
+    pub schedule: Schedule,
+    /// List the objects that are left at exit.
+    pub leaks: bool,
+}
+
+impl Emulated {
+    /// `device` is a built-in name, a profile or a capture.
+    pub fn load(device: &OsStr) -> Result<Emulated> {
+        let (profile, schedule) = (Arc::new(Profile::load(device)?), Schedule::default());
+        Ok(Emulated { profile, drivers: Vec::new(), dry: false, schedule, leaks: false })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.profile.name
+    }
+
+    /// Whether no kernel will run: by choice, or because no driver is installed.
+    pub fn is_dry(&self) -> bool {
+        self.dry || libraries(&self.drivers).is_empty()
+    }
+}
+
+/// The libraries that the user named, or else those that an application would get.
+fn libraries(named: &[OsString]) -> Vec<OsString> {
+    let drivers = match System::get() {
+        _ if !named.is_empty() => named.to_vec(),
+        System::Driver(library) => vec![library.into()],
+        _ => vendor::installed_drivers(),
+    };
+    let library = |driver: OsString| {
+        let is_icd_file = Path::new(&driver).extension().is_some_and(|end| end == "icd");
+        let driver =
+            is_icd_file.then(|| vendor::library_in(driver.as_ref())).flatten().unwrap_or(driver);
+        // A bare name is the dynamic linker's to find, unless it is a file here.
+        Path::new(&driver).canonicalize().map_or(driver, PathBuf::into_os_string)
+    };
+    drivers.into_iter().map(library).collect()
+}
+
+fn path_list(libraries: &[OsString]) -> Result<OsString> {
+    env::join_paths(libraries).context("the path of a driver must not hold a colon")
+}
+
+impl Stack {
+    /// With no faults, and the default seed.
+    pub fn on(base: Base) -> Stack {
+        Stack { base, faults: Vec::new(), seed: 0, verbose: false }
+    }
+
+    pub fn emulated(&self) -> Option<&Emulated> {
+        if let Base::Emulated(device) = &self.base { Some(device) } else { None }
+    }
+
+    /// Runs the application with this process's streams.
+    pub fn run(&self, launch: &Launch) -> Result<Verdict> {
+        let stage = Stage::new(launch)?;
+        let ended = child::run(self.command(&stage, launch)?, launch, &stage.session)?;
+        self.judge(&ended, &stage, launch)
+    }
+
+    /// The application, set up to run on this stack.
+    pub(crate) fn command(&self, stage: &Stage, launch: &Launch) -> Result<Command> {
+        let mut command = stage.command(launch)?;
+        let mut switches = vec![(variable::VERBOSE, self.verbose)];
+        match &self.base {
+            Base::Drivers(named) => {
+                let libraries = libraries(named);
+                if libraries.is_empty() {
+                    bail!(
+                        "there is no OpenCL driver: none is installed; install one, name its library with --driver, or emulate one with --device"
+                    );
+                }
+                command.env(variable::DRIVER, path_list(&libraries)?);
+            }
+            Base::Emulated(device) => {
+                // A profile is known by the name of its file.
+                let file = Path::new("device").join(device.name());
+                command.env(variable::DEVICE, stage.file(&file, &device.profile.to_ron())?);
+                command.env(variable::DRIVER, path_list(&libraries(&device.drivers))?);
+                command.env(variable::SCHEDULE, device.schedule.to_string());
+                switches
+                    .extend([(variable::DRY, device.is_dry()), (variable::LEAKS, device.leaks)]);
+            }
+            Base::Replay(replay) => replay.set_up(&mut command)?,
+        }
+        // A capture or a profile has its platforms in the order that the application is to see.
+        if !matches!(self.base, Base::Drivers(_)) {
+            command.env("OCL_ICD_PLATFORM_SORT", "none");
+        }
+        let rules = cltape_ron::write(&RuleFile { rules: self.faults.clone() }, 2);
+        command.env(variable::FAULTS, stage.file("faults.ron".as_ref(), &rules)?);
+        command.env(variable::SEED, self.seed.to_string());
+        command.envs(switches.into_iter().filter(|switch| switch.1).map(|(name, _)| (name, "1")));
+        Ok(command)
+    }
+
+    /// Says which rules fired, and which never did.
+    pub(crate) fn account(&self, ended: &Ended, launch: &Launch) {
+        let device = self.emulated().map_or(&[][..], |device| &device.profile.faults);
+        for line in account(device, &self.faults, &ended.reports) {
+            match line {
+                Account::Idle(line) => (launch.say)(&line),
+                Account::Spared(_) if !self.verbose => {}
+                Account::Fired(line) | Account::Spared(line) => (launch.note)(&line),
+            }
+        }
+    }
+
+    pub(crate) fn judge(&self, ended: &Ended, stage: &Stage, launch: &Launch) -> Result<Verdict> {
+        self.account(ended, launch);
+        match &self.base {
+            _ if ended.has(|report| matches!(report, Report::Failed(_))) => Ok(Verdict::Failed),
+            Base::Replay(replay) => replay.judge(ended, &stage.session, launch),
+            _ if ended.timed_out => {
+                (launch.say)("cltape: the time limit ended the run");
+                Ok(Verdict::TimedOut)
+            }
+            _ => Ok(Verdict::Ended(ended.exit)),
+        }
+    }
+}
