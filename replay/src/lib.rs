@@ -21,7 +21,7 @@ use cltape_format::session::{Report, Session};
 use cltape_format::text::printable;
 use cltape_format::{Capture, Error, SharedFlags};
 
-pub use rules::{Match, PROJECT_FILE, ProjectError, Rules};
+pub use rules::{Match, PROJECT_FILE, Rules, nearest_project};
 pub use usage::Usage;
 
 pub struct Settings {

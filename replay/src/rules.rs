@@ -7,13 +7,11 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use ron::extensions::Extensions;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 /// The name of the project file.
 pub const PROJECT_FILE: &str = "cltape.ron";
-
-const LARGEST_PROJECT_FILE: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Match {
@@ -47,17 +45,19 @@ impl FromStr for Match {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {cause}", path.display())]
-pub struct ProjectError {
-    path: PathBuf,
-    cause: String,
+/// The project file in the working folder, or else in the nearest one above it.
+pub fn nearest_project() -> Option<PathBuf> {
+    let folder = std::env::current_dir().ok()?;
+    folder.ancestors().map(|folder| folder.join(PROJECT_FILE)).find(|file| file.exists())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Project {
     rules: Vec<Rule>,
+    /// `cltape test` reads this part.
+    #[serde(rename = "test")]
+    _test: IgnoredAny,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -97,11 +97,7 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Pattern, String> {
-        Regex::new(&pattern).map(Pattern).map_err(|error| {
-            let text = error.to_string();
-            let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("{pattern:?} is not a regular expression: {cause}")
-        })
+        Regex::new(&pattern).map(Pattern).map_err(|error| cltape_ron::bad_pattern(&pattern, error))
     }
 }
 
@@ -132,23 +128,12 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn read(project: &Path) -> Result<Rules, ProjectError> {
-        let read = || {
-            let found = std::fs::metadata(project).map_err(|error| error.to_string())?;
-            if !found.is_file() || found.len() > LARGEST_PROJECT_FILE {
-                return Err("a project file is a text file of at most 1 MiB".to_owned());
-            }
-            Rules::parse(&cltape_format::text::read(project).map_err(|error| error.to_string())?)
-        };
-        read().map_err(|cause| ProjectError { path: project.into(), cause })
+    pub fn read(project: &Path) -> Result<Rules, cltape_ron::Error> {
+        cltape_ron::read(project).map(Rules::of)
     }
 
-    fn parse(text: &str) -> Result<Rules, String> {
-        let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
-        let project: Project = options.from_str(text).map_err(|error| {
-            format!("line {}, column {}: {}", error.span.end.line, error.span.end.col, error.code)
-        })?;
-        Ok(Rules { mode: Match::default(), rules: project.rules })
+    fn of(project: Project) -> Rules {
+        Rules { mode: Match::default(), rules: project.rules }
     }
 
     /// What to tell the user if replay may give data for what was not recorded.
@@ -240,11 +225,15 @@ pub(crate) fn blank(bytes: &mut [u8], offset: u64, range: &Range<u64>) {
 mod tests {
     use super::Rules;
 
+    fn parse(text: &str) -> Result<Rules, String> {
+        cltape_ron::parse(text).map(Rules::of).map_err(|error| error.to_string())
+    }
+
     #[test]
     fn rules_blank_only_what_they_name() {
         let text = r#"(rules: [Source("// run \\d+"), Options(r"-DRUN=\d+"),
             Argument(kernel: "k", argument: 1, bytes: (1, 3)), Argument(kernel: "k", argument: 2)])"#;
-        let rules = Rules::parse(text).unwrap();
+        let rules = parse(text).unwrap();
         assert_eq!(*rules.source(b"a // run 12\nb"), *b"a \nb");
         assert_eq!(rules.options(b"-DA=1 -DRUN=7 -I /x -w"), "-DA=1 -w");
         let scalar = |kernel, index| rules.scalar(kernel, index, &[9; 4]).to_vec();
@@ -260,7 +249,7 @@ mod tests {
             (r#"Imput(kernel: "k", argument: 0)"#, "`Input`"),
             (r#"Input(kernel: "k")"#, "`argument`"),
         ] {
-            let error = Rules::parse(&format!("(rules: [\n{rule}])")).unwrap_err();
+            let error = parse(&format!("(rules: [\n{rule}])")).unwrap_err();
             assert!(error.starts_with("line 2, ") && error.contains(cause), "{error}");
         }
     }

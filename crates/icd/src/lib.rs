@@ -123,15 +123,24 @@ fn layers() -> Result<&'static dyn Driver, String> {
         // The application may change its working folder.
         let folder = std::path::absolute(folder).unwrap_or(folder.into());
         let below = Box::new(Shared(driver));
-        let recorder =
-            Recorder::new(below, &ThisProcess, folder, Process { stack, ..Process::default() }, report::failed);
+        let recorder = Recorder::new(
+            below,
+            &ThisProcess,
+            folder,
+            Process { stack, ..Process::default() },
+            report::failed,
+        );
         driver = RECORDER
             .get_or_init(|| if record.is_some() { recorder } else { recorder.without_data() });
     }
     Ok(driver)
 }
 
-fn emulated(device: &OsStr, seed: u64, stack: &mut cltape_format::Stack) -> Result<(&'static dyn Driver, Vec<Rule>), String> {
+fn emulated(
+    device: &OsStr,
+    seed: u64,
+    stack: &mut cltape_format::Stack,
+) -> Result<(&'static dyn Driver, Vec<Rule>), String> {
     let profile = Profile::load(device).map_err(|error| error.to_string())?;
     let rules = profile.faults.clone();
     let is_dry = settings::switch(variable::DRY)?;

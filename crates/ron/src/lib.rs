@@ -149,6 +149,13 @@ pub fn unknown<'a>(what: &str, found: &str, valid: impl IntoIterator<Item = &'a 
     }
 }
 
+/// Says in one line why a pattern is not a regular expression.
+pub fn bad_pattern(pattern: &str, error: impl fmt::Display) -> String {
+    let text = error.to_string();
+    let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    format!("`{pattern}` is not a regular expression: {cause}")
+}
+
 fn subject(cause: &str) -> Option<&str> {
     Some(cause.strip_prefix('`')?.split_once('`')?.0).filter(|word| !word.is_empty())
 }

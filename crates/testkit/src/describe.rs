@@ -14,8 +14,8 @@ use cltape_abi::vendor::Vendor;
 use cltape_abi::{ThisProcess, crash};
 use cltape_api::Driver;
 use cltape_faults::Faults;
-use cltape_format::{Process, Purpose};
 use cltape_format::session::variable;
+use cltape_format::{Process, Purpose};
 use cltape_mock::{Mock, Settings};
 use cltape_profile::Profile;
 use cltape_recorder::Recorder;
@@ -88,9 +88,8 @@ pub fn serve(folder: &Path, done: u64) -> Result<()> {
         Some(device) => emulated(device, &mut process)?,
         None => Box::new(vendor()),
     };
-    let recorder = RECORDER.get_or_init(|| {
-        Recorder::new(driver, &ThisProcess, folder.into(), process, |_| {})
-    });
+    let recorder = RECORDER
+        .get_or_init(|| Recorder::new(driver, &ThisProcess, folder.into(), process, |_| {}));
     let (progress, mut step) = (std::fs::File::create(folder.join(STEP))?, 0u64);
     let platforms = cltape_recorder::describe(recorder, &mut || {
         step += 1;

@@ -1,10 +1,29 @@
-//! Launching an application on a stack of drivers, and judging how it ended.
+//! Test an OpenCL application on devices that are not there, from a Rust `#[test]`.
 //!
-//! Internal to cltape: this crate has no stable API.
+//! ```no_run
+//! use std::process::Command;
+//!
+//! use cltape_testkit::Case;
+//!
+//! let behaviour = Case::on_device("vivante-imx6").run(&Command::new("target/debug/app"));
+//! assert_eq!(behaviour.code(), Some(0), "{behaviour}");
+//! ```
+//!
+//! A [`Behaviour`] displays as the summary that `cltape test` keeps, so
+//! `insta::assert_snapshot!(behaviour)` checks all of it. [`Case::run_test`] runs the test's own
+//! body in place of a command.
+//!
+//! [`Case`] and [`Behaviour`] are the whole API. What is hidden from these pages is the launcher of
+//! the `cltape` command, and may change in any release.
 
+#[doc(hidden)]
+pub mod behaviour;
+mod case;
 mod child;
+#[doc(hidden)]
 pub mod describe;
 mod launch;
+#[doc(hidden)]
 pub mod library;
 mod observe;
 mod output;
@@ -13,10 +32,14 @@ mod replay;
 mod stack;
 mod stage;
 
-pub use child::CannotStart;
-pub use launch::{Launch, Verdict, counted};
-pub use observe::Observed;
-pub use output::Output;
-pub use record::Record;
-pub use replay::Replay;
-pub use stack::{Base, Emulated, Stack};
+pub use case::{Behaviour, Case};
+#[doc(hidden)]
+pub use {
+    child::CannotStart,
+    launch::{Launch, Verdict, counted},
+    observe::Observed,
+    output::Output,
+    record::Record,
+    replay::Replay,
+    stack::{Base, Emulated, Stack},
+};

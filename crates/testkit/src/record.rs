@@ -19,13 +19,22 @@ pub struct Record {
 
 impl Record {
     pub fn run(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
+        self.record(stack, launch, true)
+    }
+
+    /// Only the `cltape` command has a subcommand to describe the devices in.
+    pub(crate) fn run_undescribed(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
+        self.record(stack, launch, false)
+    }
+
+    fn record(&self, stack: &Stack, launch: &Launch, describes: bool) -> Result<Verdict> {
         let output = Output::new(&self.output)?;
         if self.append {
             earlier(&output)?;
         }
         let (raw, stage) = (output.raw_folder()?, Stage::new(launch)?);
         let mut command = stack.command(&stage, launch)?;
-        if !describe::gather(raw.path(), &command)? {
+        if describes && !describe::gather(raw.path(), &command)? {
             (launch.say)(
                 "cltape: warning: a driver crashed or hung, so the description of the devices is incomplete",
             );
@@ -51,7 +60,11 @@ impl Record {
         let saved = match folder.stopped().first() {
             Some(cause) => Err(anyhow::anyhow!("{cause}")),
             None if has_failed => Err(anyhow::anyhow!("the recording is incomplete")),
-            None => self.save(&folder, &Run { command: launch.words(), exit: Some(ended.exit) }, &output),
+            None => self.save(
+                &folder,
+                &Run { command: launch.words(), exit: Some(ended.exit) },
+                &output,
+            ),
         };
         let summary = match saved {
             Ok(summary) => summary,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cltape_replay::{Match, PROJECT_FILE};
+use cltape_replay::{Match, nearest_project};
 use cltape_testkit::{Base, Replay, Verdict};
 
 /// Run an application on a capture, with no driver
@@ -38,14 +38,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
-        let nearest = || {
-            std::env::current_dir()
-                .ok()?
-                .ancestors()
-                .map(|folder| folder.join(PROJECT_FILE))
-                .find(|file| file.exists())
-        };
-        let project = self.project.or_else(nearest);
+        let project = self.project.or_else(nearest_project);
         let replay = Replay {
             capture: self.capture,
             mode: self.mode,

@@ -66,6 +66,20 @@ pub(super) fn schedules() -> impl TypedValueParser<Value = Schedule> {
 }
 
 impl Device {
+    /// The options that decide how a run goes, to give to another command.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let Faults { faults, fail, seed } = &self.faults;
+        let mut pairs = Vec::new();
+        pairs.extend(self.device.iter().map(|device| ("--device", device.display().to_string())));
+        pairs.extend(self.driver.iter().map(|driver| ("--driver", driver.display().to_string())));
+        pairs.extend(self.schedule.map(|schedule| ("--schedule", schedule.to_string())));
+        pairs.extend(faults.iter().map(|file| ("--faults", file.display().to_string())));
+        pairs.extend(fail.iter().filter_map(|rule| Some(("--fail", rule.name()?.to_owned()))));
+        pairs.extend((*seed != 0).then(|| ("--seed", seed.to_string())));
+        let words = pairs.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
+        words.chain(self.dry.then(|| "--dry".to_owned())).collect()
+    }
+
     pub(crate) fn stack(self) -> Result<Stack> {
         let Device { device, driver: drivers, dry, schedule, leaks, verbose, faults } = self;
         let base = match device {

@@ -21,6 +21,9 @@ impl FromStr for Rule {
         let effect = match word.0.as_str() {
             "NULL" => Effect::Null,
             "hang" => Effect::Hang,
+            "CL_BUILD_PROGRAM_FAILURE" | "CL_COMPILE_PROGRAM_FAILURE" => {
+                Effect::FailBuild("error: cltape's --fail made this build fail".into())
+            }
             name if name.starts_with("SIG") => Effect::Crash(word.try_into()?),
             _ => Effect::Fail(word.try_into()?),
         };

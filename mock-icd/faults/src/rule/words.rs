@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use cltape_api::{Call, Entry, Form, Group, Origin, Value, status_name};
 use cltape_format::text::signal_name;
-use cltape_ron::unknown;
+use cltape_ron::{bad_pattern, unknown};
 use regex::bytes::Regex;
 use ron::value::RawValue;
 use serde::de::{DeserializeOwned, Error};
@@ -179,13 +179,7 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Pattern, String> {
-        let compile = |text: &str| {
-            Regex::new(text).map_err(|error| {
-                let text = error.to_string();
-                let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                format!("`{pattern}` is not a regular expression: {cause}")
-            })
-        };
+        let compile = |text: &str| Regex::new(text).map_err(|error| bad_pattern(&pattern, error));
         Ok(Pattern { anywhere: compile(&pattern)?, whole: compile(&format!("^(?:{pattern})$"))? })
     }
 }

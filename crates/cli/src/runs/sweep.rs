@@ -1,0 +1,64 @@
+//! `cltape sweep`
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use cltape_format::Exit;
+use cltape_suite::sweep::Sweep;
+use cltape_testkit::{Launch, Verdict};
+
+/// Fail each OpenCL call of a run in turn, and find the failures that the application mishandles
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 1 if the application exits 0 with wrong output, crashes or hangs.
+
+Example: cltape sweep --device mali-g610 -- ./app"
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    device: super::stack::Device,
+
+    /// Fail only the calls whose function, kernel or query holds this text; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    only: Vec<String>,
+
+    /// Fail every repeat of a call in a loop, and not a sample
+    #[arg(long)]
+    all: bool,
+
+    /// A run that takes longer has hung [default: ten times a good run, and at least 10]
+    #[arg(long, value_name = "SECONDS", value_parser = super::launch::seconds)]
+    timeout: Option<Duration>,
+
+    #[command(flatten)]
+    fleet: super::fleet::Arguments,
+
+    /// The application and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        let sweep = Sweep {
+            options: self.device.words(),
+            stack: self.device.stack()?,
+            launch: Launch { timeout: self.timeout, ..Launch::new(self.command) },
+            filters: self.fleet.redact.clone(),
+            only: self.only,
+            all: self.all,
+            shard: self.fleet.shard.unwrap_or_default(),
+        };
+        if sweep.stack.emulated().is_some_and(|device| device.is_dry()) {
+            crate::say("cltape: warning: no kernel runs, so some wrong results will look right");
+        }
+        self.fleet.work(|pool| {
+            let swept = sweep.run(pool)?;
+            ensure!(pool.interruption().is_none(), "interrupted");
+            // A closed pipe must not turn a failure into a pass.
+            _ = sweep.print(&swept);
+            Ok(Verdict::Ended(Exit::Status(swept.has_findings().into())))
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! `cltape test`
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use cltape_faults::Rule;
+use cltape_format::Exit;
+use cltape_mock::Schedule;
+use cltape_replay::{PROJECT_FILE, nearest_project};
+use cltape_suite::{Options, Outcome, Plan, Project, report};
+use cltape_testkit::Verdict;
+
+/// Run an application on each device and capture, and compare its behaviour with snapshots
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no command, the cases come from cltape.ron, and options given here override it.
+
+Exit status: 1 if a snapshot is new or has changed, 123 for a divergence, 125 for a run that failed to start.
+
+Example: cltape test --device vivante-imx6 --device 'mali-*' -- ./app"
+)]
+pub(crate) struct Arguments {
+    /// The project file, or its folder [default: the nearest cltape.ron, here or above]
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    project: Option<PathBuf>,
+
+    /// Emulate these devices: names, profiles or patterns; may be repeated
+    #[arg(long, num_args = 1..)]
+    device: Option<Vec<String>>,
+
+    /// Replay these captures; may be repeated
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    capture: Option<Vec<String>>,
+
+    /// The folder of the snapshots [default: snapshots]
+    #[arg(long, value_name = "DIR")]
+    snapshots: Option<PathBuf>,
+
+    /// Write the snapshots that are new or have changed
+    #[arg(long)]
+    update: bool,
+
+    /// Run only the cases whose CASE@DEVICE holds this text; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    only: Vec<String>,
+
+    /// What to call the case [default: the name of the program]
+    #[arg(long, requires = "command")]
+    name: Option<String>,
+
+    /// A run that takes longer has hung [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = super::launch::seconds)]
+    timeout: Option<Duration>,
+
+    /// Let a replay leave recorded launches unused
+    #[arg(long)]
+    allow_unused: bool,
+
+    /// Check kernels but do not run them, as when no driver is installed
+    #[arg(long)]
+    dry: bool,
+
+    /// When an emulated device completes commands [default: eager]
+    #[arg(long, value_name = "WHEN", value_parser = super::stack::schedules())]
+    schedule: Option<Schedule>,
+
+    /// Apply the fault rules in this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    faults: Vec<PathBuf>,
+
+    /// Fail a call, as with `cltape mock`; may be repeated
+    #[arg(long, value_name = "CALL[:N]=ERROR")]
+    fail: Vec<Rule>,
+
+    /// Decides everything that is left to chance [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    #[command(flatten)]
+    fleet: super::fleet::Arguments,
+
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Also write a page with the matrix, the diffs and the calls
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// The application and its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        let mut plan = Plan::of(&self.project()?)?;
+        let has_own_targets = self.device.is_some() || self.capture.is_some();
+        for stray in plan.strays().iter().filter(|_| !has_own_targets) {
+            crate::say(&format!("cltape: warning: no case has the snapshot {}", stray.display()));
+        }
+        let is_wanted = |name: &str| self.only.iter().any(|part| name.contains(part));
+        plan.cells.retain(|cell| self.only.is_empty() || is_wanted(&cell.name()));
+        ensure!(!plan.cells.is_empty(), "no CASE@DEVICE holds the text of --only");
+        let cells = self.fleet.shard.unwrap_or_default().of(plan.cells);
+
+        self.fleet.work(|pool| {
+            let results = pool.map(&cells, |cell| cell.run(pool, self.update, self.html.is_some()));
+            ensure!(pool.interruption().is_none(), "interrupted");
+            // A closed pipe must not turn a failure into a pass.
+            _ = report::print(&results);
+            self.junit.as_ref().map(|path| report::write_junit(path, &results)).transpose()?;
+            self.html.as_ref().map(|path| report::write_html(path, &results)).transpose()?;
+            Ok(match results.iter().map(|result| result.outcome).max() {
+                Some(Outcome::Error) => Verdict::Failed,
+                Some(Outcome::Diverged) => Verdict::Diverged,
+                worst => {
+                    Verdict::Ended(Exit::Status(worst.is_some_and(Outcome::is_failure).into()))
+                }
+            })
+        })
+    }
+
+    fn project(&self) -> Result<Project> {
+        let mut options = Options {
+            name: self.name.clone(),
+            devices: self.device.clone(),
+            captures: self.capture.clone(),
+            faults: self.faults.clone(),
+            fail: self.fail.clone(),
+            seed: self.seed,
+            schedule: self.schedule,
+            dry: self.dry.then_some(true),
+            allow_unused: self.allow_unused.then_some(true),
+            timeout: self.timeout,
+            filters: self.fleet.redact.clone(),
+            ..Options::default()
+        };
+        let mut project = if self.command.is_empty() {
+            let in_folder =
+                |path: &PathBuf| if path.is_dir() { path.join(PROJECT_FILE) } else { path.clone() };
+            let file = self.project.as_ref().map(in_folder).or_else(nearest_project).context(
+                "there is no cltape.ron here or above; write one with `cltape init`, or give a command after --",
+            )?;
+            let mut project = Project::read(&file)?;
+            from_here(&mut options)?;
+            project.cases = project.cases.iter().map(|case| options.clone().over(case)).collect();
+            project
+        } else if self.device.is_none() && self.capture.is_none() {
+            bail!("there is nothing to run on; give --device or --capture");
+        } else {
+            Project::of(Options { command: Some(self.command.clone()), ..options })
+        };
+        self.snapshots.as_ref().inspect(|folder| project.snapshots.clone_from(folder));
+        Ok(project)
+    }
+}
+
+/// Keeps the paths of the command line from being taken as relative to the project file.
+fn from_here(options: &mut Options) -> Result<()> {
+    let here = std::env::current_dir()?;
+    let devices = options.devices.iter_mut().flatten();
+    let files = devices.filter(|device| device.contains('/') || Path::new(device).is_file());
+    for file in files.chain(options.captures.iter_mut().flatten()) {
+        *file = here.join(&*file).to_string_lossy().into_owned();
+    }
+    options.faults.iter_mut().for_each(|file| *file = here.join(&*file));
+    Ok(())
+}

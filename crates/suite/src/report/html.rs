@@ -1,0 +1,104 @@
+//! One page that needs no script and no other file. A cell of its matrix is a link to its details,
+//! which show while they are the link's target.
+
+use super::{caveats, legal, totals};
+use crate::{Cell, Judged, Outcome};
+
+const STYLE: &str = include_str!("page.css");
+
+fn text(text: &str) -> String {
+    quick_xml::escape::escape(legal(text)).into_owned()
+}
+
+pub(super) fn page(results: &[Judged<'_>]) -> String {
+    let totals = totals(results);
+    let caveats: String =
+        caveats(results).iter().map(|caveat| format!("<p>{caveat}</p>\n")).collect();
+    let details: String = results.iter().map(details).collect();
+    format!(
+        r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>cltape test: {totals}</title>
+<style>
+{STYLE}</style>
+</head>
+<body>
+<header id="top">
+<h1>cltape test: {totals}</h1>
+{caveats}</header>
+<main>
+<nav>
+{}</nav>
+<div>
+{details}<p class="hint">Choose a cell to see its behaviour, its diff and its calls.</p>
+</div>
+</main>
+</body>
+</html>
+"#,
+        matrix(results)
+    )
+}
+
+/// Devices are rows, since they tend to outnumber cases.
+fn matrix(results: &[Judged<'_>]) -> String {
+    let distinct = |of: fn(&Cell) -> &String| {
+        let mut names = Vec::new();
+        for name in results.iter().map(|result| of(result.cell)) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        names
+    };
+    let cases = distinct(|cell| &cell.case);
+    let headings: String = cases.iter().map(|case| format!("<th>{}</th>", text(case))).collect();
+    let mut table = format!("<table>\n<tr><th>device or capture</th>{headings}</tr>\n");
+    for target in distinct(|cell| &cell.target) {
+        let row: Vec<_> = results.iter().filter(|result| result.cell.target == *target).collect();
+        let source =
+            row.iter().find_map(|result| result.source()).map_or("", |source| source.name());
+        table += &format!("<tr><th>{}<small>{source}</small></th>", text(target));
+        for case in &cases {
+            table += &match row.iter().find(|result| result.cell.case == **case) {
+                None => "<td></td>".to_owned(),
+                Some(result) => format!(
+                    r##"<td class="{outcome}"><a href="#{}"><b>{outcome}</b><small>{}</small></a></td>"##,
+                    text(&result.cell.name()),
+                    text(result.headline()),
+                    outcome = result.outcome.name(),
+                ),
+            };
+        }
+        table += "</tr>\n";
+    }
+    table + "</table>\n"
+}
+
+fn details(result: &Judged<'_>) -> String {
+    let line = |line: &String| {
+        let class = match line.chars().next() {
+            Some('-') => "old",
+            Some('+') => "now",
+            _ => "same",
+        };
+        format!(r#"<span class="{class}">{}</span>"#, text(line))
+    };
+    let diff = if result.outcome == Outcome::Passed { Vec::new() } else { result.diff() };
+    let parts = [
+        ("Difference from the snapshot", diff.iter().map(line).collect(), " open"),
+        ("Messages", text(&result.messages.join("\n")), " open"),
+        ("Behaviour", text(result.text()), if diff.is_empty() { " open" } else { "" }),
+        ("Calls", text(&result.calls.join("\n")), " open"),
+    ];
+    let parts = parts.iter().filter(|part| !part.1.is_empty()).map(|(title, body, open)| {
+        format!("<details{open}><summary>{title}</summary><pre>{body}</pre></details>\n")
+    });
+    let (name, outcome) = (text(&result.cell.name()), result.outcome.name());
+    let parts: String = parts.collect();
+    format!(
+        "<section id=\"{name}\">\n<h2>{name}: {outcome} <a href=\"#top\">close</a></h2>\n{parts}</section>\n"
+    )
+}

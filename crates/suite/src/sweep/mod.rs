@@ -1,0 +1,211 @@
+//! Failing each call of a run in turn, and sorting what the application does about it.
+
+mod errors;
+mod sites;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use cltape_format::Exit;
+use cltape_format::text::{printable, shell_words, signal_name};
+use cltape_testkit::behaviour::Filter;
+use cltape_testkit::{Launch, Observed, Stack, Verdict, counted};
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+
+use crate::{Pool, Shard};
+
+/// With no time limit given, a run has hung once it has taken this many times as long as a good one.
+const SLOWDOWN: u32 = 10;
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Sweep {
+    pub stack: Stack,
+    pub launch: Launch,
+    pub filters: Vec<Filter>,
+    /// Try only the calls whose titles hold one of these, if any is given.
+    pub only: Vec<String>,
+    /// Try every repeat of a call.
+    pub all: bool,
+    pub shard: Shard,
+    /// The options of `cltape mock` that give the same stack.
+    pub options: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Reaction {
+    Reported,
+    Recovered,
+    /// The run differed from the good one before it came to the call.
+    NotReached,
+    WrongOutput,
+    Crashed(i32),
+    Hung,
+}
+
+impl Reaction {
+    fn is_finding(self) -> bool {
+        self >= Reaction::WrongOutput
+    }
+
+    fn text(self) -> String {
+        match self {
+            Reaction::Reported => "reported the failure".into(),
+            Reaction::Recovered => "recovered with the right output".into(),
+            Reaction::NotReached => "did not come to the call".into(),
+            Reaction::WrongOutput => "exited 0 with wrong output".into(),
+            Reaction::Crashed(signal) => format!("crashed with {}", signal_name(signal)),
+            Reaction::Hung => "hung".into(),
+        }
+    }
+}
+
+/// One call, failed in one way.
+struct Trial {
+    call: String,
+    error: &'static str,
+    /// As `--fail` takes it.
+    rule: String,
+}
+
+pub struct Swept {
+    trials: Vec<(Trial, Reaction)>,
+    /// What was left out, in a sentence.
+    scope: String,
+}
+
+impl Sweep {
+    pub fn run(&self, pool: &Pool) -> Result<Swept> {
+        // A loader answers some calls itself and adds others, so it would upset the count.
+        let mut launch = Launch { drop_in: true, ..pool.own(&self.launch) };
+        let good = self.good_run(&launch)?;
+        // The second run has the driver's cache, and shows whether outputs can be compared.
+        let (began, expected) = (Instant::now(), self.output(&good));
+        let again = self.output(&self.good_run(&launch)?);
+        launch.timeout = launch.timeout.or(Some((began.elapsed() * SLOWDOWN).max(LEAST_PATIENCE)));
+        ensure!(
+            expected == again,
+            "two runs with no fault print different things; hide what varies with --redact, first in this line: {}",
+            again
+                .lines()
+                .zip(expected.lines())
+                .find(|(one, other)| one != other)
+                .map_or("", |pair| pair.0)
+        );
+
+        let mut sites = sites::all(&good.calls)?;
+        ensure!(!sites.is_empty(), "the application made no OpenCL call that could fail");
+        sites.retain(|site| {
+            self.only.is_empty() || self.only.iter().any(|part| site.title.contains(part))
+        });
+        ensure!(!sites.is_empty(), "no call of the run matches --only");
+        let fallible = counted(sites.len() as u64, "fallible call", "fallible calls");
+        let (before, sites) = (sites.len(), if self.all { sites } else { sites::sampled(sites) });
+        let scope = match sites.len() {
+            tried if tried == before => fallible,
+            tried => format!("{tried} of {fallible}; --all tries every repeat"),
+        };
+        let trials = sites.iter().flat_map(|site| {
+            site.errors.iter().map(|&error| Trial {
+                call: format!("{}, use {}", site.title, site.nth),
+                error,
+                rule: format!("{}:{}={error}", site.entry.row().symbol(), site.nth),
+            })
+        });
+        let trials = self.shard.of(trials.collect());
+        let reactions = pool.map(&trials, |trial| {
+            self.attempt(trial, &launch, &expected)
+                .with_context(|| format!("with --fail {}", trial.rule))
+        });
+        let reactions = reactions.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(Swept { trials: trials.into_iter().zip(reactions).collect(), scope })
+    }
+
+    fn output(&self, run: &Observed) -> String {
+        let filtered = Filter::apply_all(&self.filters, &run.stdout);
+        // Escaped, so that bytes which are not text still differ.
+        filtered
+            .split(|&byte| byte == b'\n')
+            .map(|line| format!("{}\n", line.escape_ascii()))
+            .collect()
+    }
+
+    fn good_run(&self, launch: &Launch) -> Result<Observed> {
+        let run = self.stack.observe(launch)?;
+        if run.verdict != Verdict::Ended(Exit::Status(0)) {
+            let said = String::from_utf8_lossy(&run.stderr);
+            let last: Vec<_> = said.lines().rev().take(5).collect();
+            let lines = last.into_iter().rev().chain(run.messages.iter().map(String::as_str));
+            bail!(
+                "the application fails with no call failed, so there is no good run to compare with{}",
+                lines.map(|line| format!("\n  {line}")).collect::<String>()
+            );
+        }
+        Ok(run)
+    }
+
+    fn attempt(&self, trial: &Trial, launch: &Launch, expected: &str) -> Result<Reaction> {
+        let mut stack = self.stack.clone();
+        stack.faults.push(trial.rule.parse().map_err(anyhow::Error::msg)?);
+        let own = stack.emulated().map_or(0, |device| device.profile.faults.len())
+            + stack.faults.len()
+            - 1;
+        let run = stack.observe(launch)?;
+        ensure!(run.verdict != Verdict::Failed, "{}", run.messages.join("\n"));
+        let fatal = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV];
+        Ok(match run.exit {
+            _ if run.firings.iter().all(|firing| firing.rule != own) => Reaction::NotReached,
+            _ if run.timed_out => Reaction::Hung,
+            Exit::Signal(signal) => Reaction::Crashed(signal),
+            // A shell script passes on a crash in this way.
+            Exit::Status(status) if fatal.contains(&(status - 128)) => {
+                Reaction::Crashed(status - 128)
+            }
+            Exit::Status(0) if self.output(&run) == expected => Reaction::Recovered,
+            Exit::Status(0) => Reaction::WrongOutput,
+            Exit::Status(_) => Reaction::Reported,
+        })
+    }
+
+    /// Lists the findings by call, then the totals.
+    pub fn print(&self, swept: &Swept) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        let findings: Vec<_> = swept.trials.iter().filter(|trial| trial.1.is_finding()).collect();
+        for of_call in findings.chunk_by(|one, next| one.0.call == next.0.call) {
+            writeln!(out, "{}", printable(&of_call[0].0.call))?;
+            for alike in of_call.chunk_by(|one, next| one.1 == next.1) {
+                let (Trial { rule, .. }, reaction) = alike[0];
+                let errors: Vec<_> = alike.iter().map(|trial| trial.0.error).collect();
+                writeln!(out, "  {} after {}", reaction.text(), errors.join(", "))?;
+                let [options, command] =
+                    [&self.options, &self.launch.words()].map(|words| shell_words(words));
+                let words = ["cltape mock --drop-in", &options, "--fail", rule, "--", &command];
+                writeln!(
+                    out,
+                    "    {}",
+                    Vec::from_iter(words.into_iter().filter(|word| !word.is_empty())).join(" ")
+                )?;
+            }
+        }
+        let mut totals = BTreeMap::<_, u64>::new();
+        swept.trials.iter().for_each(|trial| *totals.entry(trial.1).or_default() += 1);
+        let gap = if findings.is_empty() { "" } else { "\n" };
+        writeln!(
+            out,
+            "{gap}{} over {}",
+            counted(swept.trials.len() as u64, "run", "runs"),
+            swept.scope
+        )?;
+        for (reaction, count) in totals {
+            writeln!(out, "{count:6}  {}", reaction.text())?;
+        }
+        writeln!(out, "{}", counted(findings.len() as u64, "finding", "findings"))
+    }
+}
+
+impl Swept {
+    pub fn has_findings(&self) -> bool {
+        self.trials.iter().any(|trial| trial.1.is_finding())
+    }
+}
