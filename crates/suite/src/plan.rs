@@ -170,8 +170,7 @@ impl Planner<'_> {
 /// The built-in devices that a pattern names, or else the files.
 fn devices(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let is_named = |name: &&str| Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name));
-    let built_in: Vec<_> =
-        built_in::names().into_iter().filter(is_named).map(PathBuf::from).collect();
+    let built_in: Vec<_> = built_in::names().filter(is_named).map(PathBuf::from).collect();
     match files(root, pattern) {
         _ if !built_in.is_empty() => Ok(built_in),
         // Loading it says which name is nearest.

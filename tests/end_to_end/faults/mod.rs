@@ -1,1 +1,11 @@
-//! Fault rules.
+//! Fault rules, over each kind of driver.
+
+mod examples;
+mod language;
+mod library;
+
+use crate::harness::App;
+
+fn tour() -> App {
+    App::compiled("tests/end_to_end/faults/tour.c")
+}

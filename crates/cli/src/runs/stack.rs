@@ -61,8 +61,8 @@ pub(crate) struct Faults {
 }
 
 pub(super) fn schedules() -> impl TypedValueParser<Value = Schedule> {
-    let names = Schedule::ALL.map(|schedule| &*schedule.to_string().leak());
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<Schedule>())
+    PossibleValuesParser::new(Schedule::ALL.map(Schedule::name))
+        .try_map(|name| name.parse::<Schedule>())
 }
 
 impl Device {

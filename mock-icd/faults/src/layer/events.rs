@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Callback, Id, Kind, Notice, Reply, Role, Value, cl};
+use cltape_format::session::Report;
 use rustc_hash::FxHashMap;
 
 use super::triggers::random;
@@ -45,8 +46,13 @@ impl Events {
         self.marks.remove(&event);
     }
 
+    fn unflushed(&self, needs: &Flushes) -> Option<Id> {
+        let unmet = needs.iter().filter(|&(queue, count)| self.flushes.get(queue) < Some(count));
+        unmet.map(|(&queue, _)| queue).min()
+    }
+
     fn is_met(&self, needs: &Flushes) -> bool {
-        needs.iter().all(|(queue, count)| self.flushes.get(queue) >= Some(count))
+        self.unflushed(needs).is_none()
     }
 
     /// What a command or a wait inherits from its queue and its events.
@@ -81,7 +87,7 @@ impl Inner {
             }
             (_, Args::clFinish { command_queue }) => {
                 let mark = self.events.lock().inherited(command_queue, &[]);
-                self.wait(&[command_queue], &mark, || next(call))
+                self.wait(call, &[command_queue], &mark, || next(call))
             }
             (_, Args::clWaitForEvents { event_list, .. }) => {
                 let events = self.events.lock();
@@ -89,7 +95,7 @@ impl Inner {
                 let queues: Vec<_> = marks.map(|mark| mark.queue).collect();
                 let mark = events.inherited(Id::NULL, event_list);
                 drop(events);
-                self.wait(&queues, &mark, || next(call))
+                self.wait(call, &queues, &mark, || next(call))
             }
             (_, Args::clSetEventCallback { pfn_notify: Value::Callback(callback), .. }) => {
                 let mut call = call.clone();
@@ -130,8 +136,11 @@ impl Inner {
             }
         }
         drop(events);
-        let reply =
-            if call.is_blocking() { self.wait(&[queue], &mark, || next(call)) } else { next(call) };
+        let reply = if call.is_blocking() {
+            self.wait(call, &[queue], &mark, || next(call))
+        } else {
+            next(call)
+        };
         let (event, mut events) = (reply.event(call), self.events.lock());
         if events.is_met(&mark.needs) {
             mark.needs.clear();
@@ -147,9 +156,17 @@ impl Inner {
     }
 
     /// A wait flushes its own queues. It never returns while it needs another that nobody flushes.
-    fn wait(&self, queues: &[Id], mark: &Mark, next: impl FnOnce() -> Reply) -> Reply {
+    fn wait(&self, call: &Call, queues: &[Id], mark: &Mark, next: impl FnOnce() -> Reply) -> Reply {
         self.flush(queues);
-        self.flushed.wait_while(&mut self.events.lock(), |events| !events.is_met(&mark.needs));
+        let mut events = self.events.lock();
+        if let Some(queue) = events.unflushed(&mark.needs) {
+            let call = call.row().symbol();
+            (self.report)(Report::Hanging(format!(
+                "{call} waits for work that sits unflushed in {queue}, and hangs unless another thread flushes it"
+            )));
+            self.flushed.wait_while(&mut events, |events| !events.is_met(&mark.needs));
+        }
+        drop(events);
         let reply = next();
         match mark.error {
             Some(status) if reply.status == cl::CL_SUCCESS => {
