@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cltape_format::Exit;
 
-pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Launch {

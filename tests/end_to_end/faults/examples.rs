@@ -16,7 +16,7 @@ enum Ending {
 
 /// The file, a seed, how the tour then ends, and what it prints that it otherwise would not.
 const SYMPTOMS: [(&str, u64, Ending, &[&str]); 21] = [
-    ("binary-crashes", 1, Ending::Crashes, &["fired once, in clCreateProgramWithBinary"]),
+    ("binary-crashes", 4, Ending::Crashes, &["fired once, in clCreateProgramWithBinary"]),
     ("compiler-crashes", 0, Ending::Crashes, &["fired once, in clBuildProgram"]),
     ("ends-before-start", 0, Ending::Passes, &["times: backwards"]),
     (
@@ -33,7 +33,7 @@ const SYMPTOMS: [(&str, u64, Ending, &[&str]); 21] = [
     ("largest-work-group", 0, Ending::Stops, &["clEnqueueNDRangeKernel: -5"]),
     ("log-has-nuls", 0, Ending::Passes, &["extra NULs: 2"]),
     ("many-kernels", 0, Ending::Stops, &["clBuildProgram: -6"]),
-    ("many-kernels", 1, Ending::Crashes, &["\"error\" never fired"]),
+    ("many-kernels", 7, Ending::Crashes, &["\"error\" never fired"]),
     ("no-binaries", 0, Ending::Stops, &["clGetProgramInfo: -30"]),
     ("no-devices-no-error", 0, Ending::Stops, &["devices: 0, the first unwritten"]),
     ("size-is-zero", 0, Ending::Passes, &["size of the name: 0"]),

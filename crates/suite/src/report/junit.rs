@@ -21,7 +21,7 @@ pub(super) fn document(results: &[Judged<'_>]) -> anyhow::Result<String> {
         ("time", format!("{seconds:.3}")),
     ];
     let figures = figures.each_ref().map(|(name, value)| (*name, value.as_str()));
-    let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
+    let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.create_element("testsuites").with_attributes(figures).write_inner_content(|xml| {
         let suite = xml.create_element("testsuite").with_attributes(figures);

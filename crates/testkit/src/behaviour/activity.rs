@@ -11,7 +11,7 @@ use cltape_objects::Memories;
 use cltape_source::Options;
 
 /// How often each thing happened.
-pub type Tally<T> = BTreeMap<T, u64>;
+type Tally<T> = BTreeMap<T, u64>;
 
 #[derive(Debug, Default)]
 pub struct Activity {
