@@ -55,6 +55,16 @@ impl Rows {
         self.size.iter().product()
     }
 
+    /// Bytes in a row, rows in a slice, and slices.
+    pub fn size(&self) -> [u64; 3] {
+        self.size
+    }
+
+    /// Between rows, and between slices.
+    pub fn pitch(&self) -> [u64; 2] {
+        self.pitch
+    }
+
     pub fn is_contiguous(&self) -> bool {
         self.size[1] * self.size[2] == 1
     }

@@ -275,6 +275,8 @@ checks! {
         "The offset and size do not fit the device's `size_t`.";
     WorkGroupEmpty "work_group_empty" CL_INVALID_WORK_GROUP_SIZE
         "A dimension of the work-group is 0.";
+    WorkGroupTooWide "work_group_too_wide" CL_INVALID_WORK_GROUP_SIZE
+        "The work-group is above the device's limit, and so is one of its dimensions.";
     WorkGroupTooLarge "work_group_too_large" CL_INVALID_WORK_GROUP_SIZE
         "The work-group is above the device's limit.";
     WorkGroupAboveKernel "work_group_above_kernel" CL_INVALID_WORK_GROUP_SIZE

@@ -215,23 +215,14 @@ impl Request<'_> {
         }
         let (most, most_here) =
             (device.int(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE), device.kernel_work_group_size());
-        check!(
-            self,
-            items <= most,
-            WorkGroupTooLarge,
-            "a work-group of {} exceeds {device}'s {most}",
-            shown()
-        );
         let each = device.info.ints(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
-        let fits = local.iter().zip(each).all(|(size, most)| size <= most);
-        check!(
-            self,
-            fits,
-            WorkItemTooLarge,
-            "a work-group of {} exceeds {device}'s {}",
-            shown(),
-            sizes(each)
-        );
+        let each_fits = local.iter().zip(each).all(|(size, most)| size <= most);
+        let exceeds = |limit: &[u64]| {
+            format!("a work-group of {} exceeds {device}'s {}", shown(), sizes(limit))
+        };
+        check!(self, items <= most || each_fits, WorkGroupTooWide, "{}", exceeds(&[most]));
+        check!(self, items <= most, WorkGroupTooLarge, "{}", exceeds(&[most]));
+        check!(self, each_fits, WorkItemTooLarge, "{}", exceeds(each));
         check!(
             self,
             items <= most_here || items > most,

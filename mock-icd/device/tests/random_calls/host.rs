@@ -1,0 +1,67 @@
+//! A process whose every byte is accounted for: touching any other is a panic.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cltape_api::Host;
+use parking_lot::Mutex;
+
+const LARGEST: u64 = 1 << 20;
+
+type Block = Arc<Mutex<Vec<u8>>>;
+
+#[derive(Default)]
+pub(crate) struct StrictHost {
+    /// By address, with their lengths.
+    blocks: Mutex<BTreeMap<u64, (u64, Block)>>,
+    made: Mutex<u64>,
+}
+
+impl StrictHost {
+    pub(crate) fn allocations(&self) -> usize {
+        self.blocks.lock().len()
+    }
+
+    fn find(&self, address: u64, length: u64) -> Option<(Block, std::ops::Range<usize>)> {
+        if length == 0 {
+            return Some((Block::default(), 0..0));
+        }
+        let blocks = self.blocks.lock();
+        let (start, (size, block)) = blocks.range(..=address).next_back()?;
+        let end = (address - start).checked_add(length).filter(|end| end <= size)?;
+        Some((block.clone(), (address - start) as usize..end as usize))
+    }
+}
+
+impl Host for StrictHost {
+    fn is_mapped(&self, address: u64, length: u64) -> bool {
+        self.find(address, length).is_some()
+    }
+
+    fn read(&self, address: u64, length: u64, reader: &mut dyn FnMut(&[u8])) {
+        let (block, range) = self.find(address, length).expect("a wild read");
+        let bytes = block.lock()[range].to_vec();
+        reader(&bytes);
+    }
+
+    fn write(&self, address: u64, length: u64, writer: &mut dyn FnMut(&mut [u8])) {
+        let (block, range) = self.find(address, length).expect("a wild write");
+        writer(&mut block.lock()[range]);
+    }
+
+    fn allocate(&self, length: u64, _: u64) -> Option<u64> {
+        let block = (length <= LARGEST).then(|| vec![0; length as usize])?;
+        let mut made = self.made.lock();
+        *made += 1;
+        self.blocks.lock().insert(*made << 32, (length, Arc::new(Mutex::new(block))));
+        Some(*made << 32)
+    }
+
+    fn free(&self, address: u64) {
+        self.blocks.lock().remove(&address).expect("a wild free");
+    }
+
+    fn crash(&self, signal: i32) -> ! {
+        panic!("a crash by signal {signal}")
+    }
+}
