@@ -41,5 +41,5 @@ pub use {
     output::Output,
     record::Record,
     replay::Replay,
-    stack::{Base, Emulated, Stack},
+    stack::{Base, Emulated, Stack, libraries},
 };

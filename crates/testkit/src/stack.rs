@@ -64,7 +64,7 @@ impl Emulated {
 }
 
 /// The libraries that the user named, or else those that an application would get.
-fn libraries(named: &[OsString]) -> Vec<OsString> {
+pub fn libraries(named: &[OsString]) -> Vec<OsString> {
     let drivers = match System::get() {
         _ if !named.is_empty() => named.to_vec(),
         System::Driver(library) => vec![library.into()],

@@ -3,7 +3,7 @@
 mod describe;
 mod fleet;
 mod init;
-mod launch;
+pub(crate) mod launch;
 mod mock;
 mod record;
 mod replay;
