@@ -36,6 +36,8 @@ pub(crate) struct Plan {
     /// sizes: an application that tests error paths names more memory than it has.
     input: Option<Rows>,
     is_unknowable: bool,
+    /// A second reference to the latch, which may be opened before the driver has seen the call.
+    latch: Option<Id>,
 }
 
 impl Tracked {
@@ -122,7 +124,7 @@ impl Inner {
             state = transfers.state.lock();
         }
 
-        let mut plan = Plan { place, gates, input: None, is_unknowable };
+        let mut plan = Plan { place, gates, input: None, is_unknowable, latch: command.latch };
         // A mapping is gone once the driver has seen the unmap, whenever that will run.
         let unmaps = state.memories.unmapped(call).is_some();
         if command.behind.is_empty() {
@@ -159,6 +161,7 @@ impl Inner {
             self.log.gap("a transfer whose host memory was reused before it had completed".into());
             return None;
         };
+        self.aside(&Call::new(Entry::clRetainEvent, [Value::Id(latch)]));
         let events: Ids = call.wait_list().iter().copied().chain([latch]).collect();
         (call.values[list - 1], call.values[list]) =
             (Value::Int(events.len() as u64), Value::Ids(events));
@@ -189,6 +192,9 @@ impl Inner {
         reply: &mut Reply,
     ) {
         let Some(plan) = plan else { return };
+        if let Some(latch) = plan.latch {
+            self.aside(&Call::new(Entry::clReleaseEvent, [Value::Id(latch)]));
+        }
         let (accepted, event) = (reply.succeeded(call), reply.event(call));
         let is_ours = call.find(|kind| kind == Kind::OutEvent).is_null();
         if is_ours {

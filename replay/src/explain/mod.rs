@@ -16,6 +16,8 @@ use crate::model::{Command, Content, Facts, Inputs, Model};
 use crate::rules::PROJECT_FILE;
 
 const MOST_DIFFERENCES: usize = 3;
+const RANDOM_INPUT: &str = "\nlikely cause: random input, or bytes that the application never initialised\n\
+    help: to zero memory from malloc, record and replay with MALLOC_PERTURB_=255";
 const BINARY_CACHE: &str = "the application keeps a cache of program binaries, which was in another state \
     for the recording; turn the cache off, or empty it before each run";
 
@@ -202,7 +204,7 @@ impl Explainer<'_> {
                 circumstances.kernel.map(ignore).unwrap_or_default() + "\nhelp: --match shape ignores all values and data"
             }
             Detail::Data(_) => {
-                let mut advice = "\nlikely cause: random input, or bytes that the application never initialised".to_owned();
+                let mut advice = RANDOM_INPUT.to_owned();
                 if let Some((range, compared)) = self.compare_data(recorded.as_ref(), circumstances.rows) {
                     shown = compared;
                     if let Some((size, offset)) = circumstances.target.filter(|&(size, _)| range.len() as u64 <= size / 2) {
