@@ -81,8 +81,7 @@ pub fn import(text: &str) -> Result<Import, Error> {
     let lines = first_and_last.map(|(first, last)| (first.line, last.line)).ok_or(Error::NoDump)?;
     let mut profile = machine::assemble(&mut dump)?;
     profile.complete();
-    let names: Vec<_> = profile.devices().map(|(_, device)| device.name()).collect();
-    profile.summary = if names.is_empty() { "No device".into() } else { names.join(" and ") };
+    profile.summary = profile.device_names();
     dump.remarks.sort();
     let (unread, remarks) =
         dump.remarks.into_iter().partition(|remark| remark.text.starts_with(UNREAD));

@@ -69,12 +69,8 @@ impl Info {
         self.get(query).map(Value::text).unwrap_or_default()
     }
 
-    /// The version in an answer such as "OpenCL 1.2 pocl" or "OpenCL C 1.1".
     pub fn version(&self, query: u32) -> Option<Version> {
-        self.text(query).split_whitespace().find_map(|word| {
-            let (major, rest) = word.split_once('.')?;
-            Some((major.parse().ok()?, rest.chars().next()?.to_digit(10)?))
-        })
+        crate::values::version_in(&self.text(query))
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

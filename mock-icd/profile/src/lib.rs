@@ -16,6 +16,7 @@ mod quirks;
 pub mod rules;
 pub mod values;
 
+pub use capture::Ending;
 pub use images::{ImageFormat, ImageFormats};
 pub use info::{Fact, Info, Origin, Version};
 pub use load::Error;

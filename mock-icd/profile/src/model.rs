@@ -85,6 +85,12 @@ impl Profile {
         })
     }
 
+    /// A summary for a profile that nobody has written one for.
+    pub fn device_names(&self) -> String {
+        let names: Vec<_> = self.devices().map(|(_, device)| device.name()).collect();
+        if names.is_empty() { "No device".into() } else { names.join(" and ") }
+    }
+
     /// The answers of a platform or a root device.
     pub fn info(&self, id: Id) -> Option<&Info> {
         if id.is(Class::Platform) {

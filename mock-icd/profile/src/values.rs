@@ -2,6 +2,8 @@
 
 use cltape_api::Value;
 
+use crate::Version;
+
 /// The size of a `cl_name_version`: a `cl_version`, and a name of 64 bytes.
 const NAME_VERSION: usize = 68;
 
@@ -11,6 +13,14 @@ pub fn text(text: &str) -> Value {
 
 pub fn ints(ints: impl IntoIterator<Item = u64>) -> Value {
     Value::Ints(ints.into_iter().collect())
+}
+
+/// The version in an answer such as "OpenCL 1.2 pocl" or "OpenCL C 1.1".
+pub fn version_in(text: &str) -> Option<Version> {
+    text.split_whitespace().find_map(|word| {
+        let (major, rest) = word.split_once('.')?;
+        Some((major.parse().ok()?, rest.chars().next()?.to_digit(10)?))
+    })
 }
 
 /// A `cl_version`.

@@ -1,8 +1,11 @@
 //! The subcommands that show and make device profiles.
 
 mod devices;
+mod doctor;
+mod examine;
 mod import;
 mod output;
+mod probe;
 
 use anyhow::Result;
 use cltape_testkit::Verdict;
@@ -11,6 +14,10 @@ use cltape_testkit::Verdict;
 pub(crate) enum Command {
     Devices(devices::Arguments),
     Import(import::Arguments),
+    Probe(probe::Arguments),
+    Doctor(doctor::Arguments),
+    #[command(name = cltape_probe::worker::SUBCOMMAND, hide = true)]
+    Examine(examine::Arguments),
 }
 
 impl Command {
@@ -18,6 +25,9 @@ impl Command {
         match self {
             Command::Devices(arguments) => arguments.run().map(crate::done),
             Command::Import(arguments) => arguments.run().map(crate::done),
+            Command::Probe(arguments) => arguments.run().map(crate::done),
+            Command::Doctor(arguments) => arguments.run(),
+            Command::Examine(arguments) => arguments.run().map(crate::done),
         }
     }
 }

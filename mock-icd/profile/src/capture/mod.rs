@@ -5,7 +5,7 @@ mod programs;
 
 use std::collections::BTreeMap;
 
-use cltape_api::Reply;
+use cltape_api::{Call, Reply};
 use cltape_format::text::shell_words;
 use cltape_format::{Capture, Error, Purpose, Record};
 
@@ -16,12 +16,23 @@ use programs::Programs;
 
 /// How a recorded call ended.
 #[derive(Clone, Copy)]
-enum Ending<'a> {
+pub enum Ending<'a> {
     Returned(&'a Reply),
     Crashed(i32),
 }
 
 impl Profile {
+    /// What the platforms and devices answered to calls that cltape made to describe them.
+    pub fn of_description<'a>(
+        calls: impl Iterator<Item = (&'a Call, Ending<'a>)>,
+        origin: Origin,
+    ) -> Profile {
+        let (mut description, mut profile) = (Description::default(), Profile::default());
+        calls.for_each(|(call, ending)| description.note(call, ending, true));
+        description.fill(&mut profile, origin);
+        profile
+    }
+
     /// Its devices, and a fault rule for each query, build and kernel that failed on them.
     pub fn of_capture(capture: &Capture) -> Result<Profile, Error> {
         let (mut description, mut programs) = (Description::default(), Programs::default());
@@ -48,17 +59,15 @@ impl Profile {
             }
         }
         let command = shell_words(&capture.run().command);
-        let mut profile = Profile {
-            summary: "The machine of a capture".into(),
-            sources: vec![format!("A capture of `{command}`")],
-            ..Profile::default()
-        };
+        let mut profile =
+            Profile { sources: vec![format!("A capture of `{command}`")], ..Profile::default() };
         let is_emulated =
             capture.processes().iter().any(|process| process.stack.emulated.is_some());
         let origin = if is_emulated { Origin::Assumed } else { Origin::Recorded };
         let ids = description.fill(&mut profile, origin);
         profile.check_size().map_err(Error::Text)?;
         programs.add_rules(&mut profile, &ids);
+        profile.summary = profile.device_names();
         Ok(profile)
     }
 }
@@ -88,7 +97,7 @@ impl Tally {
 }
 
 impl Ending<'_> {
-    fn failure(self, call: &cltape_api::Call) -> Option<Failure> {
+    fn failure(self, call: &Call) -> Option<Failure> {
         match self {
             Ending::Crashed(signal) => Some(Failure::Crash(signal)),
             Ending::Returned(reply) if reply.succeeded(call) => None,

@@ -1,0 +1,47 @@
+//! `cltape doctor`
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use cltape_format::Exit;
+use cltape_format::text::printable;
+use cltape_probe::doctor::{self, Severity};
+use cltape_testkit::{Verdict, counted};
+
+/// Explain why OpenCL does not work on this machine
+///
+/// The exit status is 0 if an application can use a device, and 1 if not.
+#[derive(clap::Args)]
+pub(crate) struct Arguments {}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<Verdict> {
+        let diagnosis = doctor::diagnose().context("cannot run a process to try the drivers in")?;
+        let mut out = io::stdout().lock();
+        for finding in &diagnosis.findings {
+            let label = match finding.severity {
+                Severity::Fine => "ok",
+                Severity::Warning => "warning",
+                Severity::Problem => "problem",
+            };
+            writeln!(out, "{label:9}{}", printable(&finding.text))?;
+            if let Some(help) = &finding.help {
+                writeln!(out, "{:9}help: {}", "", printable(help))?;
+            }
+        }
+        let works = diagnosis.is_reachable && diagnosis.usable != 0;
+        if works {
+            writeln!(
+                out,
+                "\nOpenCL works, with {}.",
+                counted(diagnosis.usable as u64, "device", "devices")
+            )?;
+        } else {
+            writeln!(
+                out,
+                "\nOpenCL does not work here. `cltape mock --dry` and `cltape replay` need no driver."
+            )?;
+        }
+        Ok(Verdict::Ended(Exit::Status((!works).into())))
+    }
+}

@@ -1,0 +1,66 @@
+//! `cltape probe`
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::Result;
+use cltape_format::text::printable;
+use cltape_probe::Probe;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::output::{self, Output};
+
+/// Make a device profile of this machine: every query, and how its drivers treat wrong calls
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    output: Output,
+
+    /// A driver's library or .icd file, in place of those installed; may be repeated
+    #[arg(long, value_name = "LIB")]
+    driver: Vec<OsString>,
+
+    /// The time after which a case counts as a hang
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+
+    /// Name the cases that were left out
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Arguments {
+    pub(crate) fn run(self) -> Result<()> {
+        let draft = self.output.open()?;
+        let probe = Probe {
+            drivers: cltape_testkit::libraries(&self.driver),
+            time_limit: Duration::from_secs(self.timeout.into()),
+        };
+        let style = ProgressStyle::with_template("probing {bar:30} {pos}/{len} {msg}")?;
+        let bar = ProgressBar::new(0).with_style(style);
+        let findings = probe.run(&|position, length, case| {
+            bar.set_length(length as u64);
+            bar.set_position(position as u64);
+            bar.set_message(case.to_owned());
+        });
+        bar.finish_and_clear();
+        let mut findings = findings?;
+        let source =
+            format!("`cltape probe` {} on {}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+        findings.profile.sources.push(source);
+        draft.commit(&findings.profile)?;
+
+        for warning in &findings.warnings {
+            crate::say(&format!("cltape: warning: {}", printable(warning)));
+        }
+        let (answered, left_out) = (findings.answered, findings.left_out.len());
+        crate::say(&format!(
+            "cltape: probed {answered} cases; {left_out} more do not apply or could not be set up"
+        ));
+        output::summarise(&findings.profile);
+        for (device, check) in findings.left_out.iter().filter(|_| self.verbose) {
+            crate::say(&format!("  left out on {device}: {}", check.name()));
+        }
+        Ok(())
+    }
+}
