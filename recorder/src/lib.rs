@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cltape_api::{Call, Callback, Driver, Entry, Host, Kind, Notice, Reply, Returns, Value};
-use cltape_format::raw::Mark;
+use cltape_format::raw::{Limits, Mark};
 use cltape_format::{Notified, Process, Record};
 
 pub use describe::describe;
@@ -52,6 +52,12 @@ impl Recorder {
     /// Records only the calls, and so adds no event and asks after none. Use it before any call.
     pub fn without_data(mut self) -> Recorder {
         Arc::get_mut(&mut self.0).expect("no call has been made").with_data = false;
+        self
+    }
+
+    /// Use it before any call.
+    pub fn limited(mut self, limits: Limits) -> Recorder {
+        Arc::get_mut(&mut self.0).expect("no call has been made").log.limits = limits;
         self
     }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use cltape_api::{Call, Host, Reply};
-use cltape_format::raw::{Mark, Tape};
+use cltape_format::raw::{LimitReached, Limits, Mark, Tape};
 use cltape_format::{Attachment, Blob, Process, Purpose, Record};
 use cltape_objects::Rows;
 use parking_lot::Mutex;
@@ -23,6 +23,7 @@ const GENERATIONS: usize = 32;
 pub(crate) struct Log {
     folder: PathBuf,
     process: Process,
+    pub(crate) limits: Limits,
     failed: fn(&str),
     began: Instant,
     /// A child must not write through the mapping that it shares with its parent. It starts the
@@ -40,6 +41,7 @@ impl Log {
         Log {
             folder,
             process,
+            limits: Limits::default(),
             failed,
             began: Instant::now(),
             tapes: [const { OnceLock::new() }; GENERATIONS],
@@ -66,7 +68,10 @@ impl Log {
         };
         let parent = self.tapes[..generation].last().and_then(|tape| tape.get()?.as_ref());
         let parent = parent.map(|parent| (parent, self.inherited.load(Relaxed)));
-        slot.get_or_init(|| self.check(Tape::create(&self.folder, &self.process, parent))).as_ref()
+        slot.get_or_init(|| {
+            self.check(Tape::create(&self.folder, &self.process, self.limits, parent))
+        })
+        .as_ref()
     }
 
     pub(crate) fn forked(&self) {
@@ -77,17 +82,23 @@ impl Log {
     }
 
     fn check<T>(&self, result: io::Result<T>) -> Option<T> {
-        result
-            .map_err(|error| {
-                self.stop(&format!("cannot write to {}: {error}", self.folder.display()))
-            })
-            .ok()
+        let stop = |error: io::Error| match error.downcast::<LimitReached>() {
+            Ok(limit) => _ = self.stop(&limit.to_string()),
+            Err(error) => self.fail(&format!("cannot write to {}: {error}", self.folder.display())),
+        };
+        result.map_err(stop).ok()
     }
 
+    /// False if recording has stopped already.
     #[cold]
-    fn stop(&self, reason: &str) {
-        if !self.stopped.swap(true, Relaxed) {
-            self.started().inspect(|tape| tape.stopped(reason));
+    fn stop(&self, reason: &str) -> bool {
+        let is_first = !self.stopped.swap(true, Relaxed);
+        self.started().filter(|_| is_first).inspect(|tape| tape.stopped(reason));
+        is_first
+    }
+
+    fn fail(&self, reason: &str) {
+        if self.stop(reason) {
             (self.failed)(&format!("recording stopped: {reason}"));
         }
     }
@@ -95,7 +106,7 @@ impl Log {
     /// Runs some of the recorder's own work. A bug in it ends the recording, not the application.
     pub(crate) fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         catch_unwind(AssertUnwindSafe(work))
-            .map_err(|_| self.stop("a bug in cltape; please report it"))
+            .map_err(|_| self.fail("a bug in cltape; please report it"))
             .ok()
     }
 
@@ -106,7 +117,11 @@ impl Log {
     /// Writes a call before the driver sees it, and gives the time. `None` once recording has stopped.
     pub(crate) fn begin(&self, call: &Call) -> Option<(Mark, u64)> {
         let (tape, time) = (self.tape()?, self.now());
-        Some((self.check(tape.begin(thread::number(), time, call))?, time))
+        let mark = self.check(tape.begin(thread::number(), time, call))?;
+        if self.limits.sync {
+            self.check(tape.sync())?;
+        }
+        Some((mark, time))
     }
 
     pub(crate) fn end(&self, call: Mark, began: Option<u64>, reply: &Reply) {

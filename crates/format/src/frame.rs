@@ -1,9 +1,11 @@
 //! The frames that a packed capture is made of.
 
+use std::hash::Hasher;
 use std::io::{self, Write};
 
 use twox_hash::XxHash3_64;
 
+use crate::pages::{Pages, Piece};
 use crate::{Error, VERSION};
 
 /// The line ending shows a copy made in text mode.
@@ -27,15 +29,18 @@ pub(crate) enum Tag {
     End,
 }
 
-pub(crate) struct Frame<'a> {
+pub(crate) struct Frame {
     pub(crate) tag: Tag,
     checksum: u64,
     /// Not yet checked against the checksum.
-    pub(crate) payload: &'a [u8],
+    pub(crate) payload: Piece,
 }
 
-/// What follows the magic and the version of a file.
-pub(crate) fn after_signature<'a>(file: &'a [u8], magic: &[u8; 8]) -> Result<&'a [u8], Error> {
+/// The magic and the version.
+pub(crate) const SIGNATURE: u64 = 12;
+
+pub(crate) fn check_signature(file: &Pages, magic: &[u8; 8]) -> Result<(), Error> {
+    let file = &*file.start()?;
     let Some(rest) = file.strip_prefix(magic) else {
         return Err(match file {
             [] => Error::Empty,
@@ -44,27 +49,31 @@ pub(crate) fn after_signature<'a>(file: &'a [u8], magic: &[u8; 8]) -> Result<&'a
             _ => Error::Foreign,
         });
     };
-    match rest.split_first_chunk().map(|(version, rest)| (u32::from_le_bytes(*version), rest)) {
-        Some((1..=VERSION, rest)) => Ok(rest),
-        Some((newer @ 1.., _)) => Err(Error::Newer(newer)),
+    match rest.first_chunk().copied().map(u32::from_le_bytes) {
+        Some(1..=VERSION) => Ok(()),
+        Some(newer @ 1..) => Err(Error::Newer(newer)),
         _ => Err(Error::Damaged("it has no version".into())),
     }
 }
 
-pub(crate) fn write(out: &mut impl Write, tag: Tag, payload: &[u8]) -> io::Result<()> {
-    let length = u32::try_from(payload.len()).map_err(io::Error::other)?;
+/// The payload is given in parts.
+pub(crate) fn write(out: &mut impl Write, tag: Tag, parts: &[&[u8]]) -> io::Result<()> {
+    let length = parts.iter().map(|part| part.len()).sum::<usize>();
+    let length = u32::try_from(length).map_err(io::Error::other)?;
+    let mut checksum = XxHash3_64::new();
+    parts.iter().for_each(|part| checksum.write(part));
     let mut header = vec![tag as u8];
     header.extend(length.to_le_bytes());
-    header.extend(XxHash3_64::oneshot(payload).to_le_bytes());
+    header.extend(checksum.finish().to_le_bytes());
     header.extend((XxHash3_64::oneshot(&header) as u32).to_le_bytes());
     out.write_all(&header)?;
-    out.write_all(payload)
+    parts.iter().try_for_each(|part| out.write_all(part))
 }
 
-impl<'a> Frame<'a> {
-    /// The frame at the start of `bytes`, if its header is sound and all of it is there.
-    pub(crate) fn at(bytes: &'a [u8]) -> Option<Frame<'a>> {
-        let (header, rest) = bytes.split_first_chunk::<HEADER>()?;
+impl Frame {
+    /// The frame at an offset, if its header is sound and all of it is there.
+    pub(crate) fn at(file: &Pages, offset: u64) -> Option<Frame> {
+        let header = file.get(offset, HEADER as u64)?;
         let (fields, check) = header.split_last_chunk()?;
         if XxHash3_64::oneshot(fields) as u32 != u32::from_le_bytes(*check) {
             return None;
@@ -73,16 +82,16 @@ impl<'a> Frame<'a> {
         let tag = tags.into_iter().find(|&tag| tag as u8 == fields[0])?;
         let length = u32::from_le_bytes(*fields[1..].first_chunk()?);
         let checksum = u64::from_le_bytes(*fields.last_chunk()?);
-        Some(Frame { tag, checksum, payload: rest.get(..length as usize)? })
+        Some(Frame { tag, checksum, payload: file.get(offset + HEADER as u64, length.into())? })
     }
 
-    pub(crate) fn size(&self) -> usize {
-        HEADER + self.payload.len()
+    pub(crate) fn size(&self) -> u64 {
+        (HEADER + self.payload.len()) as u64
     }
 
-    pub(crate) fn checked(&self) -> Result<&'a [u8], Error> {
-        if XxHash3_64::oneshot(self.payload) == self.checksum {
-            Ok(self.payload)
+    pub(crate) fn checked(&self) -> Result<&[u8], Error> {
+        if XxHash3_64::oneshot(&self.payload) == self.checksum {
+            Ok(&self.payload)
         } else {
             Err(Error::Damaged("a checksum does not match".into()))
         }

@@ -7,6 +7,7 @@ mod blob;
 mod error;
 mod frame;
 mod mapping;
+mod pages;
 pub mod raw;
 mod reader;
 mod record;

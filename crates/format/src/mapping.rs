@@ -12,10 +12,13 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, compiler_fence};
 use memmap2::{Mmap, MmapOptions, MmapRaw};
 use parking_lot::Mutex;
 
-pub(crate) fn read_only(file: &File) -> io::Result<Mmap> {
+use crate::raw::Budget;
+
+pub(crate) fn read_only(file: &File, offset: u64, length: u64) -> io::Result<Mmap> {
+    let length = usize::try_from(length).map_err(|_| io::ErrorKind::OutOfMemory)?;
     // SAFETY: cltape replaces captures by renaming and only ever appends to raw files, and every
     // byte that is read from either is covered by a checksum.
-    unsafe { Mmap::map(file) }
+    unsafe { MmapOptions::new().offset(offset).len(length).map(file) }
 }
 
 /// Maps part of a file for writing. The space is claimed first: a full disk would otherwise be a
@@ -50,6 +53,14 @@ impl SharedFlags {
         // SAFETY: the mapping lives as long as `self`, and is only ever used atomically.
         unsafe { std::slice::from_raw_parts(self.0.as_mut_ptr().cast(), self.0.len()) }
     }
+
+    /// Takes the first eight bytes as a counter, adds to it, and gives the sum.
+    pub(crate) fn add(&self, amount: u64) -> u64 {
+        assert!(self.0.len() >= size_of::<u64>());
+        // SAFETY: as above, and a mapping is aligned to a page.
+        unsafe { AtomicU64::from_ptr(self.0.as_mut_ptr().cast()) }.fetch_add(amount, Relaxed)
+            + amount
+    }
 }
 
 /// A file is mapped this many bytes at a time, and no entry crosses from one window to the next.
@@ -70,6 +81,7 @@ pub(crate) struct Log {
     end: AtomicU64,
     windows: boxcar::Vec<Window>,
     growing: Mutex<()>,
+    pub(crate) budget: Budget,
 }
 
 struct Window {
@@ -82,12 +94,10 @@ struct Window {
 impl Log {
     pub(crate) const LARGEST_ENTRY: usize = WINDOW as usize / 8;
 
-    pub(crate) fn create(path: PathBuf) -> io::Result<Log> {
+    pub(crate) fn create(path: PathBuf, budget: Budget) -> io::Result<Log> {
         let prefix = SharedFlags::open(&path, PREFIX)?;
         let (end, windows) = (AtomicU64::new(PREFIX as u64), boxcar::Vec::new());
-        let log = Log { path, prefix, end, windows, growing: Mutex::new(()) };
-        log.window(0)?.finish(PREFIX as u64);
-        Ok(log)
+        Ok(Log { path, prefix, end, windows, growing: Mutex::new(()), budget })
     }
 
     /// Overwrites part of the prefix. This is safe in a signal handler, and on a full disk.
@@ -141,8 +151,10 @@ impl Log {
         let _growing = self.growing.lock();
         while self.windows.count() <= index {
             let offset = self.windows.count() as u64 * WINDOW;
+            self.budget.spend(WINDOW)?;
             let mapping = writable(&self.path, offset, WINDOW as usize)?;
-            let (start, done) = (mapping.as_mut_ptr() as usize, AtomicU64::new(0));
+            let done = AtomicU64::new(if offset == 0 { PREFIX as u64 } else { 0 });
+            let start = mapping.as_mut_ptr() as usize;
             self.windows.push(Window { start, mapping: Mutex::new(Some(mapping)), done });
         }
         Ok(&self.windows[index])

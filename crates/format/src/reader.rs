@@ -1,28 +1,27 @@
 //! Reading a packed capture.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
 use crate::frame::{self, CHUNK, Frame, LARGEST_BLOCK, MAGIC, Tag};
+use crate::pages::Pages;
 use crate::redacted::Redacted;
-use crate::{Blob, BlobHasher, Error, Process, Record, Run, mapping};
+use crate::{Blob, BlobHasher, Error, Process, Record, Run};
 
 /// An open capture. Opening reads only the frame headers: records and payloads are unpacked, and
 /// checked, as they are used.
 pub struct Capture {
-    file: Mmap,
+    file: Pages,
     run: Run,
     processes: Vec<Process>,
     /// The offsets of each process's blocks of records.
-    blocks: Vec<Vec<usize>>,
+    blocks: Vec<Vec<u64>>,
     /// The offset of each payload's first frame.
-    blobs: FxHashMap<Blob, usize>,
-    torn_at: Option<usize>,
+    blobs: FxHashMap<Blob, u64>,
+    torn_at: Option<u64>,
 }
 
 impl Capture {
@@ -38,12 +37,13 @@ impl Capture {
             Ok(found) if !found.is_file() => return Err(Error::Foreign),
             _ => {}
         }
-        let file = mapping::read_only(&File::open(path)?)?;
-        let mut offset = file.len() - frame::after_signature(&file, MAGIC)?.len();
-        let (mut run, mut processes, mut blocks) = (None, Vec::new(), Vec::<Vec<usize>>::new());
+        let file = Pages::open(path)?;
+        frame::check_signature(&file, MAGIC)?;
+        let mut offset = frame::SIGNATURE;
+        let (mut run, mut processes, mut blocks) = (None, Vec::new(), Vec::<Vec<u64>>::new());
         let mut blobs = FxHashMap::default();
         let torn_at = loop {
-            let Some(frame) = Frame::at(&file[offset..]) else { break Some(offset) };
+            let Some(frame) = Frame::at(&file, offset) else { break Some(offset) };
             match frame.tag {
                 Tag::Run => run = Some(description(&frame)?),
                 Tag::Process => {
@@ -55,13 +55,14 @@ impl Capture {
                 }
                 Tag::Plain | Tag::Compressed => {
                     let (blob, _) =
-                        Blob::split(frame.payload).ok_or_else(|| damaged("unnamed data"))?;
+                        Blob::split(&frame.payload).ok_or_else(|| damaged("unnamed data"))?;
                     blobs.entry(blob).or_insert(offset);
                 }
                 Tag::End => break None,
             }
             offset += frame.size();
         };
+        file.check()?;
         let run = run.ok_or_else(|| damaged("it ends before its first frame"))?;
         Ok(Capture { file, run, processes, blocks, blobs, torn_at })
     }
@@ -89,7 +90,7 @@ impl Capture {
 
     /// The size of the file.
     pub fn size(&self) -> u64 {
-        self.file.len() as u64
+        self.file.length()
     }
 
     /// What to tell the user if the file was cut short or changed. The part before is intact.
@@ -116,8 +117,8 @@ impl Capture {
         let mut hasher = BlobHasher::default();
         let mut left = blob.length;
         while left > 0 {
-            let frame = Frame::at(&self.file[offset..]).ok_or_else(missing)?;
-            let (_, stored) = Blob::split(frame.payload).ok_or_else(missing)?;
+            let frame = Frame::at(&self.file, offset).ok_or_else(missing)?;
+            let (_, stored) = Blob::split(&frame.payload).ok_or_else(missing)?;
             let length = left.min(CHUNK as u64) as usize;
             let unpacked;
             let chunk = if frame.tag == Tag::Compressed {
@@ -147,7 +148,7 @@ impl Capture {
 /// The records of one process, in order.
 pub struct Records<'a> {
     capture: &'a Capture,
-    blocks: std::slice::Iter<'a, usize>,
+    blocks: std::slice::Iter<'a, u64>,
     block: Vec<u8>,
     position: usize,
     time: u64,
@@ -158,7 +159,7 @@ impl Records<'_> {
         while self.position == self.block.len() {
             let Some(&offset) = self.blocks.next() else { return Ok(None) };
             let frame =
-                Frame::at(&self.capture.file[offset..]).ok_or_else(|| damaged("it changed"))?;
+                Frame::at(&self.capture.file, offset).ok_or_else(|| damaged("it changed"))?;
             let packed = frame.checked()?;
             let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
             let size = size.filter(|&size| size <= LARGEST_BLOCK as u64);
@@ -195,6 +196,42 @@ fn damaged(what: &str) -> Error {
     Error::Damaged(what.to_owned())
 }
 
-fn description<T: DeserializeOwned>(frame: &Frame<'_>) -> Result<T, Error> {
+fn description<T: DeserializeOwned>(frame: &Frame) -> Result<T, Error> {
     ron::de::from_bytes(frame.checked()?).map_err(|_| damaged("a description makes no sense"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Seek, SeekFrom, Write};
+
+    use crate::frame::{self, CHUNK, Tag};
+    use crate::{Blob, Capture, Process, Record, Run, Writer};
+
+    /// On a 32-bit machine, such a file cannot be mapped whole.
+    #[test]
+    fn a_capture_may_exceed_four_gibibytes() {
+        let mut start = Vec::new();
+        Writer::new(&mut start, &Run::default()).unwrap();
+        let mut writer = Writer::new(Vec::new(), &Run::default()).unwrap();
+        writer.begin_process(&Process::default()).unwrap();
+        writer.add_blob(Blob::of(b"last"), b"last").unwrap();
+        writer.add_record(Record::Fork).unwrap();
+        let (whole, zeros, mut filler) = (writer.finish().unwrap(), vec![0; CHUNK], Vec::new());
+        frame::write(&mut filler, Tag::Plain, &[&Blob::of(&zeros).to_bytes(), &zeros]).unwrap();
+
+        // The zeros are holes in the file.
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&start).unwrap();
+        for _ in 0..1100 {
+            file.write_all(&filler[..filler.len() - CHUNK]).unwrap();
+            file.seek(SeekFrom::Current(CHUNK as i64)).unwrap();
+        }
+        file.write_all(&whole[start.len()..]).unwrap();
+
+        let capture = Capture::open(file.path()).unwrap();
+        assert!(capture.size() > 1 << 32 && capture.torn().is_none());
+        assert_eq!(capture.read(Blob::of(b"last")).unwrap(), b"last");
+        assert!(capture.read(Blob::of(&zeros)).unwrap() == zeros);
+        assert_eq!(capture.records(0).map(Result::unwrap).collect::<Vec<_>>(), [Record::Fork]);
+    }
 }

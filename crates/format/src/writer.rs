@@ -64,7 +64,7 @@ impl<W: Write> Writer<W> {
         let worth_it = compressed.len() < chunk.len() - chunk.len() / 8;
         let (tag, bytes) =
             if worth_it { (Tag::Compressed, &*compressed) } else { (Tag::Plain, chunk) };
-        frame::write(&mut self.out, tag, &[&blob.to_bytes(), bytes].concat())
+        frame::write(&mut self.out, tag, &[&blob.to_bytes(), bytes])
     }
 
     /// Copies one process of another capture, with its payloads.
@@ -94,7 +94,7 @@ impl<W: Write> Writer<W> {
         frame::write(
             &mut self.out,
             tag,
-            ron::to_string(value).map_err(io::Error::other)?.as_bytes(),
+            &[ron::to_string(value).map_err(io::Error::other)?.as_bytes()],
         )
     }
 
@@ -104,7 +104,7 @@ impl<W: Write> Writer<W> {
         }
         if !self.block.is_empty() {
             let compressed = self.compressor.compress(&self.block)?;
-            frame::write(&mut self.out, Tag::Records, &compressed)?;
+            frame::write(&mut self.out, Tag::Records, &[&compressed])?;
         }
         self.block.clear();
         self.time = 0;

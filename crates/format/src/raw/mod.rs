@@ -2,6 +2,7 @@
 //!
 //! Each process has `NAME.calls`, a log of [`Item`]s, and `NAME.data`, its larger payloads.
 
+mod limits;
 mod pack;
 mod stream;
 mod tape;
@@ -12,6 +13,8 @@ use cltape_api::{Call, Reply};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+pub(crate) use limits::Budget;
+pub use limits::{LimitReached, Limits, Size};
 pub use pack::Folder;
 pub use tape::{Mark, Tape};
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::limits::REACHED;
 use super::stream::Stream;
 use super::{CALLS, Item};
 use crate::{Blob, Error, Process, Purpose, Record, Recorded, Writer};
@@ -15,6 +16,8 @@ pub struct Folder {
     /// In the order in which they began.
     members: Vec<Member>,
     stopped: Vec<String>,
+    /// Why some processes could not even begin.
+    left_out: Option<String>,
 }
 
 struct Member {
@@ -26,7 +29,7 @@ struct Member {
 
 impl Folder {
     pub fn open(folder: &Path) -> Result<Folder, Error> {
-        let (mut members, mut stopped) = (Vec::new(), Vec::new());
+        let (mut members, mut stopped, mut left_out) = (Vec::new(), Vec::new(), None);
         for entry in std::fs::read_dir(folder)? {
             let path = entry?.path();
             if path.extension().is_none_or(|extension| extension != CALLS) {
@@ -41,24 +44,26 @@ impl Folder {
                 }
                 stream => stream?,
             };
-            stopped.extend(stream.stopped());
+            stopped.extend(stream.stopped().filter(|why| !why.starts_with(REACHED)));
             if let Some((_, Item::Start { process, clock, parent })) = stream.items(0).next() {
                 let process =
                     ron::from_str(&process).map_err(|error| Error::Damaged(error.to_string()))?;
                 let parent =
                     parent.map(|(name, end)| (folder.join(name).with_extension(CALLS), end));
                 members.push(Member { path, process, clock, parent });
+            } else {
+                left_out = left_out.or(stream.stopped());
             }
         }
         members.sort_by_key(|member| member.clock);
-        Ok(Folder { members, stopped })
+        Ok(Folder { members, stopped, left_out })
     }
 
     pub fn has_application(&self) -> bool {
         self.members.iter().any(|member| member.process.purpose == Purpose::Application)
     }
 
-    /// Why processes stopped recording early.
+    /// Why processes stopped recording early, other than at the size limit.
     pub fn stopped(&self) -> &[String] {
         &self.stopped
     }
@@ -91,9 +96,10 @@ impl Folder {
             let stop = stream
                 .stopped()
                 .map(|why| Record::Gap { what: format!("the rest of the run: {why}") });
-            for record in stop.into_iter().chain(stream.crash()) {
-                writer.add_record(record)?;
-            }
+            stop.or(stream.crash()).into_iter().try_for_each(|record| writer.add_record(record))?;
+        }
+        if let Some(why) = self.left_out.as_ref().filter(|_| !self.members.is_empty()) {
+            writer.add_record(Record::Gap { what: format!("the rest of the run: {why}") })?;
         }
         Ok(())
     }
@@ -171,7 +177,8 @@ impl<'a> Packer<'a> {
             self.emit(current.take(), writer)?;
             record.into_iter().try_for_each(|record| writer.add_record(record))?;
         }
-        self.emit(current, writer)
+        self.emit(current, writer)?;
+        Ok(self.stream.check()?)
     }
 
     fn emit<W: Write>(
@@ -182,6 +189,10 @@ impl<'a> Packer<'a> {
         let Some((offset, mut recorded)) = call else { return Ok(()) };
         for &later in self.scattered.get(&offset).into_iter().flatten() {
             self.stream.items(later).take(1).for_each(|(_, item)| join(&mut recorded, item));
+        }
+        // It only looks like a call that never returned.
+        if recorded.reply.is_none() && self.stream.stopped().is_some() {
+            return Ok(());
         }
         let mut lost = false;
         for attachment in std::mem::take(&mut recorded.attachments) {

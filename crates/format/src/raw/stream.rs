@@ -1,62 +1,72 @@
 //! Reading the raw files of one process.
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::ErrorKind;
-use std::ops::Range;
+use std::io::{self, ErrorKind};
+use std::ops::Deref;
 use std::path::Path;
 
-use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 
 use super::{APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum};
-use crate::mapping::{self, PREFIX};
+use crate::mapping::PREFIX;
+use crate::pages::{Pages, Piece};
 use crate::{Blob, Error, Record, frame};
 
+/// The length and the checksum before each entry.
+const HEADER: usize = 8;
+
 pub(super) struct Stream {
-    log: Mmap,
-    data: Option<Mmap>,
+    log: Pages,
+    data: Option<Pages>,
     /// Where each payload is in `data`.
-    large: FxHashMap<Blob, Range<usize>>,
+    large: FxHashMap<Blob, u64>,
 }
 
 impl Stream {
     pub(super) fn open(path: &Path) -> Result<Stream, Error> {
-        let log = mapping::read_only(&File::open(path)?)?;
-        frame::after_signature(&log, MAGIC)?;
-        let data = match File::open(path.with_extension(DATA)) {
+        let log = Pages::open(path)?;
+        frame::check_signature(&log, MAGIC)?;
+        let data = match Pages::open(&path.with_extension(DATA)) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            file => Some(mapping::read_only(&file?)?),
+            data => Some(data?),
         };
-        let mut large = FxHashMap::default();
-        let all = data.as_deref().unwrap_or_default();
-        let mut end = 0;
-        while let Some((blob, rest)) = Blob::split(&all[end..])
-            && blob.length <= rest.len() as u64
+        let (mut large, mut offset) = (FxHashMap::default(), 0);
+        while let Some(name) = data.as_ref().and_then(|data| data.get(offset, Blob::SIZE as u64))
+            && let Some((blob, _)) = Blob::split(&name)
         {
-            let start = end + Blob::SIZE;
-            end = start + blob.length as usize;
-            large.insert(blob, start..end);
+            large.insert(blob, offset + Blob::SIZE as u64);
+            offset = (offset + Blob::SIZE as u64).saturating_add(blob.length);
         }
         Ok(Stream { log, data, large })
     }
 
+    /// Fails if some of the files could not be read so far.
+    pub(super) fn check(&self) -> io::Result<()> {
+        self.data.iter().chain([&self.log]).try_for_each(Pages::check)
+    }
+
     /// The items from an offset on, with their offsets. One that was cut short is left out.
     pub(super) fn items(&self, from: u64) -> impl Iterator<Item = (u64, Item<'static>)> {
-        let mut offset = PREFIX.max(from as usize);
+        let mut offset = from.max(PREFIX as u64);
+        let (mut start, mut piece) = (offset, self.log.from(offset, 0));
         std::iter::from_fn(move || {
             loop {
-                let (start, length) = (offset, self.word(offset)? as usize);
+                let rest = piece.as_ref()?.get((offset - start) as usize..).unwrap_or_default();
+                let length = word(rest, 0).map_or(0, |length| length as usize);
+                let Some(entry) = rest.get(HEADER..).and_then(|rest| rest.get(..length)) else {
+                    (start, piece) = (offset, self.log.from(offset, HEADER as u64 + length as u64));
+                    continue;
+                };
                 if length == 0 {
-                    offset += 4;
+                    offset +=
+                        rest.iter().position(|&byte| byte != 0).unwrap_or(rest.len()) as u64 & !3;
                     continue;
                 }
-                let entry = self.log.get(start + 8..)?.get(..length)?;
-                offset += 8 + length.next_multiple_of(4);
-                if self.word(start + 4) == Some(checksum(entry))
+                let at = offset;
+                offset += (HEADER + length.next_multiple_of(4)) as u64;
+                if word(rest, 4) == Some(checksum(entry))
                     && let Some(item) = self.parse(entry)
                 {
-                    return Some((start as u64, item));
+                    return Some((at, item));
                 }
             }
         })
@@ -71,17 +81,27 @@ impl Stream {
 
     /// A payload, from the log entry at `small` or from the data file. `None` if it is not there
     /// whole, or if the application changed it while it was being written.
-    pub(super) fn payload(&self, blob: Blob, small: Option<u64>) -> Option<Cow<'_, [u8]>> {
-        let bytes = match small.and_then(|offset| self.items(offset).next()) {
-            Some((_, Item::Data { bytes, .. })) => bytes,
-            _ => Cow::Borrowed(&self.data.as_ref()?[self.large.get(&blob)?.clone()]),
-        };
+    pub(super) fn payload(
+        &self,
+        blob: Blob,
+        small: Option<u64>,
+    ) -> Option<Box<dyn Deref<Target = [u8]>>> {
+        let bytes: Box<dyn Deref<Target = [u8]>> =
+            match small.and_then(|offset| self.items(offset).next()) {
+                Some((_, Item::Data { bytes, .. })) => Box::new(bytes),
+                _ => Box::new(self.data.as_ref()?.get(*self.large.get(&blob)?, blob.length)?),
+            };
         (Blob::of(&bytes) == blob).then_some(bytes)
     }
 
+    fn prefix(&self) -> Option<Piece> {
+        self.log.get(0, PREFIX as u64)
+    }
+
     pub(super) fn crash(&self) -> Option<Record> {
-        let signal = self.word(CRASH_AT).filter(|&signal| signal != 0)? as i32;
-        Some(match self.word(CRASH_AT + 4)? {
+        let prefix = self.prefix()?;
+        let signal = word(&prefix, CRASH_AT).filter(|&signal| signal != 0)? as i32;
+        Some(match word(&prefix, CRASH_AT + 4)? {
             APPLICATION => Record::OwnCrash { signal },
             DRIVER_THREAD => Record::Crash { signal, thread: None },
             thread => Record::Crash { signal, thread: Some(thread) },
@@ -89,11 +109,12 @@ impl Stream {
     }
 
     pub(super) fn stopped(&self) -> Option<String> {
-        let reason = self.log.get(STOPPED_AT..PREFIX)?.split(|&byte| byte == 0).next()?;
+        let prefix = self.prefix()?;
+        let reason = prefix[STOPPED_AT..].split(|&byte| byte == 0).next()?;
         (!reason.is_empty()).then(|| String::from_utf8_lossy(reason).into_owned())
     }
+}
 
-    fn word(&self, offset: usize) -> Option<u32> {
-        self.log.get(offset..)?.first_chunk().copied().map(u32::from_le_bytes)
-    }
+fn word(bytes: &[u8], offset: usize) -> Option<u32> {
+    bytes.get(offset..)?.first_chunk().copied().map(u32::from_le_bytes)
 }

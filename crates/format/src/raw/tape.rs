@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::{
-    APPLICATION, CALLS, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum,
-    this_process,
+    APPLICATION, Budget, CALLS, CRASH_AT, DATA, DRIVER_THREAD, Item, Limits, MAGIC, STOPPED_AT,
+    checksum, this_process,
 };
 use crate::mapping::{Log, PREFIX, within_size_limit};
 use crate::{Attachment, Blob, BlobHasher, Process, Record, VERSION};
@@ -49,6 +49,7 @@ impl Tape {
     pub fn create(
         folder: &Path,
         process: &Process,
+        limits: Limits,
         parent: Option<(&Tape, u64)>,
     ) -> io::Result<Tape> {
         std::fs::create_dir_all(folder)?;
@@ -63,16 +64,28 @@ impl Tape {
                 created => break created.map(|_| stem)?,
             }
         };
-        let log = Log::create(stem.with_extension(CALLS))?;
+        let log = Log::create(stem.with_extension(CALLS), Budget::open(&folder, limits.max_size)?)?;
         log.set_prefix(0, &[&MAGIC[..], &VERSION.to_le_bytes()].concat());
         let tape = Tape { stem, log, data: Mutex::default() };
         let name = |tape: &Tape| tape.stem.file_name().unwrap_or_default().display().to_string();
-        tape.append(&Item::Start {
+        let started = tape.append(&Item::Start {
             process: ron::to_string(&this_process(process)).map_err(io::Error::other)?,
             clock: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
             parent: parent.map(|(parent, position)| (name(parent), position)),
-        })?;
+        });
+        started.inspect_err(|error| tape.stopped(&error.to_string()))?;
+        if limits.sync {
+            // The names of the files, and the description of the devices.
+            rustix::fs::syncfs(File::open(&folder)?)?;
+        }
         Ok(tape)
+    }
+
+    /// Waits until everything so far is on the disk itself.
+    pub fn sync(&self) -> io::Result<()> {
+        let has_data = self.data.lock().length > 0;
+        let mut files = has_data.then_some(DATA).into_iter().chain([CALLS]);
+        files.try_for_each(|extension| File::open(self.stem.with_extension(extension))?.sync_data())
     }
 
     pub fn position(&self) -> u64 {
@@ -126,6 +139,7 @@ impl Tape {
         } else {
             let end = data.length + Blob::SIZE as u64 + blob.length;
             within_size_limit(end)?;
+            self.log.budget.spend(end - data.length)?;
             let path = self.stem.with_extension(DATA);
             let mut file =
                 OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
