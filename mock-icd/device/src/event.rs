@@ -124,32 +124,37 @@ impl Request<'_> {
         }
     }
 
-    /// The status that the application sees now. A poll is answered before it moves anything on, so
-    /// one poll is no substitute for a wait, and a loop of them ends.
+    fn status(&self, event: &Event) -> i32 {
+        let timeline = &self.state.timeline;
+        match event.progress {
+            Progress::Ended(status, _) => status,
+            Progress::Pending(_) if event.queue.is_null() => cl::CL_SUBMITTED,
+            Progress::Pending(ticket) if timeline.is_running(ticket) => cl::CL_RUNNING,
+            Progress::Pending(ticket) if timeline.is_flushed(ticket) => cl::CL_SUBMITTED,
+            Progress::Pending(_) => cl::CL_QUEUED,
+        }
+    }
+
+    /// A poll is answered before it moves anything on, so one poll is no substitute for a wait, and
+    /// a loop of them ends.
     fn poll(&mut self, id: Id) -> Result<i32> {
+        let status = self.status(self.get(id)?);
         let event = self.get_mut::<Event>(id)?;
-        let ticket = match event.progress {
-            Progress::Pending(_) if event.queue.is_null() => return Ok(cl::CL_SUBMITTED),
-            Progress::Pending(ticket) => ticket,
-            Progress::Ended(status, _) => {
-                self.state.clock.catch_up();
-                return Ok(status);
-            }
-        };
         event.polls = event.polls.saturating_add(1);
         let (queue, polls) = (event.queue, event.polls);
-        if !self.state.timeline.is_flushed(ticket) {
-            if polls < PATIENCE {
-                return Ok(cl::CL_QUEUED);
+        match event.ticket() {
+            None => self.state.clock.catch_up(),
+            Some(ticket) if status == cl::CL_SUBMITTED => self.state.timeline.want(ticket),
+            Some(_) if status == cl::CL_QUEUED && polls >= PATIENCE => {
+                self.mock.warn(format!(
+                    "an event of {queue} was polled {PATIENCE} times with no clFlush; on a device \
+                     it may never complete"
+                ));
+                self.flush(queue);
             }
-            self.mock.warn(format!(
-                "an event of {queue} was polled {PATIENCE} times with no clFlush; on a device it \
-                 may never complete"
-            ));
-            self.flush(queue);
+            Some(_) => {}
         }
-        self.state.timeline.want(ticket);
-        Ok(if self.state.timeline.is_running(ticket) { cl::CL_RUNNING } else { cl::CL_SUBMITTED })
+        Ok(status)
     }
 
     pub(crate) fn event_info(&mut self, id: Id, name: u32) -> Result<Option<Value>> {
@@ -158,6 +163,9 @@ impl Request<'_> {
             cl::CL_EVENT_COMMAND_QUEUE => handle(event.queue),
             cl::CL_EVENT_CONTEXT if self.since((1, 1)) => handle(self.context()),
             cl::CL_EVENT_COMMAND_TYPE => int(event.command),
+            cl::CL_EVENT_COMMAND_EXECUTION_STATUS if self.is_aside => {
+                int(self.status(event) as u64)
+            }
             cl::CL_EVENT_COMMAND_EXECUTION_STATUS => int(self.poll(id)? as u64),
             cl::CL_EVENT_REFERENCE_COUNT => int(self.state.reference_count(id)),
             _ => None,

@@ -46,7 +46,7 @@ struct Shared {
     schedule: Schedule,
     verbose: bool,
     report: Box<dyn Fn(Message) + Send + Sync>,
-    warned: Mutex<FxHashSet<String>>,
+    said: Mutex<FxHashSet<String>>,
     state: Mutex<State>,
     /// Signalled when a command or a user event ends.
     changed: Condvar,
@@ -63,7 +63,7 @@ impl Mock {
             schedule,
             verbose,
             report,
-            warned: Mutex::default(),
+            said: Mutex::default(),
             state: Mutex::new(State::new(seed)),
             changed: Condvar::new(),
             notifier: Notifier::default(),
@@ -80,14 +80,21 @@ impl Driver for Mock {
     fn call(&self, call: &Call) -> Reply {
         Request::new(&self.0, call).serve()
     }
+
+    fn aside(&self, call: &Call) -> Reply {
+        Request { is_aside: true, ..Request::new(&self.0, call) }.serve()
+    }
 }
 
 impl Shared {
-    /// Says each thing once.
-    fn warn(&self, text: String) {
-        if self.warned.lock().insert(text.clone()) {
-            (self.report)(Message::Warning(text));
+    fn say_once(&self, message: fn(String) -> Message, text: String) {
+        if self.said.lock().insert(text.clone()) {
+            (self.report)(message(text));
         }
+    }
+
+    fn warn(&self, text: String) {
+        self.say_once(Message::Warning, text);
     }
 
     /// `None` in a dry run.

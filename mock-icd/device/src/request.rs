@@ -60,13 +60,22 @@ pub(crate) struct Request<'a> {
     pub(crate) reply: Reply,
     /// The call broke a rule, and the driver let it pass.
     pub(crate) waived: Cell<bool>,
+    /// A layer above makes the call, not the application.
+    pub(crate) is_aside: bool,
 }
 
 impl<'a> Request<'a> {
     pub(crate) fn new(mock: &'a Arc<Shared>, call: &'a Call) -> Request<'a> {
         let (state, device) = (mock.state.lock(), mock.machine.first_device());
-        let mut request =
-            Request { mock, call, state, device, reply: Reply::default(), waived: Cell::default() };
+        let mut request = Request {
+            mock,
+            call,
+            state,
+            device,
+            reply: Reply::default(),
+            waived: Cell::default(),
+            is_aside: false,
+        };
         request.device = request.root(call.subject()).unwrap_or(device);
         request
     }
@@ -106,7 +115,7 @@ impl<'a> Request<'a> {
                 }
             }),
         };
-        if mock.verbose {
+        if mock.verbose && !self.is_aside {
             (mock.report)(Message::Note(format!("{entry} gave {}: {reason}", status_name(status))));
         }
         status

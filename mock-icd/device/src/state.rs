@@ -146,10 +146,12 @@ impl State {
                 _ => String::new(),
             };
             let plural = if references == 1 { "" } else { "s" };
-            format!("{id}{detail}, {references} reference{plural}")
+            format!("leaked {id}{detail}, with {references} reference{plural}")
         });
         let mut sizes: Vec<_> = self.svm.values().map(|store| store.size).collect();
         sizes.sort_unstable();
-        objects.chain(sizes.iter().map(|size| format!("an SVM allocation ({size} B)"))).collect()
+        objects
+            .chain(sizes.iter().map(|size| format!("leaked an SVM allocation ({size} B)")))
+            .collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The real driver that compiles and runs the emulated device's kernels.
 
 mod launch;
+mod loan;
 
 use std::sync::{Arc, OnceLock};
 
@@ -77,6 +78,10 @@ fn list(driver: &dyn Driver, entry: Entry, leading: &[Value]) -> Vec<Id> {
     reply
         .output(&call, |kind| matches!(kind, Kind::OutHandles(..)))
         .map_or(Vec::new(), |ids| ids.ids().into())
+}
+
+fn sizes_or_null(sizes: &[u64]) -> Value {
+    if sizes.is_empty() { Value::Null } else { Value::Ints(sizes.into()) }
 }
 
 impl LazyBacking {

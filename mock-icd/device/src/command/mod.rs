@@ -5,6 +5,7 @@ mod clock;
 mod color;
 mod images;
 mod launch;
+mod range;
 mod run;
 mod stage;
 mod svm;
@@ -18,6 +19,7 @@ use cltape_profile::Quirk;
 
 pub(crate) use self::clock::{Clock, Times};
 pub(crate) use self::launch::{Bound, Launch};
+pub(crate) use self::range::Range;
 pub(crate) use self::stage::CommandBuffer;
 pub(crate) use self::timeline::{Ticket, Timeline};
 use crate::Schedule;

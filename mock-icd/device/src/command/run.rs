@@ -120,7 +120,7 @@ impl Shared {
         let Err(cause) = built.launch(launch, self.host) else { return true };
         let text = format!("kernel \"{}\" was not run: {cause}", launch.code.name);
         if launch.is_valid {
-            (self.report)(Message::Failed(format!("{text}; try another --driver, or --dry")));
+            self.say_once(Message::Failed, format!("{text}; try another --driver, or --dry"));
         } else {
             self.warn(format!("{text}; the launch is not valid, though the device accepts it"));
         }
@@ -150,7 +150,7 @@ fn bury(state: &mut MutexGuard<State>) {
 impl Step {
     fn items(&self) -> u64 {
         match self {
-            Step::Launch(launch) => launch.global.iter().copied().fold(1, u64::saturating_mul),
+            Step::Launch(launch) => launch.range.items(),
             _ => 0,
         }
     }

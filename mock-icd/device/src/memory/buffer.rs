@@ -27,7 +27,8 @@ impl Request<'_> {
                 from.copy_to(&to, self.mock.host);
             }
         }
-        let buffer = Mem { address, size, properties, ..Mem::new(store, flags, Shape::Buffer) };
+        let buffer =
+            Mem { address, size, host_ptr, properties, ..Mem::new(store, flags, Shape::Buffer) };
         self.create(&[self.call.subject()], buffer);
         Ok(())
     }

@@ -188,7 +188,7 @@ impl<'a> Request<'a> {
                 from.copy_to(&to, self.mock.host);
             }
         }
-        Ok(Mem::new(store, flags, Shape::Image(image)))
+        Ok(Mem { host_ptr, ..Mem::new(store, flags, Shape::Image(image)) })
     }
 
     /// An image over the memory of a buffer, or of an image of the same shape.

@@ -21,7 +21,7 @@ const TAKES_POINTER: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
 const PLACEMENT: u64 = TAKES_POINTER | cl::CL_MEM_ALLOC_HOST_PTR;
 
 /// Devices round allocations up, and kernels that read a vector past the end rely on it.
-const SLACK: u64 = 4096;
+pub(crate) const SLACK: u64 = 4096;
 
 /// One allocation, which counts against a device's memory while it lives.
 pub(crate) struct Store {
@@ -43,6 +43,8 @@ pub(crate) struct Mem {
     /// The address of each mapping.
     pub(crate) mappings: Vec<u64>,
     parent: Id,
+    /// The pointer that it was created with, or 0.
+    host_ptr: u64,
     properties: Ints,
 }
 
@@ -75,18 +77,20 @@ impl Drop for Store {
 impl Mem {
     fn new(store: Arc<Store>, flags: u64, shape: Shape) -> Mem {
         let (address, size) = (store.address, store.size);
-        let (mappings, parent, properties) = Default::default();
-        Mem { store, address, size, flags, shape, mappings, parent, properties }
+        let (mappings, parent, host_ptr, properties) = Default::default();
+        Mem { store, address, size, flags, shape, mappings, parent, host_ptr, properties }
     }
 
     /// A part of this object, whose id is `parent`. `flags` gains what it does not set itself.
     fn part(&self, parent: Id, offset: u64, size: u64, flags: u64, shape: Shape) -> Mem {
         let unset = [ACCESS, HOST_ACCESS, PLACEMENT].into_iter().filter(|group| flags & group == 0);
         let flags = unset.fold(flags, |flags, group| flags | self.flags & group);
+        let host_ptr = if self.host_ptr == 0 { 0 } else { self.host_ptr.wrapping_add(offset) };
         Mem {
             address: self.address + offset,
             size,
             parent,
+            host_ptr,
             ..Mem::new(self.store.clone(), flags, shape)
         }
     }
@@ -223,7 +227,11 @@ impl Request<'_> {
             }),
             cl::CL_MEM_FLAGS => int(mem.flags),
             cl::CL_MEM_SIZE => int(mem.size),
-            cl::CL_MEM_HOST_PTR => Some(Value::pointer(if uses_pointer { mem.address } else { 0 })),
+            // Before OpenCL 1.2, a pointer that was only copied from counts too.
+            cl::CL_MEM_HOST_PTR if uses_pointer || !self.since((1, 2)) => {
+                Some(Value::pointer(mem.host_ptr))
+            }
+            cl::CL_MEM_HOST_PTR => Some(Value::Null),
             cl::CL_MEM_MAP_COUNT => int(mem.mappings.len() as u64),
             cl::CL_MEM_REFERENCE_COUNT => int(self.state.reference_count(id)),
             cl::CL_MEM_CONTEXT => handle(self.context()),

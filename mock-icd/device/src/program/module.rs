@@ -12,6 +12,16 @@ use crate::Shared;
 use crate::backing::{Backing, Built};
 use crate::machine::Device;
 
+const WHOLE_RANGE_FUNCTIONS: [&str; 7] = [
+    "get_global_size",
+    "get_global_offset",
+    "get_global_linear_id",
+    "get_group_id",
+    "get_num_groups",
+    "get_enqueued_local_size",
+    "get_enqueued_num_sub_groups",
+];
+
 /// One source, as the device sees it.
 pub(super) struct Piece {
     pub(super) unit: Unit,
@@ -36,6 +46,8 @@ pub(crate) struct Code {
     pub(crate) constant_bytes: u64,
     pub(crate) has_argument_info: bool,
     pub(crate) allows_uneven_groups: bool,
+    /// It could tell if its range were run in parts.
+    pub(crate) sees_whole_range: bool,
     pub(crate) built: Option<Arc<Built>>,
 }
 
@@ -149,12 +161,14 @@ impl Module {
             constant_bytes: 0,
             has_argument_info: piece.dialect.has_argument_info,
             allows_uneven_groups: piece.dialect.allows_uneven_groups,
+            sees_whole_range: false,
             built: self.built.clone(),
         };
         let mut unvisited: FxHashMap<_, _> =
             self.definitions().map(|of| (of.name.as_str(), of)).collect();
         let mut reached = vec![name];
         while let Some(name) = reached.pop() {
+            code.sees_whole_range |= WHOLE_RANGE_FUNCTIONS.contains(&name);
             let Some(definition) = unvisited.remove(name) else { continue };
             code.tokens += definition.tokens;
             code.local_bytes = code.local_bytes.saturating_add(definition.local_bytes);
