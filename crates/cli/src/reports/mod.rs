@@ -1,13 +1,53 @@
 //! The subcommands that take a failing capture to a bug report.
 
+mod diff;
+mod export;
+mod options;
+mod redact;
+mod reduce;
+mod report;
+mod rerun;
+
+use std::path::PathBuf;
+
 use anyhow::Result;
+use cltape_format::Exit;
+use cltape_repro::Interrupted;
 use cltape_testkit::Verdict;
 
+/// How a shell learns that the user has stopped a command.
+const INTERRUPTED: Verdict = Verdict::Ended(Exit::Signal(2));
+
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Rerun(rerun::Arguments),
+    Diff(diff::Arguments),
+    Reduce(reduce::Arguments),
+    Export(export::Arguments),
+    Redact(redact::Arguments),
+    Report(report::Arguments),
+    #[command(name = cltape_repro::issue::SUBCOMMAND, hide = true)]
+    Issue {
+        folder: PathBuf,
+    },
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Verdict> {
-        match self {}
+        let verdict = match self {
+            Command::Rerun(arguments) => arguments.run().map(same),
+            Command::Diff(arguments) => arguments.run().map(same),
+            Command::Reduce(arguments) => arguments.run(),
+            Command::Export(arguments) => arguments.run().map(crate::done),
+            Command::Redact(arguments) => arguments.run().map(crate::done),
+            Command::Report(arguments) => arguments.run(),
+            Command::Issue { folder } => cltape_repro::issue::serve(&folder).map(crate::done),
+        };
+        verdict
+            .or_else(|error| if error.is::<Interrupted>() { Ok(INTERRUPTED) } else { Err(error) })
     }
+}
+
+fn same(is_same: bool) -> Verdict {
+    if is_same { crate::done(()) } else { Verdict::Diverged }
 }

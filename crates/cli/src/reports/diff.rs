@@ -1,0 +1,39 @@
+//! `cltape diff`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cltape_repro::Diff;
+
+use super::options::{Numbers, open};
+
+/// Show what differs between two captures: devices, calls, statuses and outputs
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 123 if anything but the devices' properties differs.")]
+pub(crate) struct Arguments {
+    #[arg(value_name = "A")]
+    first: PathBuf,
+
+    #[arg(value_name = "B")]
+    second: PathBuf,
+
+    /// Compare only this process of each, counting from 1 as `cltape info` lists them
+    #[arg(long, value_name = "N")]
+    process: Option<usize>,
+
+    /// List every property of the devices that differs
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    numbers: Numbers,
+}
+
+impl Arguments {
+    /// Gives whether nothing differs.
+    pub(super) fn run(self) -> Result<bool> {
+        let (first, second) = (open(&self.first, self.process)?, open(&self.second, self.process)?);
+        let diff = Diff { tolerance: self.numbers.into(), all: self.all };
+        diff.run([&first, &second], &mut std::io::stdout())
+    }
+}

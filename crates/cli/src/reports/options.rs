@@ -1,0 +1,103 @@
+//! The options that these subcommands share.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use cltape_repro::{Element, Recording, Target, Tolerance};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Input {
+    /// The capture
+    #[arg(value_name = "FILE")]
+    capture: PathBuf,
+
+    /// Use only this process, counting from 1 as `cltape info` lists them
+    #[arg(long, value_name = "N")]
+    process: Option<usize>,
+}
+
+impl Input {
+    pub(super) fn open(&self) -> Result<Recording> {
+        open(&self.capture, self.process)
+    }
+}
+
+pub(super) fn open(capture: &Path, process: Option<usize>) -> Result<Recording> {
+    let recording = Recording::open(capture, process)?;
+    recording.torn().inspect(|warning| crate::say(&format!("cltape: warning: {warning}")));
+    Ok(recording)
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Numbers {
+    /// How many units in the last place two floats may be apart
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    ulps: u64,
+
+    /// Read data as this type (float, uint, ...), in place of the one that the kernel declares
+    #[arg(long = "type", value_name = "TYPE")]
+    element: Option<Element>,
+}
+
+impl From<Numbers> for Tolerance {
+    fn from(Numbers { ulps, element }: Numbers) -> Tolerance {
+        Tolerance { ulps, element }
+    }
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Setup {
+    /// Run on this library or .icd file, in place of the installed drivers; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    driver: Vec<OsString>,
+
+    /// Run on an emulated device: a built-in name, a profile or a capture
+    #[arg(long, value_name = "DEVICE")]
+    device: Option<OsString>,
+
+    /// Add the fault rules of this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    faults: Vec<OsString>,
+
+    /// Fail a call, or only its Nth use, as in `cltape mock`; may be repeated
+    #[arg(long, value_name = "CALL[:N]=ERROR")]
+    fail: Vec<OsString>,
+
+    /// When the emulated device completes commands, as in `cltape mock`
+    #[arg(long, requires = "device", value_name = "WHEN")]
+    schedule: Option<OsString>,
+
+    /// The seed of the first run on an emulated device or with faults; each later run adds 1
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// Take what this library or .icd file answers as correct, in place of the recording
+    #[arg(long, value_name = "LIBRARY")]
+    reference: Option<OsString>,
+
+    /// Count a call as a hang after this long [default: 30, or 5 times the longest recorded call]
+    #[arg(long, value_name = "SECONDS", value_parser = crate::runs::launch::seconds)]
+    timeout: Option<Duration>,
+
+    #[command(flatten)]
+    numbers: Numbers,
+}
+
+impl From<Setup> for cltape_repro::Setup {
+    fn from(setup: Setup) -> cltape_repro::Setup {
+        let Setup { driver, device, faults, fail, schedule, seed, reference, timeout, numbers } =
+            setup;
+        cltape_repro::Setup {
+            target: Target { drivers: driver, device, schedule, faults, fail, seed },
+            reference: reference
+                .map(|driver| Target { drivers: vec![driver], ..Target::default() }),
+            tolerance: numbers.into(),
+            limit: timeout,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! `cltape reduce`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use cltape_format::text::printable;
+use cltape_repro::{Reduce, Reduced};
+use cltape_testkit::{Verdict, counted};
+use indicatif::ProgressBar;
+
+use super::options::{Input, Setup};
+
+/// Shrink a capture while it fails in the same way
+#[derive(clap::Args)]
+#[command(after_help = "Example: cltape reduce crash.cltape -o small.cltape")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    input: Input,
+
+    /// The capture to write. It always holds the smallest so far
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    search: Search,
+
+    /// Keep whatever makes this command exit with 0. It gets a capture as its last argument
+    #[arg(
+        last = true,
+        value_name = "COMMAND",
+        conflicts_with_all = ["driver", "device", "faults", "fail", "reference", "call"],
+    )]
+    command: Vec<OsString>,
+}
+
+/// How the failure is looked for.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Search {
+    #[command(flatten)]
+    setup: Setup,
+
+    /// Keep the error or wrong result of this call, by its number in `cltape dump`
+    #[arg(long, value_name = "N")]
+    call: Option<usize>,
+
+    /// Run the same calls at most this often to see a failure that comes and goes
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    tries: u32,
+}
+
+impl Search {
+    /// Gives `work` the settings, and shows its progress.
+    pub(super) fn run<T>(
+        self,
+        command: Vec<OsString>,
+        work: impl FnOnce(&Reduce<'_>) -> Result<T>,
+    ) -> Result<T> {
+        cltape_repro::catch_interrupts()?;
+        let bar = ProgressBar::new_spinner();
+        bar.enable_steady_tick(Duration::from_millis(120));
+        let result = work(&Reduce {
+            setup: self.setup.into(),
+            call: self.call,
+            command,
+            tries: self.tries,
+            say: &|text| bar.suspend(|| crate::say(&format!("cltape: {}", printable(text)))),
+            progress: &|text| bar.set_message(text.to_owned()),
+        });
+        bar.finish_and_clear();
+        result
+    }
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<Verdict> {
+        let recording = self.input.open()?;
+        let reduced =
+            self.search.run(self.command, |reduce| reduce.run(&recording, &self.output, false))?;
+        Ok(conclude(&reduced, &self.output))
+    }
+}
+
+/// Says how far a reduction got, and where its result is.
+pub(super) fn conclude(reduced: &Reduced, place: &std::path::Path) -> Verdict {
+    let &Reduced { calls_before, calls, runs, is_interrupted, .. } = reduced;
+    crate::say(&printable(&format!(
+        "cltape: {} {} to {calls} in {}; the result is in {}",
+        if is_interrupted { "interrupted, having reduced" } else { "reduced" },
+        counted(calls_before as u64, "call", "calls"),
+        counted(runs, "run", "runs"),
+        place.display()
+    )));
+    if is_interrupted { super::INTERRUPTED } else { crate::done(()) }
+}

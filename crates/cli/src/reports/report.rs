@@ -1,0 +1,40 @@
+//! `cltape report`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cltape_format::text::printable;
+use cltape_repro::{REPORT, write_report};
+use cltape_testkit::Verdict;
+
+use super::options::Input;
+use super::reduce::{Search, conclude};
+
+/// Make a bug report for a vendor: reduce a capture, export it as C, and describe the failure
+#[derive(clap::Args)]
+#[command(after_help = "Example: cltape report crash.cltape -o bug/")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    input: Input,
+
+    /// The folder to write, which must be new or empty
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    search: Search,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<Verdict> {
+        let recording = self.input.open()?;
+        let (reduced, disclosed) =
+            self.search.run(Vec::new(), |reduce| write_report(&recording, reduce, &self.output))?;
+        let verdict = conclude(&reduced, &self.output.join(REPORT));
+        crate::say(&printable(&format!(
+            "cltape: the folder discloses:\n  {}",
+            disclosed.join("\n  ")
+        )));
+        Ok(verdict)
+    }
+}

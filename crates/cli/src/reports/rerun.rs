@@ -1,0 +1,41 @@
+//! `cltape rerun`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cltape_repro::Rerun;
+
+use super::options::{Input, Setup};
+
+/// Issue a capture's calls to a driver, and compare statuses and data with the recording
+#[derive(clap::Args)]
+#[command(
+    after_help = "This runs the capture's kernels, so trust a capture as you would a program.",
+    group = clap::ArgGroup::new("other_run").args(["reference", "output"]).multiple(true),
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    setup: Setup,
+
+    /// Read back what each launch may have written, to find the first kernel that differs
+    #[arg(long, requires = "other_run")]
+    read_back: bool,
+
+    /// Record the rerun, for `cltape diff`
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// Gives whether nothing differs.
+    pub(super) fn run(self) -> Result<bool> {
+        let Arguments { input, setup, read_back, output } = self;
+        let recording = input.open()?;
+        cltape_repro::catch_interrupts()?;
+        let rerun = Rerun { setup: setup.into(), read_back, output, say: crate::say };
+        rerun.run(&recording, &mut std::io::stdout())
+    }
+}

@@ -1,0 +1,38 @@
+//! Writing a file that is not a capture.
+
+use std::fs::Permissions;
+use std::io::{BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use cltape_format::Capture;
+
+/// Refuses a path that a new file should not take.
+pub(crate) fn check(path: &Path) -> Result<()> {
+    if Capture::open(path).is_ok() {
+        bail!("{} is a capture, and is not overwritten; give -o another name", path.display());
+    } else if path.exists() && !path.is_file() {
+        bail!("{} is not a file; give -o the name of one", path.display());
+    }
+    Ok(())
+}
+
+/// What is at `path` stays until the new file is whole.
+pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let unwritable = |error: std::io::Error| {
+        anyhow!(
+            "cannot write {}: {}; give -o a path in a folder that can be written",
+            path.display(),
+            error.kind()
+        )
+    };
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(unwritable)?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".cltape-").permissions(Permissions::from_mode(0o666));
+    let draft = builder.tempfile_in(target.parent().unwrap_or(&target)).map_err(unwritable)?;
+    let mut out = BufWriter::new(draft.as_file());
+    write(&mut out)?;
+    out.into_inner().map_err(|error| unwritable(error.into_error()))?;
+    draft.persist(&target).map(drop).map_err(|error| unwritable(error.error))
+}

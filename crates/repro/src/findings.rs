@@ -1,0 +1,160 @@
+//! The statuses and outputs in which two runs of the same calls differ.
+
+use std::fmt::Write;
+
+use anyhow::{Result, ensure};
+use cltape_api::{cl, status_name};
+use cltape_format::Blob;
+use cltape_testkit::counted;
+
+use crate::data::Data;
+use crate::flow::Facts;
+use crate::numbers::{Mismatch, Tolerance, excuse_unwritten};
+use crate::recording::Plan;
+use crate::target::Outcome;
+use crate::trace::Trace;
+
+/// Calls are named by their positions in the first of the two runs.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// A call and its error in each run.
+    pub(crate) statuses: Vec<(usize, [Option<i32>; 2])>,
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) compared: usize,
+    /// The bytes that were not compared, as the rerun never wrote them.
+    pub(crate) unwritten: usize,
+}
+
+pub(crate) struct Output {
+    pub(crate) item: usize,
+    /// What the first run gave.
+    pub(crate) expected: Blob,
+    pub(crate) mismatch: Mismatch,
+}
+
+/// How a call ended, where `None` is success.
+pub(crate) fn status_text(error: Option<i32>) -> String {
+    match error {
+        Some(cl::CL_SUCCESS) => "NULL with CL_SUCCESS".into(),
+        error => status_name(error.unwrap_or(cl::CL_SUCCESS)),
+    }
+}
+
+/// Two lines, one for each side.
+pub(crate) fn sides(names: [&str; 2], texts: [String; 2]) -> String {
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    format!("  {:width$}  {}\n  {:width$}  {}", names[0], texts[0], names[1], texts[1])
+}
+
+impl Findings {
+    /// Compares a rerun with a rerun on a reference driver, or else with the recording. With
+    /// `is_judged`, a read that is known to be wrong is compared with what it should give.
+    pub(crate) fn of_rerun(
+        plan: &Plan,
+        data: &Data,
+        (reference, outcome): (Option<&Outcome>, &Outcome),
+        tolerance: Tolerance,
+        is_judged: bool,
+    ) -> Result<Findings> {
+        let mut findings = Findings::default();
+        for (op, step) in plan.script.steps().filter(|(_, step)| step.is_compared) {
+            let item = &plan.trace.items[step.item];
+            let recorded = item.reply.as_ref().map(|_| item.error());
+            let expected = reference.map_or(recorded, |reference| reference.error(op));
+            if let Some((expected, actual)) =
+                expected.zip(outcome.error(op)).filter(|(a, b)| a != b)
+            {
+                findings.statuses.push((step.item, [expected, actual]));
+            }
+        }
+        for (op, check) in plan.script.checks() {
+            let known =
+                plan.trace.items[check.item].correct.filter(|_| is_judged).or(check.recorded);
+            let expected = reference.map_or(known, |reference| reference.seen.get(&op).copied());
+            let Some((expected, &actual)) = expected.zip(outcome.seen.get(&op)) else { continue };
+            findings.compared += 1;
+            if expected == actual {
+                continue;
+            }
+            let element = tolerance.element.unwrap_or(check.element).fitting(check.at.size[0]);
+            let (mut wanted, got) = (data.read(expected)?, data.read(actual)?);
+            let number = plan.trace.items[check.item].number;
+            ensure!(
+                wanted.len() == got.len(),
+                "the data of call {number} is not of the size that it read; if the capture was edited, correct it"
+            );
+            if check.is_doubtful && reference.is_none() {
+                findings.unwritten += excuse_unwritten(&mut wanted, &got, element);
+            }
+            if let Some(mismatch) = Mismatch::of(&wanted, &got, element, tolerance.ulps) {
+                let expected = if is_judged { data.add(&wanted)? } else { expected };
+                findings.outputs.push(Output { item: check.item, expected, mismatch });
+            }
+        }
+        Ok(findings)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.statuses.is_empty() && self.outputs.is_empty()
+    }
+
+    /// The differing output that was computed first.
+    pub(crate) fn first_output(&self, trace: &Trace, facts: &[Facts]) -> Option<&Output> {
+        self.outputs.iter().min_by_key(|output| {
+            let launch = facts[output.item].origin.as_ref();
+            launch.map_or(trace.items[output.item].number, |launch| launch.number)
+        })
+    }
+
+    /// A paragraph for the first status and one for the first output.
+    pub(crate) fn describe(&self, trace: &Trace, facts: &[Facts], names: [&str; 2]) -> String {
+        let mut text = String::new();
+        if let Some(&(at, errors)) = self.statuses.first() {
+            let count = counted(self.statuses.len() as u64, "status differs", "statuses differ");
+            _ = writeln!(text, "{count}, first at {}", headline(trace, facts, at));
+            _ = writeln!(text, "{}", sides(names, errors.map(status_text)));
+        }
+        if let Some(output) = self.first_output(trace, facts) {
+            let verb = if self.outputs.len() == 1 { "differs" } else { "differ" };
+            let total = counted(self.compared as u64, "output", "outputs");
+            let subject = output_name(trace, facts, output.item);
+            _ = writeln!(text, "{} of {total} {verb}, first {subject}", self.outputs.len());
+            _ = writeln!(text, "{}", output.mismatch.describe(names));
+        }
+        text
+    }
+}
+
+/// A call by its number, entry point and kernel.
+pub(crate) fn headline(trace: &Trace, facts: &[Facts], at: usize) -> String {
+    let (item, kernel) = (&trace.items[at], facts[at].kernel.as_ref());
+    let kernel = kernel.map(|name| format!(" of kernel {name:?}")).unwrap_or_default();
+    format!("call {}, {}{kernel}", item.number, item.call.row().symbol())
+}
+
+/// What a read gives, by the launch that wrote it.
+pub(crate) fn output_name(trace: &Trace, facts: &[Facts], at: usize) -> String {
+    let item = &trace.items[at];
+    match &facts[at].origin {
+        Some(origin) if item.is_read_back => {
+            format!("{}, after call {}", origin.describe(), origin.number)
+        }
+        Some(origin) => format!(
+            "{}, launched by call {} and read by call {}",
+            origin.describe(),
+            origin.number,
+            item.number
+        ),
+        None => format!("the data of {}", headline(trace, facts, at)),
+    }
+}
+
+impl Outcome {
+    /// How a call ended, if it was made and returned.
+    pub(crate) fn error(&self, op: usize) -> Option<Option<i32>> {
+        let failed = self.failed.get(&op).copied();
+        let has_returned =
+            self.last.is_some_and(|last| op < last || (op == last && self.has_ended));
+        (has_returned || failed.is_some()).then_some(failed)
+    }
+}

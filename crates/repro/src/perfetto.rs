@@ -1,0 +1,250 @@
+//! A capture as a timeline, in the JSON trace format that Perfetto opens.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use cltape_api::{Id, cl};
+use cltape_format::text::{CallLine, RecordLine, shell_words};
+use cltape_format::{Notified, Record, Recorded};
+use rustc_hash::FxHashMap;
+use serde_json::{Value as Json, json};
+
+use crate::findings::status_text;
+use crate::flow::Flow;
+use crate::progress::Progress;
+use crate::recording::Recording;
+use crate::trace::Item;
+
+/// The tracks of queues come after those of threads.
+const FIRST_QUEUE: u64 = 1 << 20;
+
+struct Command {
+    name: String,
+    is_launch: bool,
+    queue: Id,
+    thread: u32,
+    enqueued: u64,
+    /// When the application could first know that it was complete.
+    known: Option<u64>,
+    /// What the application was told of its times, by query.
+    profile: BTreeMap<u32, u64>,
+}
+
+struct Timeline<'a> {
+    emit: &'a mut dyn FnMut(Json) -> Result<()>,
+    flow: Flow,
+    progress: Progress,
+    commands: BTreeMap<usize, Command>,
+    events: FxHashMap<Id, usize>,
+    threads: Vec<u32>,
+    unfinished: Vec<(Json, u64)>,
+    now: u64,
+}
+
+pub fn write_timeline(recording: &Recording, path: &Path) -> Result<()> {
+    crate::files::check(path)?;
+    crate::files::replace(path, |out| {
+        write!(out, "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[")?;
+        let mut separator = "";
+        for (&process, pid) in recording.processes.iter().zip(1..) {
+            let capture = &recording.data.capture;
+            let (about, mut ids) = (&capture.processes()[process], FxHashMap::default());
+            let mut emit = |mut event: Json| {
+                event["pid"] = pid.into();
+                // Times are in microseconds, and the ids of arrows and spans count in the whole file.
+                for (key, offset) in [("ts", about.started), ("dur", 0)] {
+                    if let Some(time) = event[key].as_u64() {
+                        event[key] = (time.saturating_add(offset) as f64 / 1e3).into();
+                    }
+                }
+                if let Some(id) = event["id"].as_u64() {
+                    let next = ids.len() as u64 + (pid << 32);
+                    event["id"] = (*ids.entry(id).or_insert(next)).into();
+                }
+                Ok(write!(out, "{}\n{event}", std::mem::replace(&mut separator, ","))?)
+            };
+            let name = if about.command.is_empty() {
+                format!("process {pid}")
+            } else {
+                shell_words(&about.command)
+            };
+            emit(json!({"ph": "M", "name": "process_name", "args": {"name": name}}))?;
+            let records = capture.records(process).collect::<Result<Vec<_>, _>>();
+            let records = records.with_context(|| recording.data.path.display().to_string())?;
+            let own = records.iter().rposition(|it| *it == Record::Fork).unwrap_or(0);
+            let mut timeline = Timeline::new(&mut emit);
+            records
+                .into_iter()
+                .enumerate()
+                .skip(own)
+                .try_for_each(|(at, it)| timeline.take(at + 1, it))?;
+            timeline.finish()?;
+        }
+        Ok(writeln!(out, "\n]}}")?)
+    })
+}
+
+impl<'a> Timeline<'a> {
+    fn new(emit: &'a mut dyn FnMut(Json) -> Result<()>) -> Timeline<'a> {
+        Timeline {
+            emit,
+            flow: Flow::default(),
+            progress: Progress::default(),
+            commands: BTreeMap::new(),
+            events: FxHashMap::default(),
+            threads: Vec::new(),
+            unfinished: Vec::new(),
+            now: 0,
+        }
+    }
+
+    fn name_track(&mut self, track: u64, name: String) -> Result<()> {
+        (self.emit)(json!({"ph": "M", "name": "thread_name", "tid": track, "args": {"name": name}}))
+    }
+
+    fn meet(&mut self, thread: u32, time: u64) -> Result<()> {
+        self.now = self.now.max(time);
+        if self.threads.contains(&thread) {
+            return Ok(());
+        }
+        self.threads.push(thread);
+        self.name_track(thread.into(), format!("thread {thread}"))
+    }
+
+    fn take(&mut self, number: usize, record: Record) -> Result<()> {
+        let (track, scope) = match record {
+            Record::Call(recorded) => return self.call(number, recorded),
+            Record::Return { .. } | Record::Fork => return Ok(()),
+            Record::Callback { thread, time, ref notified } => {
+                self.meet(thread, time)?;
+                if let &Notified::Event { event, status: ..=0 } = notified {
+                    let complete = self.progress.shown(&[event]);
+                    self.know(complete, time);
+                }
+                (json!({"tid": thread, "ts": time}), "t")
+            }
+            _ => (json!({"tid": 1, "ts": self.now}), "p"),
+        };
+        let name = RecordLine(&record).to_string();
+        (self.emit)(
+            json!({"ph": "i", "s": scope, "name": name, "tid": track["tid"], "ts": track["ts"]}),
+        )
+    }
+
+    fn call(&mut self, number: usize, recorded: Recorded) -> Result<()> {
+        let (thread, time, duration) =
+            (recorded.thread, recorded.time, recorded.duration.unwrap_or(0));
+        let item = Item::new(number, recorded);
+        let (call, facts, end) = (&item.call, self.flow.take(&item), time.saturating_add(duration));
+        self.meet(thread, end)?;
+        let status =
+            if item.reply.is_some() { status_text(item.error()) } else { "never returned".into() };
+        let details =
+            json!({"number": number, "call": CallLine(call).to_string(), "status": status});
+        let slice = json!({"ph": "X", "name": call.row().symbol(), "tid": thread, "ts": time, "dur": duration, "args": details});
+        match &item.reply {
+            None => self.unfinished.push((slice, time)),
+            Some(_) => (self.emit)(slice)?,
+        }
+        if let Some(place) = self.progress.place(call).filter(|_| item.error().is_none()) {
+            let entry = call.row().symbol().trim_start_matches("clEnqueue");
+            let command = Command {
+                name: facts.kernel.as_deref().unwrap_or(entry).into(),
+                is_launch: facts.launches,
+                queue: place.queue,
+                thread,
+                enqueued: time,
+                known: None,
+                profile: BTreeMap::new(),
+            };
+            self.commands.insert(number, command);
+            self.events.extend(item.reply.iter().map(|reply| (reply.event(call), number)));
+        }
+        let mut complete = self.progress.take(number, call, item.reply.as_ref());
+        let answer = item.reply.as_ref().and_then(|reply| reply.info(call)).map(|it| it.int());
+        match (call.query(), answer) {
+            (Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS), Some(status)) if status as i64 <= 0 => {
+                complete = self.progress.shown(&[call.subject()]);
+            }
+            (
+                Some(query @ cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END),
+                Some(time),
+            ) => {
+                let command =
+                    self.events.get(&call.subject()).and_then(|it| self.commands.get_mut(it));
+                command.map(|command| command.profile.insert(query, time));
+            }
+            _ => {}
+        }
+        self.know(complete, end);
+        Ok(())
+    }
+
+    fn know(&mut self, complete: Vec<usize>, time: u64) {
+        for number in complete {
+            self.commands.entry(number).and_modify(|command| command.known = Some(time));
+        }
+    }
+
+    fn finish(mut self) -> Result<()> {
+        for (mut slice, time) in std::mem::take(&mut self.unfinished) {
+            slice["dur"] = (self.now - time).into();
+            (self.emit)(slice)?;
+        }
+        // The device's clock is set so that no command starts before it was enqueued.
+        let mut offsets: BTreeMap<Id, i128> = BTreeMap::new();
+        for command in self.commands.values() {
+            let offset = offsets.entry(command.queue).or_insert(i128::MIN);
+            if let Some(&earliest) =
+                command.profile.values().min().filter(|_| command.measured().is_some())
+            {
+                *offset = (*offset).max(i128::from(command.enqueued) - i128::from(earliest));
+            }
+        }
+        for (queue, _) in offsets.iter().filter(|(_, offset)| **offset != i128::MIN) {
+            self.name_track(
+                FIRST_QUEUE + u64::from(queue.number()),
+                format!("{queue}, as profiled"),
+            )?;
+        }
+        for (number, command) in std::mem::take(&mut self.commands) {
+            let (track, category) = (
+                FIRST_QUEUE + u64::from(command.queue.number()),
+                if command.is_launch { "kernel" } else { "command" },
+            );
+            let Command { name, enqueued, queue, .. } = &command;
+            if let Some((start, end)) = command.measured() {
+                let time = (i128::from(start) + offsets[queue]) as u64;
+                (self.emit)(
+                    json!({"ph": "X", "cat": category, "name": name, "tid": track, "ts": time, "dur": end - start, "args": {"number": number}}),
+                )?;
+                (self.emit)(
+                    json!({"ph": "s", "cat": "enqueue", "name": "enqueue", "id": number, "tid": command.thread, "ts": enqueued}),
+                )?;
+                (self.emit)(
+                    json!({"ph": "f", "bp": "e", "cat": "enqueue", "name": "enqueue", "id": number, "tid": track, "ts": time}),
+                )?;
+                continue;
+            }
+            // Spans of one name share a track, on which they may overlap.
+            let lane = format!("{queue}, from enqueue until known complete: {name}");
+            for (phase, time) in [("b", *enqueued), ("e", command.known.unwrap_or(self.now))] {
+                (self.emit)(
+                    json!({"ph": phase, "cat": category, "name": lane, "id": number, "tid": command.thread, "ts": time, "args": {"number": number}}),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Command {
+    /// When it started and ended on the device's clock, if the application asked.
+    fn measured(&self) -> Option<(u64, u64)> {
+        let time = |query| self.profile.get(&query).copied();
+        time(cl::CL_PROFILING_COMMAND_START)
+            .zip(time(cl::CL_PROFILING_COMMAND_END))
+            .filter(|(start, end)| start <= end)
+    }
+}

@@ -1,0 +1,156 @@
+//! An open capture, and its processes as plans to run.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use cltape_api::{Entry, Value, cl};
+use cltape_format::{Exit, Purpose};
+use cltape_testkit::counted;
+use tempfile::TempDir;
+
+use crate::data::Data;
+use crate::devices::{Devices, IDENTITY};
+use crate::flow::Facts;
+use crate::script::Script;
+use crate::target::{Attempt, Outcome, Target};
+use crate::trace::programs::{Binaries, binaries};
+use crate::trace::{Item, Trace};
+
+/// The least time that a call is given before it counts as a hang.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Recording {
+    pub(crate) data: Data,
+    pub(crate) devices: Devices,
+    /// The application's processes that are to be worked on.
+    pub(crate) processes: Vec<usize>,
+    _scratch: TempDir,
+}
+
+/// A trace, with all that follows from it.
+pub(crate) struct Plan {
+    pub(crate) trace: Trace,
+    pub(crate) facts: Vec<Facts>,
+    pub(crate) script: Script,
+}
+
+impl Recording {
+    /// `process` picks one of the application's processes, counting from 1.
+    pub fn open(path: &Path, process: Option<usize>) -> Result<Recording> {
+        let scratch = tempfile::Builder::new().prefix("cltape-").tempdir().with_context(|| {
+            format!("cannot use {}; set TMPDIR to another folder", std::env::temp_dir().display())
+        })?;
+        let data = Data::open(path, scratch.path())?;
+        let devices = Devices::of(&data.capture).with_context(|| path.display().to_string())?;
+        let mut recording = Recording { data, devices, processes: Vec::new(), _scratch: scratch };
+        let all = recording.applications();
+        recording.processes = match process.map(|number| all.get(number.wrapping_sub(1))) {
+            _ if all.is_empty() => bail!("{} holds no application's calls", path.display()),
+            None => all,
+            Some(Some(&chosen)) => vec![chosen],
+            Some(None) => bail!(
+                "{} has {}; `cltape info` lists them, and --process counts them from 1",
+                path.display(),
+                counted(all.len() as u64, "process", "processes")
+            ),
+        };
+        Ok(recording)
+    }
+
+    /// What to tell the user if the file was cut short.
+    pub fn torn(&self) -> Option<String> {
+        self.data.capture.torn()
+    }
+
+    pub(crate) fn applications(&self) -> Vec<usize> {
+        let processes = self.data.capture.processes();
+        (0..processes.len()).filter(|&at| processes[at].purpose == Purpose::Application).collect()
+    }
+
+    /// Refuses a capture that lacks what its calls would send.
+    pub(crate) fn require_whole(&self) -> Result<()> {
+        if !self.data.capture.redacted().is_nothing() {
+            bail!(
+                "{} has had data or sources redacted, so its calls cannot be issued; use the capture that it was made from",
+                self.data.path.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.data.capture.run().exit.is_some_and(|exit| exit != Exit::Status(0))
+    }
+
+    pub(crate) fn plan(&self, trace: Trace) -> Plan {
+        let facts = Facts::of(&trace);
+        Plan { script: Script::of(&trace, &facts, &self.devices), trace, facts }
+    }
+
+    /// The trace with sources in place of the binaries that were built from them, if it has any.
+    pub(crate) fn with_sources(&self, trace: &Trace) -> Result<Option<Trace>> {
+        if trace.items.iter().flat_map(binaries).next().is_none() {
+            return Ok(None);
+        }
+        Ok(Binaries::of(&self.data, &self.applications())?.replace(trace))
+    }
+
+    /// A process as these targets can run it. A binary fits only the driver that made it.
+    pub(crate) fn trace_for(&self, process: usize, targets: &[&Target]) -> Result<Trace> {
+        let trace = Trace::read(&self.data, process)?;
+        let (Some(portable), Some(&device)) = (self.with_sources(&trace)?, trace.devices().first())
+        else {
+            return Ok(trace);
+        };
+        let query = [Value::Id(device), Value::Int(cl::CL_DEVICE_NAME.into())];
+        let items = vec![Item::added(0, Entry::clGetDeviceInfo, query)];
+        let probe = self.plan(Trace { items, death: None, ..trace.clone() });
+        let recorded = IDENTITY.map(|query| self.devices.text(device, query));
+        for target in targets {
+            let found = self.run(&probe, target, PATIENCE, 0)?.devices;
+            if found.first().is_none_or(|(_, identity)| *identity != recorded) {
+                return Ok(portable);
+            }
+        }
+        Ok(trace)
+    }
+
+    pub(crate) fn run(
+        &self,
+        plan: &Plan,
+        on: &Target,
+        limit: Duration,
+        number: u64,
+    ) -> Result<Outcome> {
+        on.run(&Attempt { script: &plan.script, data: &self.data, limit, number, capture: None })
+    }
+}
+
+impl Trace {
+    /// How long a call may take on another device before it counts as a hang.
+    pub(crate) fn patience(&self) -> Duration {
+        let longest = self.items.iter().filter_map(|item| item.duration).max().unwrap_or(0);
+        Duration::from_nanos(longest.saturating_mul(5)).max(PATIENCE)
+    }
+}
+
+impl Plan {
+    /// What will not be as it was in the recording.
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
+        if let Some(&(first, cause)) = self.script.left_out.first() {
+            let item = &self.trace.items[first];
+            caveats.push(format!(
+                "{} cannot be issued; the first is call {}, {}, with {cause}",
+                counted(self.script.left_out.len() as u64, "call", "calls"),
+                item.number,
+                item.call.entry.name(),
+            ));
+        }
+        if self.trace.items.iter().any(|item| item.call.entry == Entry::clSetKernelExecInfo) {
+            caveats.push("pointers that are stored inside SVM keep their recorded values".into());
+        }
+        caveats
+    }
+}

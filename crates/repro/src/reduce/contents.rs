@@ -1,0 +1,162 @@
+//! Shrinking what the calls carry: their sources and their data.
+
+use anyhow::Result;
+use cltape_api::{Group, Kind, Value, cl};
+use cltape_format::Attachment;
+use rustix::process::Signal;
+
+use super::{Reducer, bisect};
+use crate::failure::Failure;
+use crate::trace::{Death, Item, Trace, programs};
+use crate::{outline, read_back};
+
+/// Has a call that creates memory from a copy of the host's create it empty.
+fn create_empty(item: &mut Item) {
+    let is_flags = |kind| kind == Kind::Flags(Group::MemFlags);
+    let flags = item.call.find(is_flags).int();
+    // The pitches of an image are only valid with data.
+    if flags & cl::CL_MEM_COPY_HOST_PTR != 0
+        && item.call.position(|kind| kind == Kind::Format).is_none()
+    {
+        item.set(is_flags, Value::Int(flags & !cl::CL_MEM_COPY_HOST_PTR));
+        item.set(|kind| kind == Kind::HostPtr, Value::Null);
+        item.attachments.clear();
+    }
+}
+
+impl Reducer<'_> {
+    /// A vendor can read a source, and not a binary.
+    pub(super) fn use_sources(&mut self) -> Result<()> {
+        match self.judge.recording.with_sources(&self.best.trace)? {
+            Some(trace) => self.offer(trace).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Drops the kernels that no call creates, and then the functions that only they called.
+    pub(super) fn drop_functions(&mut self) -> Result<()> {
+        for at in 0..self.best.trace.items.len() {
+            while let Some(text) = programs::source(&self.best.trace.items[at]) {
+                let mut unused = outline::unused_functions(&text);
+                let kernels: Vec<_> =
+                    self.best.facts.iter().filter_map(|it| it.kernel.clone()).collect();
+                unused.retain(|(name, _)| kernels.iter().all(|kernel| kernel.as_bytes() != *name));
+                let mut kept = vec![true; text.len()];
+                let has_dropped = bisect(&unused, |functions| {
+                    let mut fewer = kept.clone();
+                    functions.iter().for_each(|(_, range)| fewer[range.clone()].fill(false));
+                    let left: Vec<_> =
+                        text.iter().zip(&fewer).filter(|it| *it.1).map(|it| *it.0).collect();
+                    let mut trace = self.best.trace.clone();
+                    programs::set_source(&mut trace.items[at], left.trim_ascii_start());
+                    let drops = !left.trim_ascii().is_empty() && self.offer(trace)?;
+                    if drops {
+                        kept = fewer;
+                    }
+                    Ok(drops)
+                })?;
+                if !has_dropped {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether other data would be a fair test. Without a reference, nothing says what the right
+    /// result is, and bad data alone can make a kernel fault or spin.
+    fn may_change_data(&self) -> bool {
+        let is_fault =
+            |signal| [Signal::SEGV, Signal::BUS, Signal::FPE].map(Signal::as_raw).contains(&signal);
+        match self.judge.failure() {
+            _ if self.judge.settings.setup.reference.is_some() => true,
+            Some(Failure::Death(site)) => matches!(site.death, Death::Signal(it) if !is_fault(it)),
+            Some(Failure::Error { .. }) => true,
+            Some(Failure::WrongResult) | None => false,
+        }
+    }
+
+    /// Sends nothing, or zeros, wherever the data does not matter, so that none of it is disclosed.
+    pub(super) fn clear_data(&mut self) -> Result<()> {
+        let items = &self.best.trace.items;
+        let senders: Vec<_> = (0..items.len()).filter(|&at| items[at].sent().is_some()).collect();
+        if !self.may_change_data() {
+            return Ok(());
+        }
+        let data = &self.judge.recording.data;
+        let needs_values =
+            matches!(self.judge.failure(), Some(Failure::WrongResult)) || self.judge.is_hang();
+        let cleared = bisect(&senders, |senders| {
+            let mut trace = self.best.trace.clone();
+            for &at in senders {
+                for attachment in &mut trace.items[at].attachments {
+                    if let Attachment::Sent(blob) = attachment {
+                        *blob = data.add(&vec![0; blob.length as usize])?;
+                    }
+                }
+            }
+            let mut without = trace.clone();
+            senders.iter().for_each(|&at| create_empty(&mut without.items[at]));
+            if !needs_values && self.offer(without)? {
+                return Ok(true);
+            }
+            self.offer(trace)
+        });
+        cleared.map(drop)
+    }
+
+    /// Gives the last launch its inputs as data, in place of the commands that computed them.
+    pub(super) fn replace_computation(&mut self) -> Result<bool> {
+        let has_moved = match self.judge.failure() {
+            // What the device computed before may be what is wrong.
+            Some(Failure::WrongResult) if self.judge.settings.setup.reference.is_none() => {
+                return Ok(false);
+            }
+            Some(Failure::WrongResult) => self.blame_first_wrong_launch()?,
+            Some(_) => false,
+            None => return Ok(false),
+        };
+        let (trace, facts) = (&self.best.trace, &self.best.facts);
+        let last = facts.iter().rposition(|facts| facts.launches && facts.kernel.is_some());
+        let Some(last) = last.filter(|&last| facts[..last].iter().any(|it| it.launches)) else {
+            return Ok(has_moved);
+        };
+        let (launch, objects) = (&trace.items[last], read_back::objects(&facts[last], |_| true));
+        let with = |added: Vec<_>, end: usize| {
+            let mut items = [&trace.items[..last], &added, &trace.items[last..end]].concat();
+            read_back::open_to_host(&mut items);
+            Trace { items, ..trace.clone() }
+        };
+        let reads =
+            objects.iter().map(|(id, memory)| read_back::read(launch, *id, memory)).collect();
+        let probe = self.judge.recording.plan(with(reads, last));
+        let outcome = self.judge.run(&probe, None)?;
+        let seen = probe.script.checks().filter(|(_, check)| check.item >= last);
+        let writes = seen.filter_map(|(op, check)| {
+            let (id, memory) = objects[check.item - last];
+            Some(read_back::write(launch, id, memory, *outcome.seen.get(&op)?))
+        });
+        let changed = with(writes.collect(), trace.items.len());
+        let seeds = changed.items.len() - (trace.items.len() - last)..changed.items.len();
+        let slice = self.graph(changed).slice(seeds);
+        Ok(self.offer(slice)? || has_moved)
+    }
+
+    /// Reads back after every launch, and keeps the first that goes wrong.
+    fn blame_first_wrong_launch(&mut self) -> Result<bool> {
+        if self.best.facts.iter().filter(|facts| facts.launches).count() < 2 {
+            return Ok(false);
+        }
+        let plan = self.judge.recording.plan(read_back::after_each_launch(&self.best.trace));
+        let (outcome, reference) = (self.judge.run(&plan, None)?, self.judge.run_reference(&plan)?);
+        let findings = self.judge.compare(&plan, (reference.as_ref(), &outcome))?;
+        let Some(first) = findings.first_output(&plan.trace, &plan.facts) else { return Ok(false) };
+        let mut trace = plan.trace.clone();
+        trace.blame(first.item, Some(first.expected));
+        trace.items.truncate(first.item + 1);
+        trace.items[first.item].set_received(first.expected);
+        trace.items.retain(|item| item.is_culprit || !item.is_read_back);
+        let slice = self.graph(trace).slice([]);
+        self.offer(slice)
+    }
+}

@@ -1,0 +1,198 @@
+//! Shrinking a capture while its failure stays the same one.
+
+mod calls;
+mod contents;
+mod judge;
+mod result;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use cltape_testkit::{Output, counted};
+
+use crate::failure::Failure;
+use crate::findings::Findings;
+use crate::recording::{Plan, Recording};
+use crate::rerun::Setup;
+use crate::target::Interrupted;
+use crate::trace::Trace;
+use judge::{Judge, Test};
+pub use result::Reduced;
+
+pub struct Reduce<'a> {
+    pub setup: Setup,
+    /// The call whose failure to keep, by its number in `cltape dump`.
+    pub call: Option<usize>,
+    /// If not empty, a capture fails when this command, given its path, exits with 0.
+    pub command: Vec<OsString>,
+    /// How often to run the same calls before concluding that they do not fail.
+    pub tries: u32,
+    /// Told of each stage and warning.
+    pub say: &'a dyn Fn(&str),
+    /// Told how far the work is, before each run.
+    pub progress: &'a dyn Fn(&str),
+}
+
+/// A reduction in progress.
+struct Reducer<'a> {
+    judge: Judge<'a>,
+    /// The smallest calls that have failed.
+    best: Plan,
+    output: &'a Output,
+}
+
+impl Reduce<'_> {
+    /// Writes the reduced capture to `output`, and each step towards it before that. With
+    /// `counts`, it also finds out how often the result fails.
+    pub fn run(&self, recording: &Recording, output: &Path, counts: bool) -> Result<Reduced> {
+        recording.require_whole()?;
+        if output.canonicalize().ok() == recording.data.path.canonicalize().ok() {
+            bail!("{} is the capture to reduce; give -o another name", output.display());
+        }
+        let output = Output::new(output)?;
+        output.draft(|_| Ok(()))?;
+        let (test, trace) = self.find_failure(recording)?;
+        let best = recording.plan(trace);
+        best.caveats().iter().for_each(|caveat| (self.say)(&format!("warning: {caveat}")));
+        if let Test::Fails(failure) = &test {
+            (self.say)(&format!("reducing {}", failure.describe(&best.trace, &best.facts)));
+        }
+        let (original, limit) =
+            (best.trace.clone(), self.setup.limit.unwrap_or(best.trace.patience()));
+        let mut reducer =
+            Reducer { judge: Judge::new(self, recording, test, limit), best, output: &output };
+        reducer.slice()?;
+        let is_interrupted = match reducer.shrink() {
+            Err(error) if error.is::<Interrupted>() => true,
+            shrunk => shrunk.map(|()| false)?,
+        };
+        reducer.finish(&original, is_interrupted, counts)
+    }
+
+    /// The failure is the recording's if it shows one. Otherwise a rerun has to show it.
+    fn find_failure(&self, recording: &Recording) -> Result<(Test, Trace)> {
+        let is_one = recording.processes.len() == 1;
+        if !is_one && (self.call.is_some() || !self.command.is_empty()) {
+            bail!("the capture has several processes; choose one with --process");
+        }
+        if !self.command.is_empty() {
+            return Ok((Test::Command, Trace::read(&recording.data, recording.processes[0])?));
+        }
+        let read = |&process: &usize| recording.trace_for(process, &self.setup.targets());
+        let traces = recording.processes.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let recorded = |guesses| -> Result<_> {
+            for mut trace in traces.iter().cloned() {
+                trace.blame_recorded(self.call, guesses)?;
+                let found = Failure::recorded(&trace, &crate::flow::Facts::of(&trace));
+                if let Some(failure) = found {
+                    return Ok(Some((Test::Fails(failure), trace)));
+                }
+            }
+            Ok(None)
+        };
+        for guesses in [false, recording.has_failed()] {
+            if let Some(found) = recorded(guesses)? {
+                return Ok(found);
+            }
+        }
+        for trace in &traces {
+            if let Some((failure, trace)) =
+                self.observe(recording, &recording.plan(trace.clone()))?
+            {
+                return Ok((Test::Fails(failure), trace));
+            }
+        }
+        match recorded(true)? {
+            Some(found) => Ok(found),
+            None => bail!(
+                "there is no failure to reduce: no call fails, and a rerun gives the same results; \
+                 name a driver whose results are correct with --reference, or give a command after --"
+            ),
+        }
+    }
+
+    fn observe(&self, recording: &Recording, plan: &Plan) -> Result<Option<(Failure, Trace)>> {
+        let Setup { target, reference, tolerance, limit } = &self.setup;
+        let limit = limit.unwrap_or(plan.trace.patience());
+        (self.progress)("looking for a failure");
+        let outcome = recording.run(plan, target, limit, 0)?;
+        let reference =
+            reference.as_ref().map(|it| recording.run(plan, it, limit, 0)).transpose()?;
+        let runs = (reference.as_ref(), &outcome);
+        let findings = Findings::of_rerun(plan, &recording.data, runs, *tolerance, true)?;
+        Ok(Failure::observed(plan, &outcome, &findings))
+    }
+}
+
+impl Reducer<'_> {
+    fn shrink(&mut self) -> Result<()> {
+        self.judge.measure(&self.best)?;
+        self.drop_calls()?;
+        self.announce("the calls that are needed");
+        self.use_sources()?;
+        if self.replace_computation()? {
+            self.drop_calls()?;
+            self.announce("earlier computation replaced by its data");
+        }
+        self.drop_functions()?;
+        self.clear_data()
+    }
+
+    /// Takes these calls as the best so far, if they still fail.
+    fn offer(&mut self, trace: Trace) -> Result<bool> {
+        let plan = self.judge.recording.plan(trace);
+        let fails = self.judge.accepts(&plan, self.best.trace.items.len())?;
+        if fails {
+            self.best = plan;
+            save(&self.best.trace, &self.judge.recording.data, self.output)?;
+        }
+        Ok(fails)
+    }
+
+    fn announce(&self, stage: &str) {
+        let calls = counted(self.best.trace.items.len() as u64, "call", "calls");
+        (self.judge.settings.say)(&format!("{calls}: {stage}"));
+    }
+}
+
+fn save(trace: &Trace, data: &crate::data::Data, output: &Output) -> Result<()> {
+    let draft =
+        output.draft(|out| Ok(trace.write(data, out).map(drop).map_err(std::io::Error::other)?));
+    output.commit(draft?)
+}
+
+/// Offers to drop ever smaller runs of `units`, from the end. `drops` says whether it did.
+fn bisect<T: Clone>(units: &[T], mut drops: impl FnMut(&[T]) -> Result<bool>) -> Result<bool> {
+    let (mut left, mut size) = (units.to_vec(), units.len());
+    while size > 0 && !left.is_empty() {
+        let mut kept = Vec::new();
+        for run in left.chunks(size).rev() {
+            if !drops(run)? {
+                kept.push(run);
+            }
+        }
+        kept.reverse();
+        left = kept.concat();
+        size = if size == 1 { 0 } else { size.div_ceil(2) };
+    }
+    Ok(left.len() < units.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::bisect;
+
+    #[test]
+    fn bisecting_leaves_only_what_is_needed_in_few_tries() {
+        let (mut left, mut tries): (Vec<_>, _) = ((0..1000).collect(), 0);
+        let dropped = bisect(&left.clone(), |run| {
+            tries += 1;
+            let is_spare = !run.contains(&123) && !run.contains(&800);
+            left.retain(|unit| !(is_spare && run.contains(unit)));
+            Ok(is_spare)
+        });
+        assert!(dropped.unwrap() && tries < 50, "{tries}");
+        assert_eq!(left, [123, 800]);
+    }
+}

@@ -1,0 +1,126 @@
+//! The end of a reduction: the calls that are left are recorded as they fail, so that the reduced
+//! capture holds only what a driver really answered.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::Result;
+use cltape_api::{Role, cl};
+
+use super::judge::Sighting;
+use super::{Reducer, save};
+use crate::data::Data;
+use crate::failure::Failure;
+use crate::target::{INTERRUPT, Interrupted};
+use crate::trace::{Item, Trace};
+
+#[derive(Default)]
+pub struct Reduced {
+    pub calls_before: usize,
+    pub calls: usize,
+    pub runs: u64,
+    pub is_interrupted: bool,
+    /// In how many of so many runs the calls that are left failed.
+    pub(crate) rate: (u32, u32),
+    /// What the driver printed as it failed.
+    pub(crate) console: String,
+    /// The log that the application got of a build that failed.
+    pub(crate) build_log: Option<String>,
+    /// The reference driver, which does not fail.
+    pub(crate) reference: Option<String>,
+}
+
+impl Reducer<'_> {
+    pub(super) fn finish(
+        mut self,
+        original: &Trace,
+        is_interrupted: bool,
+        counts: bool,
+    ) -> Result<Reduced> {
+        let mut reduced = Reduced {
+            calls_before: original.items.len(),
+            calls: self.best.trace.items.len(),
+            is_interrupted,
+            build_log: build_log(original),
+            rate: (1, 1),
+            ..Reduced::default()
+        };
+        INTERRUPT.store(false, Relaxed);
+        let recorded = self.record(&mut reduced);
+        match recorded.and_then(|()| if counts { self.count(&mut reduced.rate) } else { Ok(()) }) {
+            Err(error) if error.is::<Interrupted>() => reduced.is_interrupted = true,
+            recorded => recorded?,
+        }
+        Ok(Reduced { runs: self.judge.runs, ..reduced })
+    }
+
+    fn count(&mut self, (hits, runs): &mut (u32, u32)) -> Result<()> {
+        let (most, steady) = if self.judge.is_hang() { (3, 3) } else { (40, 10) };
+        (*hits, *runs) = (0, 0);
+        while *runs < if hits == runs { steady } else { most } {
+            (self.judge.settings.progress)("counting how often it fails");
+            *hits += u32::from(self.judge.attempt(&self.best, None)?.is_some());
+            *runs += 1;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, reduced: &mut Reduced) -> Result<()> {
+        let Some(failure) = self.judge.failure().cloned() else { return Ok(()) };
+        let folder = &self.judge.recording.data.folder;
+        let path = folder.join("failing.cltape");
+        for _ in 0..self.judge.settings.tries.saturating_mul(2) {
+            (self.judge.settings.progress)("recording the failure");
+            let Some(sighting) = self.judge.attempt(&self.best, Some(&path))? else { continue };
+            let data = Data::open(&path, folder)?;
+            let mut trace = Trace::read(&data, data.capture.processes().len() - 1)?;
+            self.mark(&mut trace, &failure, &sighting);
+            save(&trace, &data, self.output)?;
+            let reference = self.judge.run_reference(&self.best)?;
+            reduced.reference = reference.as_ref().and_then(crate::rerun::device_label);
+            (reduced.calls, reduced.console) = (trace.items.len(), sighting.outcome.console);
+            return Ok(());
+        }
+        (self.judge.settings.say)(
+            "warning: the failure did not show under the recorder, so the capture holds the answers of the first recording",
+        );
+        Ok(())
+    }
+
+    /// Leaves out the queries that chose the devices, and blames the call that failed.
+    fn mark(&self, trace: &mut Trace, failure: &Failure, sighting: &Sighting) {
+        let best = &self.best.trace;
+        let is_asked = |item: &Item| {
+            let is_like = |own: &Item| {
+                (own.call.entry, own.call.query()) == (item.call.entry, item.call.query())
+            };
+            item.reply.is_none() || best.items.iter().any(is_like)
+        };
+        trace.items.retain(|item| item.role() != Role::Ask || is_asked(item));
+        let is_command = |item: &Item| item.role().command().is_some();
+        let culprit = match (failure, sighting.findings.outputs.first()) {
+            (&Failure::Error { entry, status }, _) => trace
+                .items
+                .iter()
+                .position(|it| it.call.entry == entry && it.error() == Some(status)),
+            (Failure::WrongResult, Some(output)) => {
+                let issued = self.best.script.steps().filter(|(_, step)| step.item < output.item);
+                let before =
+                    issued.filter(|(_, step)| step.call.row().role.command().is_some()).count();
+                (0..trace.items.len()).filter(|&at| is_command(&trace.items[at])).nth(before)
+            }
+            _ => None,
+        };
+        let correct = sighting.findings.outputs.first().map(|output| output.expected);
+        culprit.inspect(|&at| trace.blame(at, correct));
+    }
+}
+
+fn build_log(trace: &Trace) -> Option<String> {
+    let culprit = trace.culprit().filter(|&at| trace.items[at].role() == Role::Build)?;
+    let program = trace.items[culprit].call.subject();
+    let asks = |item: &&Item| {
+        item.call.query() == Some(cl::CL_PROGRAM_BUILD_LOG) && item.call.subject() == program
+    };
+    let mut answers = trace.items[culprit..].iter().filter(asks);
+    answers.find_map(|item| Some(item.reply.as_ref()?.info(&item.call)?.text()))
+}

@@ -1,0 +1,123 @@
+//! Issuing a capture's calls again, and comparing what happens with the recording.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use cltape_format::text::{printable, shell_words};
+use cltape_testkit::counted;
+
+use crate::findings::{Findings, sides};
+use crate::numbers::Tolerance;
+use crate::read_back;
+use crate::recording::{Plan, Recording};
+use crate::site::Site;
+use crate::target::{Attempt, Outcome, Target};
+
+/// Where calls go, and how their results are judged.
+#[derive(Clone, Default)]
+pub struct Setup {
+    pub target: Target,
+    /// The driver whose results count as correct, in place of the recording's.
+    pub reference: Option<Target>,
+    pub tolerance: Tolerance,
+    /// How long one call may take.
+    pub limit: Option<Duration>,
+}
+
+impl Setup {
+    pub(crate) fn targets(&self) -> Vec<&Target> {
+        [&self.target].into_iter().chain(&self.reference).collect()
+    }
+}
+
+pub struct Rerun {
+    pub setup: Setup,
+    /// Read what each launch may have written.
+    pub read_back: bool,
+    /// Where to record the rerun.
+    pub output: Option<PathBuf>,
+    /// Told what the user should know, and what the driver printed.
+    pub say: fn(&str),
+}
+
+impl Rerun {
+    /// Writes what differs, and gives whether nothing does.
+    pub fn run(&self, recording: &Recording, out: &mut dyn Write) -> Result<bool> {
+        recording.require_whole()?;
+        if self.output.is_some() && recording.processes.len() > 1 {
+            bail!("-o records one process, and the capture has several; choose one with --process");
+        }
+        let mut is_same = true;
+        for &process in &recording.processes {
+            let mut trace = recording.trace_for(process, &self.setup.targets())?;
+            if recording.processes.len() > 1 {
+                writeln!(out, "# {}", shell_words(&trace.process.command))?;
+            }
+            if self.read_back {
+                trace = read_back::after_each_launch(&trace);
+            }
+            is_same &= self.process(recording, &recording.plan(trace), out)?;
+        }
+        Ok(is_same)
+    }
+
+    fn process(&self, recording: &Recording, plan: &Plan, out: &mut dyn Write) -> Result<bool> {
+        let (Setup { target, reference, tolerance, limit }, data) = (&self.setup, &recording.data);
+        let (limit, capture) = (limit.unwrap_or(plan.trace.patience()), self.output.as_deref());
+        plan.caveats().iter().for_each(|caveat| (self.say)(&format!("cltape: warning: {caveat}")));
+        let outcome =
+            target.run(&Attempt { script: &plan.script, data, limit, number: 0, capture })?;
+        outcome.console.lines().for_each(self.say);
+        let reference =
+            reference.as_ref().map(|it| recording.run(plan, it, limit, 0)).transpose()?;
+        let reference = reference.as_ref();
+
+        let names = [if reference.is_some() { "reference" } else { "recorded" }, "rerun"];
+        let recorded = plan.script.devices.first().map(|it| recording.devices.label(it.id));
+        let first = reference.map_or(recorded, device_label);
+        let emulated = if target.device.is_some() { " (emulated)" } else { "" };
+        if let Some((first, second)) = first.zip(device_label(&outcome)) {
+            writeln!(out, "devices\n{}", sides(names, [first, second + emulated]))?;
+        }
+        let findings = Findings::of_rerun(plan, data, (reference, &outcome), *tolerance, false)?;
+        write!(out, "{}", findings.describe(&plan.trace, &plan.facts, names))?;
+
+        let expected = match reference {
+            Some(reference) => Site::observed(plan, reference),
+            None => Site::recorded(&plan.trace, &plan.facts),
+        };
+        let sites = [expected, Site::observed(plan, &outcome)];
+        let ends_alike = Site::are_alike(&sites);
+        if !ends_alike {
+            writeln!(
+                out,
+                "the endings differ\n{}",
+                sides(names, sites.each_ref().map(Site::ending))
+            )?;
+        }
+        let stopped = [Some(&outcome), reference].into_iter().flatten().any(|it| it.is_early);
+        if stopped {
+            writeln!(out, "a call that later ones need has failed, so they were not issued")?;
+        }
+        let is_same = findings.is_empty() && ends_alike && !stopped;
+        if is_same {
+            let calls = counted(plan.script.steps().count() as u64, "call", "calls");
+            let outputs = counted(findings.compared as u64, "output", "outputs");
+            let ending =
+                sites[1].as_ref().map(|site| format!("; both ended by {}", site.describe()));
+            writeln!(out, "no difference in {calls} and {outputs}{}", ending.unwrap_or_default())?;
+        }
+        if findings.unwritten > 0 {
+            let bytes = counted(findings.unwritten as u64, "byte", "bytes");
+            writeln!(out, "not compared: {bytes} of new memory that the rerun never wrote")?;
+        }
+        Ok(is_same)
+    }
+}
+
+pub(crate) fn device_label(outcome: &Outcome) -> Option<String> {
+    let (_, [name, driver]) = outcome.devices.first()?;
+    Some(printable(&format!("{name}, driver {driver}")))
+}

@@ -1,0 +1,142 @@
+//! Where a process crashed or hung, and whether two did so at the same place.
+
+use std::sync::Arc;
+
+use cltape_api::{Entry, Role};
+
+use crate::flow::Facts;
+use crate::progress::Progress;
+use crate::recording::Plan;
+use crate::script::Op;
+use crate::target::Outcome;
+use crate::trace::{Death, Trace};
+
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub(crate) death: Death,
+    /// The item that the process was in, if it was in one, and how many came before.
+    pub(crate) item: Option<usize>,
+    pub(crate) position: usize,
+    entry: Option<Entry>,
+    /// The kernel that the call names.
+    kernel: Option<Arc<str>>,
+    /// The kernels that may have been running.
+    running: Vec<Arc<str>>,
+}
+
+/// The commands in flight once the first `count` items have begun, and all but the last returned.
+pub(crate) fn in_flight(trace: &Trace, count: usize, has_returned: bool) -> Vec<usize> {
+    let mut progress = Progress::default();
+    for (at, item) in trace.items[..count].iter().enumerate() {
+        progress.take(
+            at,
+            &item.call,
+            item.reply.as_ref().filter(|_| has_returned || at + 1 < count),
+        );
+    }
+    progress.flying().collect()
+}
+
+impl Site {
+    fn new(
+        death: Death,
+        trace: &Trace,
+        facts: &[Facts],
+        position: usize,
+        is_in_item: bool,
+    ) -> Site {
+        let flying = in_flight(trace, position + usize::from(is_in_item), !is_in_item);
+        let mut running: Vec<_> =
+            flying.into_iter().filter_map(|at| facts[at].kernel.clone()).collect();
+        running.sort();
+        running.dedup();
+        let item = is_in_item.then_some(position);
+        Site {
+            death,
+            item,
+            position,
+            entry: item.map(|at| trace.items[at].call.entry),
+            kernel: item.and_then(|at| facts[at].kernel.clone()),
+            running,
+        }
+    }
+
+    pub(crate) fn recorded(trace: &Trace, facts: &[Facts]) -> Option<Site> {
+        let is_in_item = trace.items.last().is_some_and(|last| last.reply.is_none());
+        let position = trace.items.len() - usize::from(is_in_item);
+        let mut site = Site::new(trace.death?, trace, facts, position, is_in_item);
+        if trace.died_elsewhere && !site.running.is_empty() {
+            (site.entry, site.kernel) = (None, None);
+        } else if !trace.died_elsewhere && site.entry.is_some_and(|entry| !lets_kernels_run(entry))
+        {
+            site.running.clear();
+        }
+        Some(site)
+    }
+
+    pub(crate) fn observed(plan: &Plan, outcome: &Outcome) -> Option<Site> {
+        let Plan { trace, facts, script } = plan;
+        let death = outcome.death?;
+        Some(match outcome.last.filter(|_| !outcome.has_ended).map(|op| &script.ops[op]) {
+            Some(Op::Call(step)) => Site {
+                entry: Some(step.call.entry),
+                ..Site::new(death, trace, facts, step.item, !step.is_added)
+            },
+            _ => Site::new(death, trace, facts, trace.items.len(), false),
+        })
+    }
+
+    /// The same signal or hang, with the same kernel running or else in the same entry point.
+    pub(crate) fn is_like(&self, other: &Site) -> bool {
+        let in_same_call = self.entry.is_none_or(|entry| Some(entry) == other.entry)
+            && (self.kernel == other.kernel || self.entry.is_none());
+        self.death == other.death
+            && (self.running.iter().any(|kernel| other.running.contains(kernel))
+                || (in_same_call && !self.blames_kernel()))
+    }
+
+    /// Whether two runs ended alike, where `None` is neither a crash nor a hang.
+    pub(crate) fn are_alike(sites: &[Option<Site>; 2]) -> bool {
+        match sites {
+            [Some(first), Some(second)] => first.is_like(second),
+            [first, second] => first.is_none() && second.is_none(),
+        }
+    }
+
+    pub(crate) fn ending(site: &Option<Site>) -> String {
+        site.as_ref().map_or("no crash or hang".into(), Site::describe)
+    }
+
+    /// Whether a kernel is to blame, and not the call that happened to wait for it.
+    fn blames_kernel(&self) -> bool {
+        self.entry.is_none_or(lets_kernels_run) && !self.running.is_empty()
+    }
+
+    /// False if a trace has nothing that could end so.
+    pub(crate) fn may_be_in(&self, trace: &Trace, facts: &[Facts]) -> bool {
+        trace.items.iter().zip(facts).any(|(item, facts)| {
+            let launches =
+                facts.launches && facts.kernel.as_ref().is_some_and(|it| self.running.contains(it));
+            let is_call =
+                self.entry.is_none_or(|entry| entry == item.call.entry || entry == Entry::clFinish);
+            launches || (is_call && !self.blames_kernel())
+        })
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let mut text = self.death.describe();
+        text.extend(self.entry.map(|entry| format!(" in {}", entry.row().symbol())));
+        let quoted =
+            |names: &[Arc<str>]| names.iter().map(|it| format!("{it:?}")).collect::<Vec<_>>();
+        match (&self.running[..], &self.kernel) {
+            ([], None) => text,
+            ([], Some(kernel)) => format!("{text} of kernel {kernel:?}"),
+            ([kernel], _) => format!("{text} with kernel {kernel:?} in flight"),
+            (kernels, _) => format!("{text} with kernels {} in flight", quoted(kernels).join(", ")),
+        }
+    }
+}
+
+fn lets_kernels_run(entry: Entry) -> bool {
+    matches!(entry.row().role, Role::Wait | Role::Command(_) | Role::Hint)
+}

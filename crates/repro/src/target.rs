@@ -1,0 +1,224 @@
+//! Running a script in a process of its own, with a time limit on each call.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use cltape_api::Id;
+use cltape_format::Blob;
+use cltape_format::text::printable;
+use rustc_hash::FxHashMap;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use crate::data::Data;
+use crate::issue::{Event, JOB, JOURNAL, Job, SUBCOMMAND};
+use crate::script::Script;
+use crate::trace::Death;
+
+/// How long `cltape record` may take before its application starts and after it has ended.
+const GRACE: Duration = Duration::from_secs(120);
+
+pub(crate) static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// From now on, a signal to stop ends the run in progress, which fails with [`Interrupted`].
+pub fn catch_interrupts() -> Result<()> {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
+        signal_hook::flag::register(signal.as_raw(), INTERRUPT.clone())?;
+    }
+    Ok(())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
+
+/// What a rerun's calls go to.
+#[derive(Clone, Default)]
+pub struct Target {
+    /// Libraries or `.icd` files, in place of the installed drivers.
+    pub drivers: Vec<OsString>,
+    pub device: Option<OsString>,
+    pub schedule: Option<OsString>,
+    /// Files of fault rules, and rules in the short form of `--fail`.
+    pub faults: Vec<OsString>,
+    pub fail: Vec<OsString>,
+    pub seed: u64,
+}
+
+pub(crate) struct Attempt<'a> {
+    pub(crate) script: &'a Script,
+    pub(crate) data: &'a Data,
+    pub(crate) limit: Duration,
+    /// Added to the seed, so that what is random differs from one attempt to the next.
+    pub(crate) number: u64,
+    /// Where to record it.
+    pub(crate) capture: Option<&'a Path>,
+}
+
+/// What happened. Ops are named by their positions.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) devices: Vec<(Id, [String; 2])>,
+    pub(crate) failed: FxHashMap<usize, i32>,
+    pub(crate) seen: FxHashMap<usize, Blob>,
+    /// The last call that began.
+    pub(crate) last: Option<usize>,
+    /// Whether the calls came to an end, and whether that was before the end of the script.
+    pub(crate) has_ended: bool,
+    pub(crate) is_early: bool,
+    pub(crate) death: Option<Death>,
+    /// What the driver and the kernels printed.
+    pub(crate) console: String,
+}
+
+impl Target {
+    /// The options that give this target to `cltape mock` or `cltape record`.
+    fn options(&self, attempt: u64) -> Vec<OsString> {
+        let seed = self.seed.wrapping_add(attempt);
+        let seed = (self.is_stacked() && seed != 0).then(|| seed.to_string().into());
+        let options = [
+            ("--device", self.device.as_slice()),
+            ("--schedule", self.schedule.as_slice()),
+            ("--faults", &self.faults),
+            ("--fail", &self.fail),
+            ("--driver", &self.drivers),
+            ("--seed", seed.as_slice()),
+        ];
+        let pairs =
+            options.iter().flat_map(|(name, all)| all.iter().map(|it| [name.into(), it.clone()]));
+        pairs.flatten().collect()
+    }
+
+    fn is_stacked(&self) -> bool {
+        self.device.is_some() || !self.faults.is_empty() || !self.fail.is_empty()
+    }
+
+    pub(crate) fn run(&self, attempt: &Attempt<'_>) -> Result<Outcome> {
+        let scratch = tempfile::tempdir_in(&attempt.data.folder)?;
+        let (folder, cltape) = (scratch.path(), std::env::current_exe()?);
+        let mut command = Command::new(&cltape);
+        let is_wrapped = self.is_stacked() || attempt.capture.is_some();
+        if is_wrapped {
+            match attempt.capture {
+                None => command.arg("mock"),
+                Some(capture) => command.args(["record", "-o"]).arg(capture),
+            };
+            command.args(self.options(attempt.number)).args(["--quiet", "--"]).arg(&cltape);
+        }
+        let job = Job {
+            script: attempt.script,
+            capture: attempt.data.path.clone().into(),
+            data: attempt.data.folder.clone().into(),
+            drivers: (!is_wrapped).then(|| cltape_testkit::libraries(&self.drivers)),
+        };
+        fs::write(folder.join(JOB), postcard::to_stdvec(&job)?)?;
+        let mut watch = Watch::new(&folder.join(JOURNAL))?;
+        let console = File::create(folder.join("console"))?;
+        command.arg(SUBCOMMAND).arg(folder).env("TMPDIR", folder);
+        command.stdout(console.try_clone()?).stderr(console);
+        let status = watch.wait(spawn(&mut command)?, attempt.limit)?;
+
+        let mut outcome = watch.outcome;
+        outcome.console = printable(&String::from_utf8_lossy(&fs::read(folder.join("console"))?));
+        let own_failure = outcome.console.lines().find_map(|it| it.strip_prefix("cltape: error: "));
+        if let Some(cause) = own_failure.or(watch.refusal.as_deref()) {
+            bail!("{cause}");
+        }
+        if watch.process.is_none() {
+            bail!("the rerun did not start ({status}): {}", outcome.console.trim());
+        }
+        outcome.death = outcome.death.or(match (status.signal(), status.code()) {
+            (Some(signal), _) => Some(Death::Signal(signal)),
+            (_, code) if !outcome.has_ended => code.map(Death::Exit),
+            _ => None,
+        });
+        Ok(outcome)
+    }
+}
+
+/// Starts a process in a group of its own, which the terminal's signals do not reach.
+pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
+    let child = command.stdin(Stdio::null()).process_group(0).spawn();
+    child.with_context(|| format!("cannot run {:?}", command.get_program()))
+}
+
+/// Waits until a process ends, or until `is_over` says to kill it and those that it started.
+pub(crate) fn wait(mut child: Child, mut is_over: impl FnMut() -> bool) -> Result<ExitStatus> {
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        let is_interrupted = INTERRUPT.load(Relaxed);
+        if is_interrupted || is_over() {
+            _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            let status = child.wait()?;
+            return if is_interrupted { Err(Interrupted.into()) } else { Ok(status) };
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// Follows the journal of a rerun.
+struct Watch {
+    journal: File,
+    unread: Vec<u8>,
+    outcome: Outcome,
+    process: Option<Pid>,
+    refusal: Option<String>,
+}
+
+impl Watch {
+    fn new(journal: &Path) -> Result<Watch> {
+        let journal = File::create_new(journal)?;
+        let outcome = Outcome::default();
+        Ok(Watch { journal, unread: Vec::new(), outcome, process: None, refusal: None })
+    }
+
+    fn wait(&mut self, child: Child, limit: Duration) -> Result<ExitStatus> {
+        let mut heard = Instant::now();
+        let status = wait(child, || {
+            if self.read() {
+                heard = Instant::now();
+            }
+            // Only the process that hangs is killed, so that a recording of it gets saved.
+            if let (Some(process), None) = (self.process, self.outcome.death)
+                && heard.elapsed() > limit
+                && kill_process(process, Signal::KILL).is_ok()
+            {
+                self.outcome.death = Some(Death::Hang);
+            }
+            heard.elapsed() > limit.saturating_add(GRACE)
+        })?;
+        self.read();
+        Ok(status)
+    }
+
+    /// False if there is nothing new.
+    fn read(&mut self) -> bool {
+        let is_new =
+            std::io::Read::read_to_end(&mut self.journal, &mut self.unread).is_ok_and(|n| n > 0);
+        let (outcome, mut rest) = (&mut self.outcome, &self.unread[..]);
+        while let Ok((event, after)) = postcard::take_from_bytes(rest) {
+            match event {
+                Event::Started { process } => self.process = Pid::from_raw(process as i32),
+                Event::Chose { recorded, identity } => outcome.devices.push((recorded, identity)),
+                Event::Began(op) => outcome.last = Some(op),
+                Event::Failed(op, status) => _ = outcome.failed.insert(op, status),
+                Event::Saw(op, blob) => _ = outcome.seen.insert(op, blob),
+                Event::Ended { is_early } => {
+                    (outcome.has_ended, outcome.is_early) = (true, is_early)
+                }
+                Event::Refused(cause) => self.refusal = Some(cause),
+            }
+            rest = after;
+        }
+        self.unread = rest.to_vec();
+        is_new
+    }
+}

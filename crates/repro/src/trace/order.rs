@@ -1,0 +1,141 @@
+//! Putting the calls of all threads into one order that keeps what each thread waited for.
+//!
+//! Calls stay in the order in which they began. Whatever told the application that a command was
+//! complete, a callback or a poll, becomes a wait. A wait that only another thread could end moves
+//! behind the call that ends it.
+
+use cltape_api::{Args, Entry, Id, Kind, Role, Value, cl};
+use cltape_format::{Exit, Notified, Process, Record, Run};
+use rustc_hash::{FxHashMap, FxHashSet};
+use rustix::process::Signal;
+
+use super::{Death, Item, Trace};
+use crate::progress::Progress;
+
+/// The signals by which a user or a time limit ends a process that hangs.
+const IMPATIENT: [Signal; 5] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
+
+#[derive(Default)]
+struct Order {
+    items: Vec<Item>,
+    progress: Progress,
+    postponed: Vec<Item>,
+    /// The callbacks that are due for each event. Each holds a reference to it.
+    callbacks: FxHashMap<Id, u32>,
+    polled: FxHashSet<Id>,
+}
+
+pub(super) fn serial(process: Process, records: Vec<Record>, run: &Run) -> Trace {
+    let (mut order, mut unfinished) = (Order::default(), Vec::new());
+    let (mut death, mut guilty_thread, mut has_exited) = (None, None, false);
+    for (record, number) in records.into_iter().zip(1..) {
+        match record {
+            Record::Call(recorded) if recorded.reply.is_none() => {
+                unfinished.push((recorded.thread, Item::new(number, recorded)));
+            }
+            Record::Call(recorded) => order.call(Item::new(number, recorded)),
+            Record::Callback {
+                notified: Notified::Event { event, status: status @ ..=0 }, ..
+            } => {
+                order.called_back(number, event, status);
+            }
+            Record::Crash { signal, thread } if death.is_none() => {
+                (death, guilty_thread) = (Some(Death::Signal(signal)), thread);
+            }
+            Record::Exit { status, thread: thread @ Some(_) } => {
+                (death, guilty_thread) = (Some(Death::Exit(status)), thread);
+            }
+            // The application ended itself, whatever its other threads were in.
+            Record::Exit { .. } | Record::OwnCrash { .. } => (death, has_exited) = (None, true),
+            Record::Fork => unfinished.clear(),
+            _ => {}
+        }
+    }
+    let died_elsewhere = death.is_some() && guilty_thread.is_none();
+    if death.is_none() && !has_exited && !unfinished.is_empty() {
+        death = Some(match run.exit {
+            Some(Exit::Signal(signal)) if !IMPATIENT.map(Signal::as_raw).contains(&signal) => {
+                Death::Signal(signal)
+            }
+            _ => Death::Hang,
+        });
+    }
+    if death.is_some() {
+        // The call that was at fault comes last, and no other may block before it.
+        unfinished.sort_by_key(|(thread, item)| (Some(*thread) == guilty_thread, blocks(item)));
+        let last = unfinished.pop();
+        unfinished.retain(|(_, item)| !blocks(item));
+        order.items.extend(unfinished.into_iter().chain(last).map(|(_, item)| item));
+    }
+    Trace { process, items: order.items, death, died_elsewhere }
+}
+
+fn blocks(item: &Item) -> bool {
+    item.role() == Role::Wait || item.call.is_blocking()
+}
+
+impl Order {
+    fn call(&mut self, item: Item) {
+        let (number, subject) = (item.number, item.call.subject());
+        let answer = item.reply.as_ref().and_then(|reply| reply.info(&item.call));
+        match (item.call.args(), item.call.query(), answer.map(|answer| answer.int() as i32)) {
+            (_, Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS), Some(status @ ..=0)) => {
+                self.wait(number, subject, status);
+            }
+            (_, Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS), Some(_))
+                if !self.polled.insert(subject) =>
+            {
+                return;
+            }
+            (Args::clGetEventProfilingInfo { .. }, _, Some(_)) => self.wait(number, subject, 0),
+            (Args::clSetEventCallback { command_exec_callback_type: 0, .. }, ..)
+                if item.succeeded() =>
+            {
+                *self.callbacks.entry(subject).or_default() += 1;
+                self.push(Item::added(number, Entry::clRetainEvent, [Value::Id(subject)]));
+            }
+            _ => {}
+        }
+        self.push(item);
+    }
+
+    fn called_back(&mut self, number: usize, event: Id, status: i32) {
+        if let Some(due @ 1..) = self.callbacks.get_mut(&event) {
+            *due -= 1;
+            self.wait(number, event, status);
+            self.push(Item::added(number, Entry::clReleaseEvent, [Value::Id(event)]));
+        }
+    }
+
+    /// The application has learnt that an event ended with this status.
+    fn wait(&mut self, number: usize, event: Id, status: i32) {
+        if self.progress.is_pending(event) || status < 0 {
+            let list = [Value::Int(1), Value::Ids([event].into_iter().collect())];
+            let mut wait = Item::added(number, Entry::clWaitForEvents, list);
+            if let Some(reply) = wait.reply.as_mut().filter(|_| status < 0) {
+                reply.status = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+            }
+            self.push(wait);
+        }
+    }
+
+    fn push(&mut self, mut item: Item) {
+        if blocks(&item) && self.progress.is_held(&item.call) {
+            let Some(place) = self.progress.place(&item.call) else {
+                return self.postponed.push(item);
+            };
+            item.set(|kind| kind == Kind::Blocking, Value::Int(0));
+            self.postponed.push(Item::added(
+                item.number,
+                Entry::clFinish,
+                [Value::Id(place.queue)],
+            ));
+        }
+        self.progress.take(self.items.len(), &item.call, item.reply.as_ref());
+        let opens = item.call.entry == Entry::clSetUserEventStatus;
+        self.items.push(item);
+        if opens {
+            std::mem::take(&mut self.postponed).into_iter().for_each(|wait| self.push(wait));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Making programs independent of the machine that recorded them.
+
+use anyhow::Result;
+use cltape_api::{Args, Entry, Id, Kind, Reply, Role, Value, cl};
+use cltape_format::{Attachment, Blob};
+use cltape_source::Options;
+use rustc_hash::FxHashMap;
+
+use super::{Item, Trace};
+use crate::data::Data;
+use crate::outline;
+
+/// The source of a program that a call creates.
+pub(crate) fn source(item: &Item) -> Option<Vec<u8>> {
+    let pieces = item.call.find(|kind| matches!(kind, Kind::Sources(..))).blobs();
+    let is_whole = !pieces.is_empty() && pieces.iter().all(Option::is_some);
+    is_whole.then(|| pieces.iter().flatten().flat_map(|piece| piece.iter().copied()).collect())
+}
+
+/// Makes `item` create its program from this source.
+pub(crate) fn set_source(item: &mut Item, mut text: &[u8]) {
+    while let Some(shorter) = text.strip_suffix(b"\0") {
+        text = shorter;
+    }
+    let length = text.contains(&0).then(|| Value::Ints([text.len() as u64].into_iter().collect()));
+    let leading = [
+        Value::handle(item.call.subject()),
+        Value::Int(1),
+        Value::Blobs(vec![Some(text.into())]),
+        length.unwrap_or_default(),
+    ];
+    item.call = Item::added(item.number, Entry::clCreateProgramWithSource, leading).recorded.call;
+    item.reply.iter_mut().for_each(|reply| reply.outputs.clear());
+}
+
+fn options(item: &Item) -> &Value {
+    item.call.find(|kind| kind == Kind::Options)
+}
+
+fn result(item: &Item) -> Id {
+    item.reply.as_ref().map_or(Id::NULL, |reply| reply.result.id())
+}
+
+/// Puts included files into the sources. Kernels and devices, which drivers list in orders of their
+/// own, are asked for one by one.
+pub(super) fn make_self_contained(trace: &mut Trace) {
+    let first_device = trace.devices().first().copied();
+    let mut items: Vec<Item> = Vec::with_capacity(trace.items.len());
+    let mut creators = FxHashMap::default();
+    for mut item in std::mem::take(&mut trace.items) {
+        if let Some(text) = source(&item).filter(|_| item.succeeded()) {
+            set_source(&mut item, &text);
+            creators.insert(result(&item), items.len());
+        }
+        match (item.call.entry, item.role()) {
+            (_, Role::Build) => {
+                if let Some(&creator) = creators.get(&item.call.subject()) {
+                    inline_includes(&mut items[creator], &mut item);
+                }
+            }
+            _ if !item.succeeded() || item.is_culprit => {}
+            (Entry::clCreateKernelsInProgram, _) => {
+                items.extend(kernels_by_name(&item));
+                continue;
+            }
+            (Entry::clCreateContextFromType, _) => any_type(&mut item, first_device),
+            _ => {}
+        }
+        items.push(item);
+    }
+    trace.items = items;
+}
+
+fn inline_includes(creator: &mut Item, build: &mut Item) {
+    let (Some(text), Some(_)) =
+        (source(creator), build.call.position(|kind| kind == Kind::Options))
+    else {
+        return;
+    };
+    let includes: Vec<_> = build.attachments.iter().filter_map(outline::Include::of).collect();
+    let (text, is_whole) = outline::inline(&text, &includes);
+    set_source(creator, &text);
+    let parsed = Options::parse(options(build).bytes());
+    if is_whole && !parsed.include_dirs().is_empty() {
+        let shorter = Value::from_bytes(parsed.without_include_dirs().as_bytes());
+        build.set(|kind| kind == Kind::Options, shorter);
+    }
+    if is_whole {
+        build.attachments.retain(|attachment| !matches!(attachment, Attachment::Include { .. }));
+    }
+}
+
+fn kernels_by_name(item: &Item) -> Vec<Item> {
+    let kernels = item.reply.iter().flat_map(|reply| super::made(&item.call, reply));
+    let names = item.attachments.iter().filter_map(|attachment| match attachment {
+        Attachment::KernelName(name) => Some(Value::from_bytes(name.as_bytes())),
+        _ => None,
+    });
+    let create = |(kernel, name)| {
+        let program = Value::Id(item.call.subject());
+        let mut created = Item::added(item.number, Entry::clCreateKernel, [program, name]);
+        created.reply = Some(Reply { result: Value::Id(kernel), ..Reply::default() });
+        created
+    };
+    kernels.zip(names).map(create).collect()
+}
+
+/// The device that stands in for a GPU may be a CPU, and on a platform that is not the default.
+fn any_type(item: &mut Item, device: Option<Id>) {
+    item.set(|kind| matches!(kind, Kind::Flags(_)), Value::Int(cl::CL_DEVICE_TYPE_ALL));
+    if let (Args::clCreateContextFromType { properties: [] | [0], .. }, Some(device)) =
+        (item.call.args(), device)
+    {
+        let properties = [cl::CL_CONTEXT_PLATFORM as u64, device.platform().to_int(), 0];
+        item.call.values[0] = Value::Ints(properties.into_iter().collect());
+    }
+}
+
+/// The source and options behind each binary that the capture saw being fetched.
+pub(crate) struct Binaries(FxHashMap<Blob, (Vec<u8>, Value)>);
+
+impl Binaries {
+    pub(crate) fn of(data: &Data, processes: &[usize]) -> Result<Binaries> {
+        let mut known = FxHashMap::default();
+        for &process in processes {
+            let mut programs = FxHashMap::default();
+            for item in Trace::read(data, process)?.items.iter().filter(|item| item.succeeded()) {
+                programs.extend(source(item).map(|text| (result(item), (text, Value::Null))));
+                let Some(program) = programs.get_mut(&item.call.subject()) else { continue };
+                if item.call.entry == Entry::clBuildProgram {
+                    program.1 = options(item).clone();
+                } else if item.call.query() == Some(cl::CL_PROGRAM_BINARIES) {
+                    let answer = item.reply.iter().filter_map(|reply| reply.info(&item.call));
+                    let binaries = answer.flat_map(Value::blobs).flatten();
+                    known.extend(binaries.map(|binary| (Blob::of(binary), program.clone())));
+                }
+            }
+        }
+        Ok(Binaries(known))
+    }
+
+    /// The trace with sources in place of binaries, if it has any whose source is known.
+    pub(crate) fn replace(&self, trace: &Trace) -> Option<Trace> {
+        let (mut changed, mut built_with) = (trace.clone(), FxHashMap::default());
+        for item in &mut changed.items {
+            let known = binaries(item).find_map(|binary| self.0.get(&Blob::of(binary)));
+            if let Some((text, options)) = known.filter(|_| item.succeeded()) {
+                set_source(item, text);
+                built_with.insert(result(item), options);
+            } else if item.role() == Role::Build
+                && let Some(&options) = built_with.get(&item.call.subject())
+            {
+                item.set(|kind| kind == Kind::Options, options.clone());
+            }
+        }
+        (!built_with.is_empty()).then_some(changed)
+    }
+}
+
+pub(crate) fn binaries(item: &Item) -> impl Iterator<Item = &[u8]> {
+    let list = item.call.find(|kind| matches!(kind, Kind::Binaries(..))).blobs();
+    list.iter().flatten().map(|binary| &**binary)
+}
