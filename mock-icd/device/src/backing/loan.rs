@@ -1,0 +1,155 @@
+//! Lending the emulated device's memory to the backing driver, for one launch.
+//!
+//! The loan is an object with `CL_MEM_USE_HOST_PTR`. A map makes a driver that works on a copy
+//! write it back.
+
+use cltape_api::{Entry, Host, Value, cl};
+use cltape_objects::{Image, Rows};
+use cltape_source::Access;
+
+use super::{Backing, Owned, sizes_or_null};
+use crate::memory::{SLACK, format_name, has_slices, sizes};
+
+/// Memory of the emulated device's, as an object of the backing driver's.
+pub(super) struct Loan<'a> {
+    pub(super) object: Owned,
+    /// The buffer under a 1D image.
+    buffer: Option<Owned>,
+    image: Option<Image>,
+    rows: Rows,
+    pub(super) may_change: bool,
+    /// Dropped after the objects that use it.
+    copy: Option<AlignedCopy<'a>>,
+}
+
+/// A device copies a misaligned host pointer's bytes. A CPU would fault on them.
+struct AlignedCopy<'a> {
+    rows: Rows,
+    host: &'a dyn Host,
+}
+
+impl Drop for AlignedCopy<'_> {
+    fn drop(&mut self) {
+        self.host.free(self.rows.start());
+    }
+}
+
+impl Backing {
+    pub(super) fn lend<'a>(
+        &self,
+        rows: Rows,
+        image: Option<(Image, Access)>,
+        is_lent: bool,
+        host: &'a dyn Host,
+    ) -> Result<Loan<'a>, String> {
+        let (size, alignment) =
+            (rows.length(), self.info.int(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
+        let mut copy = None;
+        if is_lent && !rows.start().is_multiple_of(alignment.max(1)) {
+            let place = host
+                .allocate(size.saturating_add(SLACK), alignment)
+                .and_then(|address| Rows::linear(address, size));
+            let place = place.ok_or("there is no room for a copy of an argument")?;
+            rows.copy_to(&place, host);
+            copy = Some(AlignedCopy { rows: place, host });
+        }
+        let address = Value::Address(copy.as_ref().map_or(rows, |copy| copy.rows).start());
+        let buffer = || {
+            let arguments =
+                [Value::Int(cl::CL_MEM_USE_HOST_PTR), Value::Int(size), address.clone()];
+            self.context
+                .make(Entry::clCreateBuffer, arguments)
+                .map_err(|cause| format!("{cause} for {size} B"))
+        };
+        let (object, buffer) = match image {
+            None => (buffer()?, None),
+            Some((image, access)) if image.kind == cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => {
+                let buffer = buffer()?;
+                (
+                    self.image(
+                        &Image { parent: buffer.id, pitch: [0; 2], ..image },
+                        access,
+                        Value::Null,
+                    )?,
+                    Some(buffer),
+                )
+            }
+            Some((image, access)) => {
+                (self.image(&Image { parent: Default::default(), ..image }, access, address)?, None)
+            }
+        };
+        Ok(Loan {
+            object,
+            buffer,
+            image: image.map(|(image, _)| image),
+            rows,
+            may_change: false,
+            copy,
+        })
+    }
+
+    fn image(&self, image: &Image, access: Access, address: Value) -> Result<Owned, String> {
+        let access = match access {
+            Access::ReadOnly => cl::CL_MEM_READ_ONLY,
+            Access::WriteOnly => cl::CL_MEM_WRITE_ONLY,
+            Access::ReadWrite => cl::CL_MEM_READ_WRITE,
+        };
+        let flags = access | if address.is_null() { 0 } else { cl::CL_MEM_USE_HOST_PTR };
+        let [width, second, third] = image.extent;
+        let [height, depth, layers] = match image.kind {
+            cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => [0, 0, second],
+            cl::CL_MEM_OBJECT_IMAGE2D => [second, 0, 0],
+            cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => [second, 0, third],
+            cl::CL_MEM_OBJECT_IMAGE3D => [second, third, 0],
+            _ => [0; 3],
+        };
+        let [row, slice] = [image.pitch[0], if has_slices(image) { image.pitch[1] } else { 0 }];
+        let descriptor = [
+            image.kind.into(),
+            width,
+            height,
+            depth,
+            layers,
+            row,
+            slice,
+            0,
+            0,
+            image.parent.to_int(),
+        ];
+        let arguments = [
+            Value::Int(flags),
+            sizes_or_null(&image.format.map(u64::from)),
+            sizes_or_null(&descriptor),
+            address,
+        ];
+        self.context.make(Entry::clCreateImage, arguments).map_err(|cause| {
+            format!("{cause} for a {} image of {}", sizes(&image.extent), format_name(image.format))
+        })
+    }
+}
+
+impl Loan<'_> {
+    pub(super) fn is_buffer_over(&self, rows: Rows) -> bool {
+        self.image.is_none() && self.rows == rows
+    }
+
+    /// Waits for the launch, and brings back what it wrote.
+    pub(super) fn write_back(&self, queue: &Owned) -> Result<(), String> {
+        let object = self.buffer.as_ref().unwrap_or(&self.object).handle();
+        let how = [object.clone(), Value::Int(cl::CL_TRUE.into()), Value::Int(cl::CL_MAP_READ)];
+        let (entry, range) = match self.image.filter(|_| self.buffer.is_none()) {
+            None => {
+                (Entry::clEnqueueMapBuffer, vec![Value::Int(0), Value::Int(self.rows.length())])
+            }
+            Some(image) => {
+                let [origin, region] = [[0; 3], image.extent].map(|sizes| sizes_or_null(&sizes));
+                (Entry::clEnqueueMapImage, vec![origin, region, Value::Present, Value::Present])
+            }
+        };
+        let mapped = queue.call(entry, how.into_iter().chain(range))?.result;
+        if let Some(copy) = &self.copy {
+            copy.rows.copy_to(&self.rows, copy.host);
+        }
+        queue.call(Entry::clEnqueueUnmapMemObject, [object, mapped]).map(drop)
+    }
+}
