@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use cltape_source::{Analysis, Error, Include, Options, analyze, includes};
+use cltape_source::{Analysis, Error, Include, Options, Target, analyze, includes, translate};
 use proptest::prelude::{ProptestConfig, Strategy, any};
 use proptest::test_runner::RngSeed;
 use proptest::{collection, prop_assert, prop_assert_eq, prop_oneof, proptest, sample};
@@ -16,6 +16,8 @@ fn run(source: &[u8], options: &[u8], header: &[u8]) -> (Vec<Include>, Result<An
         let options = Options::parse(options);
         let found = includes(source, &options, &[], &mut |_, _| Some(header.to_vec()));
         let analysis = analyze(source, &options, &found);
+        let target = Target { predefined: String::new(), pointer_size: 8 };
+        _ = translate(source, &options, &[("h", header)], &target);
         (found, analysis)
     };
     thread::scope(|scope| {
@@ -56,6 +58,9 @@ fn recursion_is_bounded() {
 fn other_nesting_takes_no_stack() {
     check_limit(&nest("#if 1\n", "", "#endif\n", 20_000), None);
     check_limit(&format!("void f() {}", nest("{", "", "}", 20_000)), None);
+    check_limit(&nest("struct {", "int a;", "} b;", 2000), None);
+    check_limit(&format!("int a[{}];", nest("sizeof(int[", "1", "])", 2000)), None);
+    check_limit(&nest("enum { A = sizeof(", "int", ") }", 2000), None);
     check_limit(&format!("kernel void k(int {});", nest("(*", "p", ")", 20_000)), None);
     check_limit(&(lines(20_000, |n| format!("#define M{n} M{}", n + 1)) + "M0"), None);
 }

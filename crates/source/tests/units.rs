@@ -25,6 +25,7 @@ fn only_the_devices_macros_are_defined() {
                   #elif cl_khr_fp16\nright DEPTH\n#endif";
     assert_eq!(text(source), "\n#line 4 \"<source>\"\nright 3\n");
     assert_eq!(try_unit("\n#if 1 +\n#endif").unwrap_err(), "line 2: malformed #if");
+    assert_eq!(try_unit("#line 1\n#inclde <a>").unwrap_err(), "line 2: unknown directive");
     assert_eq!(try_unit("#error no").unwrap_err(), "line 1: #error no");
 }
 
@@ -100,4 +101,10 @@ fn mistakes_in_declarations_are_found() {
     ] {
         assert_eq!(try_unit(source).unwrap().mistake.unwrap().to_string(), mistake);
     }
+}
+
+#[test]
+fn a_source_saved_on_windows_is_the_same_source() {
+    let source = "#define ONE \\\n 1\n#pragma unroll ONE\nint a = ONE; // one\nint b;\n";
+    assert_eq!(text(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), text(source));
 }

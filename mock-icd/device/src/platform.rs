@@ -87,7 +87,9 @@ impl<'a> Request<'a> {
             (cl::CL_DEVICE_REFERENCE_COUNT, _) if can_be_part => {
                 int(self.state.reference_count(id))
             }
-            (cl::CL_DEVICE_PARTITION_TYPE, Some(part)) => ints(&part.scheme),
+            (cl::CL_DEVICE_PARTITION_TYPE, _) if can_be_part => {
+                ints(part.map_or(&[], |part| &part.scheme))
+            }
             (
                 cl::CL_DEVICE_MAX_COMPUTE_UNITS | cl::CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
                 Some(part),

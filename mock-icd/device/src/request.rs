@@ -115,7 +115,9 @@ impl<'a> Request<'a> {
                 }
             }),
         };
-        if mock.verbose && !self.is_aside {
+        // It is the loader that asks for the suffix.
+        let is_loaders = self.call.query() == Some(cl::CL_PLATFORM_ICD_SUFFIX_KHR);
+        if mock.verbose && !self.is_aside && !is_loaders {
             (mock.report)(Message::Note(format!("{entry} gave {}: {reason}", status_name(status))));
         }
         status
@@ -220,7 +222,7 @@ impl<'a> Request<'a> {
             known.map_or_else(|| format!("{name:#x}"), str::to_owned)
         };
         let Some(value) = value else {
-            reject!(QueryUnknown, "{} does not answer {} here", self.device, spelled());
+            reject!(QueryUnknown, "{} does not answer {}", self.device, spelled());
         };
         let at = self.call.position(|kind| matches!(kind, Kind::OutInfo(..))).expect("a query");
         let (size, room) = (info::type_of(name).size_of(&value), self.call.values[at - 1].int());

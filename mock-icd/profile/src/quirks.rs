@@ -26,7 +26,11 @@ pub enum Quirk {
 
 impl Quirks {
     pub fn of(&self, check: Check) -> Quirk {
-        self.checks.get(&check).copied().unwrap_or(Quirk::Status(check.status()))
+        match self.checks.get(&check) {
+            None => Quirk::Status(check.status()),
+            Some(Quirk::Status(cl::CL_SUCCESS)) => Quirk::Accepted,
+            Some(&quirk) => quirk,
+        }
     }
 }
 

@@ -208,6 +208,10 @@ impl<'a> Preprocessor<'a> {
                 self.cx.spend(message.len())?;
                 return Err(Fault::Directive(String::from_utf8_lossy(&message).into_owned()));
             }
+            SectionKind::Unknown if self.macros.exact => {
+                return Err(Fault::Syntax("unknown directive"));
+            }
+            SectionKind::Unknown => {}
             SectionKind::Invalid(cause) => return Err(Fault::Syntax(cause)),
             SectionKind::Unsupported(what) => return Err(Fault::Unsupported(what)),
         }

@@ -30,6 +30,8 @@ pub(crate) enum SectionKind {
     Include,
     Pragma,
     Error,
+    /// It may be some vendor's directive, so it is a mistake only where the device is known.
+    Unknown,
     /// A directive that no compiler accepts, and why.
     Invalid(&'static str),
     Unsupported(&'static str),
@@ -135,6 +137,7 @@ fn directive(name: &Token, spellings: &Spellings) -> Option<SectionKind> {
         b"include_next" => SectionKind::Unsupported("#include_next"),
         b"import" => SectionKind::Unsupported("#import"),
         b"embed" => SectionKind::Unsupported("#embed"),
-        _ => return None,
+        b"line" | b"warning" | b"ident" | [b'0'..=b'9', ..] => return None,
+        _ => SectionKind::Unknown,
     })
 }
