@@ -12,6 +12,8 @@ pub const LIBRARY: &str = "libcltape.so";
 /// The variables that set the library up. `docs/library.md` describes the public ones.
 pub mod variable {
     pub const RECORD: &str = "CLTAPE_RECORD";
+    pub const MAX_SIZE: &str = "CLTAPE_MAX_SIZE";
+    pub const SYNC: &str = "CLTAPE_SYNC";
     pub const DRIVER: &str = "CLTAPE_DRIVER";
     pub const REPLAY: &str = "CLTAPE_REPLAY";
     pub const MATCH: &str = "CLTAPE_MATCH";
@@ -29,9 +31,9 @@ pub mod variable {
     /// Internal: a folder to record the calls in, without their data.
     pub const OBSERVE: &str = "CLTAPE_OBSERVE";
 
-    pub const ALL: [&str; 15] = [
-        RECORD, DRIVER, REPLAY, MATCH, PROJECT, DEVICE, DRY, SCHEDULE, LEAKS, FAULTS, FAIL, SEED,
-        VERBOSE, SESSION, OBSERVE,
+    pub const ALL: [&str; 17] = [
+        RECORD, MAX_SIZE, SYNC, DRIVER, REPLAY, MATCH, PROJECT, DEVICE, DRY, SCHEDULE, LEAKS,
+        FAULTS, FAIL, SEED, VERBOSE, SESSION, OBSERVE,
     ];
 }
 

@@ -14,9 +14,10 @@ use std::sync::OnceLock;
 use cltape_abi::inbound::{Stack, loader_sorts_platforms};
 use cltape_abi::vendor::Vendor;
 use cltape_abi::{ThisProcess, crash, process};
-use cltape_api::{Call, Driver, Reply};
+use cltape_api::{Call, Driver, Entry, Reply, Value};
 use cltape_faults::{Faults, Rule};
 use cltape_format::Process;
+use cltape_format::raw::Limits;
 use cltape_format::session::{Report, Session, command_line, variable};
 use cltape_format::text::shell_words;
 use cltape_mock::{Message, Mock};
@@ -94,7 +95,8 @@ fn layers() -> Result<&'static dyn Driver, String> {
             RECORDER.get().inspect(|recorder| recorder.crashing(signal, on_driver_thread));
         });
     }
-    let (seed, own_rules) = (settings::parsed(variable::SEED)?, settings::faults()?);
+    let (seed, own_rules) =
+        (settings::parsed(variable::SEED)?.unwrap_or_default(), settings::faults()?);
     let mut stack = cltape_format::Stack::default();
     let (mut driver, device_rules): (&'static dyn Driver, _) = match (replay, device) {
         (Some(_), Some(_)) => {
@@ -104,6 +106,10 @@ fn layers() -> Result<&'static dyn Driver, String> {
         (None, Some(device)) => emulated(&device, seed, &mut stack)?,
         (None, None) => {
             let vendor = Vendor::new(settings::drivers(), loader_sorts_platforms());
+            // A recording has the driver start inside a call, so that a crash there is recorded.
+            if record.is_none() {
+                require_driver(&vendor)?;
+            }
             (Box::leak(Box::new(vendor)), Vec::new())
         }
     };
@@ -130,10 +136,25 @@ fn layers() -> Result<&'static dyn Driver, String> {
             Process { stack, ..Process::default() },
             report::failed,
         );
-        driver = RECORDER
-            .get_or_init(|| if record.is_some() { recorder } else { recorder.without_data() });
+        let limits = Limits {
+            max_size: settings::parsed(variable::MAX_SIZE)?,
+            sync: settings::switch(variable::SYNC)?,
+        };
+        driver = RECORDER.get_or_init(|| {
+            if record.is_some() { recorder.limited(limits) } else { recorder.without_data() }
+        });
     }
     Ok(driver)
+}
+
+/// Faults over no driver would test nothing.
+fn require_driver(vendor: &Vendor) -> Result<(), String> {
+    let count = Call::new(Entry::clGetPlatformIDs, [Value::Int(0), Value::Null, Value::Present]);
+    if vendor.call(&count).succeeded(&count) {
+        return Ok(());
+    }
+    let causes: String = vendor.errors().iter().map(|error| format!(": {error}")).collect();
+    Err(format!("there is no OpenCL driver{causes}; install one, or emulate a device"))
 }
 
 fn emulated(
@@ -159,7 +180,7 @@ fn emulated(
         profile,
         backing: drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _),
         seed,
-        schedule: settings::parsed(variable::SCHEDULE)?,
+        schedule: settings::parsed(variable::SCHEDULE)?.unwrap_or_default(),
         verbose: settings::switch(variable::VERBOSE)?,
         report: Box::new(report),
     };
@@ -169,7 +190,7 @@ fn emulated(
 fn replayed(capture: PathBuf) -> Result<&'static dyn Driver, String> {
     let project = settings::text(variable::PROJECT).map(|project| Rules::read(project.as_ref()));
     let mut rules = project.transpose().map_err(|error| error.to_string())?.unwrap_or_default();
-    rules.mode = settings::parsed(variable::MATCH)?;
+    rules.mode = settings::parsed(variable::MATCH)?.unwrap_or_default();
     let (session, name) = (Session::from_environment(), capture.display().to_string());
     let command =
         session.as_ref().and_then(|session| std::fs::read_to_string(session.command()).ok());

@@ -15,9 +15,9 @@ pub(crate) fn text(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
-pub(crate) fn parsed<T: FromStr<Err: Display> + Default>(name: &str) -> Result<T, String> {
-    let Some(value) = text(name) else { return Ok(T::default()) };
-    value.to_string_lossy().trim().parse().map_err(|cause| format!("{name}: {cause}"))
+pub(crate) fn parsed<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, String> {
+    let value = text(name).map(|value| value.to_string_lossy().trim().parse());
+    value.transpose().map_err(|cause| format!("{name}: {cause}"))
 }
 
 pub(crate) fn switch(name: &str) -> Result<bool, String> {

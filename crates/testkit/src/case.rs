@@ -222,7 +222,8 @@ impl Case {
         if let Base::Replay(Replay { capture, .. }) = &self.stack.base
             && env::var_os(RECORD).is_some_and(|value| value == "1")
         {
-            let record = Record { output: capture.clone(), append: false };
+            let record =
+                Record { output: capture.clone(), append: false, limits: Default::default() };
             record.run_undescribed(&Stack::on(Base::Drivers(Vec::new())), &launch)?;
         }
         let mut run = self.stack.observe(&launch)?;

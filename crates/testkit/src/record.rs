@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use cltape_format::raw::Folder;
+use cltape_format::raw::{Folder, Limits};
 use cltape_format::session::{Report, variable};
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_format::{Capture, Error, Exit, Purpose, Run, Summary, Writer};
@@ -15,6 +15,7 @@ pub struct Record {
     pub output: PathBuf,
     /// Add to the capture that is there.
     pub append: bool,
+    pub limits: Limits,
 }
 
 impl Record {
@@ -40,6 +41,15 @@ impl Record {
             );
         }
         command.env(variable::RECORD, raw.path());
+        command.envs(self.limits.max_size.map(|size| (variable::MAX_SIZE, size.to_string())));
+        if self.limits.sync {
+            command.env(variable::SYNC, "1");
+            let folder = shell_words(&[raw.path().to_string_lossy()]);
+            (launch.say)(&format!(
+                "cltape: if the machine goes down, make the capture afterwards: cltape pack {folder} -o {}",
+                shell_words(&[output.path().to_string_lossy()])
+            ));
+        }
         let ended = child::run(command, launch, &stage.session)?;
         stack.account(&ended, launch);
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use cltape_format::raw::{Limits, Size};
 use cltape_testkit::{Record, Verdict};
 
 /// Run an application on a real driver or an emulated device, and record its OpenCL calls
@@ -17,6 +18,14 @@ pub(crate) struct Arguments {
     #[arg(long)]
     append: bool,
 
+    /// Stop recording, and let the application go on, before the raw files grow past this: 100M, 2G
+    #[arg(long, value_name = "SIZE")]
+    max_size: Option<Size>,
+
+    /// Put each call on the disk before the driver sees it, for a bug that takes the machine down; slow
+    #[arg(long)]
+    sync: bool,
+
     #[command(flatten)]
     device: super::stack::Device,
 
@@ -26,7 +35,8 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
-        Record { output: self.output, append: self.append }
+        let limits = Limits { max_size: self.max_size, sync: self.sync };
+        Record { output: self.output, append: self.append, limits }
             .run(&self.device.stack()?, &self.launch.into())
     }
 }
