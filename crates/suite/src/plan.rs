@@ -115,6 +115,7 @@ impl Planner<'_> {
         let root = std::path::absolute(self.project.root.join("."))?;
         let mut launch = Launch::new(command);
         launch.timeout = Some(case.timeout.unwrap_or(TIME_LIMIT));
+        launch.drop_in = case.drop_in.unwrap_or(false);
         let folder = case.folder.as_deref().unwrap_or(".".as_ref());
         if !root.join(folder).is_dir() {
             let name = folder.to_string_lossy();
@@ -134,7 +135,11 @@ impl Planner<'_> {
     fn targets(&mut self, case: &Options, name: &str) -> Result<Vec<(String, Base)>> {
         let (project, mut targets) = (self.project, Vec::new());
         let root = &project.root;
-        let label = |path: &Path| label(path.strip_prefix(root).unwrap_or(path), name);
+        let roots = [root.clone(), std::path::absolute(root.join("."))?];
+        let label = |path: &Path| {
+            let inside = roots.iter().rev().find_map(|root| path.strip_prefix(root).ok());
+            label(inside.unwrap_or(path), name)
+        };
         for pattern in case.devices.iter().flatten() {
             for device in devices(root, pattern).map_err(|error| project.mistake(pattern, error))? {
                 let loaded =

@@ -51,6 +51,7 @@ pub struct Options {
     #[serde(deserialize_with = "parsed")]
     pub schedule: Option<Schedule>,
     pub dry: Option<bool>,
+    pub drop_in: Option<bool>,
     #[serde(rename = "match", deserialize_with = "parsed")]
     pub mode: Option<Match>,
     pub allow_unused: Option<bool>,
@@ -104,6 +105,7 @@ impl Options {
             seed: self.seed.or(under.seed),
             schedule: self.schedule.or(under.schedule),
             dry: self.dry.or(under.dry),
+            drop_in: self.drop_in.or(under.drop_in),
             mode: self.mode.or(under.mode),
             allow_unused: self.allow_unused.or(under.allow_unused),
             timeout: self.timeout.or(under.timeout),

@@ -1,1 +1,17 @@
-//! Snapshot tests and sweeps.
+//! Snapshot tests, sweeps, and the integrations with other test runners.
+
+mod integrations;
+mod project;
+mod reports;
+mod snapshots;
+mod sweep;
+
+use crate::harness::{App, Scene};
+
+fn planted() -> App {
+    App::compiled("tests/end_to_end/suite/planted.c")
+}
+
+fn text(scene: &Scene, name: &str) -> String {
+    String::from_utf8(scene.read(name)).unwrap()
+}

@@ -61,6 +61,10 @@ pub(crate) struct Arguments {
     #[arg(long)]
     dry: bool,
 
+    /// Stand in for libOpenCL.so.1, even where there is an ICD loader
+    #[arg(long)]
+    drop_in: bool,
+
     /// When an emulated device completes commands [default: eager]
     #[arg(long, value_name = "WHEN", value_parser = super::stack::schedules())]
     schedule: Option<Schedule>,
@@ -132,6 +136,7 @@ impl Arguments {
             seed: self.seed,
             schedule: self.schedule,
             dry: self.dry.then_some(true),
+            drop_in: self.drop_in.then_some(true),
             allow_unused: self.allow_unused.then_some(true),
             timeout: self.timeout,
             filters: self.fleet.redact.clone(),

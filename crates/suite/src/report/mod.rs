@@ -60,11 +60,11 @@ fn caveats(results: &[Judged<'_>]) -> Vec<&'static str> {
     let caveats = [
         (
             has(Source::Emulated) || has(Source::Dry) || has(Source::EmulatedRecording),
-            "An emulation follows a profile made from published figures and reports. It is not a run on hardware.",
+            "Emulated: a profile stood in for the device. That is not a run on hardware.",
         ),
         (
             has(Source::Dry),
-            "Where no kernel ran, results are not computed. Install pocl to run kernels.",
+            "Dry: no kernel ran, so no result was computed. Kernels run where pocl is installed.",
         ),
     ];
     caveats.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect()

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cltape_format::text::printable;
+use cltape_testkit::behaviour::Source;
 
 use super::{caveats, totals};
 use crate::{Judged, Outcome};
@@ -53,10 +54,16 @@ fn failure(out: &mut impl Write, result: &Judged<'_>) -> io::Result<()> {
 
 fn table(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
     let row = |result: &Judged<'_>| {
-        let source = result.source().map_or("", |source| source.name());
+        // The name of a case says whether it is a replay.
+        let source = match result.source() {
+            None => "",
+            Some(Source::Driver | Source::Recording) => "real driver",
+            Some(Source::Emulated | Source::EmulatedRecording) => "emulated",
+            Some(Source::Dry) => "emulated, dry",
+        };
         [result.outcome.name().into(), result.cell.name(), source.into(), result.headline().into()]
     };
-    let heading = ["snapshot", "case", "ran on", "behaviour"].map(String::from);
+    let heading = ["snapshot", "case", "device", "behaviour"].map(String::from);
     let mut rows = vec![(BOLD, heading)];
     rows.extend(
         results

@@ -116,12 +116,18 @@ impl Stack {
 fn headline(ended: &str, activity: &Activity) -> String {
     let kernels: Vec<_> = activity.launches.keys().map(String::as_str).collect();
     let mut parts = vec![ended.to_owned()];
-    parts.extend(activity.errors.keys().next().cloned());
+    // The summary has what each call was about.
+    parts.extend(activity.errors.keys().next().map(|error| {
+        match error.split_once('(').zip(error.rsplit_once(')')) {
+            Some(((call, _), (_, how))) => format!("{call}{how}"),
+            None => error.clone(),
+        }
+    }));
     if activity.errors.len() > 1 {
         parts[1] += &format!(" (+{})", activity.errors.len() - 1);
     }
     parts.push(match kernels.len() {
-        0 => "no kernel launched".into(),
+        0 => "no launch".into(),
         1..=2 => format!("launched {}", kernels.join(", ")),
         many => format!("launched {many} kernels"),
     });
