@@ -8,14 +8,26 @@ use cltape_format::Blob;
 use smallvec::SmallVec;
 use twox_hash::XxHash3_128;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key([u64; 2]);
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.iter().for_each(|&word| hasher.write_u64(word));
+    }
+}
 
 impl Key {
     pub(crate) fn of(value: impl Hash) -> Key {
         let mut bytes = Gathered::default();
         value.hash(&mut bytes);
         bytes.key()
+    }
+
+    /// The key of a number, which needs no hashing.
+    pub(crate) fn small(number: u64) -> Key {
+        Key([number, 0])
     }
 
     pub(crate) fn short(self) -> u64 {
@@ -29,20 +41,35 @@ impl fmt::Display for Key {
     }
 }
 
+/// What is to be hashed, as words: nearly all of it is small integers.
 #[derive(Default)]
-struct Gathered(SmallVec<[u8; 512]>);
+struct Gathered(SmallVec<[u64; 64]>);
 
 impl Gathered {
     fn key(&self) -> Key {
-        let hash = XxHash3_128::oneshot(&self.0);
+        let hash = XxHash3_128::oneshot(bytemuck::cast_slice(&self.0));
         Key([hash as u64, (hash >> 64) as u64])
     }
 }
 
+macro_rules! one_word_each {
+    ($($method:ident $integer:ty,)*) => {$(
+        #[inline]
+        fn $method(&mut self, integer: $integer) {
+            self.0.push(integer as u64);
+        }
+    )*};
+}
+
 impl Hasher for Gathered {
     fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        let (words, rest) = bytes.as_chunks();
+        self.0.push(bytes.len() as u64);
+        self.0.extend(words.iter().copied().map(u64::from_ne_bytes));
+        self.0.push(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
     }
+
+    one_word_each!(write_u8 u8, write_u16 u16, write_u32 u32, write_u64 u64, write_usize usize,);
 
     fn finish(&self) -> u64 {
         self.key().short()

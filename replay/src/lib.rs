@@ -10,6 +10,7 @@ mod live;
 mod model;
 mod protocol;
 mod rules;
+mod tolerance;
 mod usage;
 
 use std::path::PathBuf;

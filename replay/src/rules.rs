@@ -10,6 +10,8 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::tolerance::{Element, Tolerance};
+
 /// The name of the project file.
 pub const PROJECT_FILE: &str = "cltape.ron";
 
@@ -86,6 +88,15 @@ enum Rule {
     Output {
         kernel: String,
         argument: u64,
+    },
+    /// Inputs this close to recorded ones count as those. With no size, float arguments do too.
+    Close {
+        element: Element,
+        #[serde(default)]
+        ulps: u64,
+        #[serde(default)]
+        absolute: f64,
+        size: Option<u64>,
     },
 }
 
@@ -194,6 +205,22 @@ impl Rules {
                 _ => return None,
             };
             ((kernel.as_str(), *argument) == (name, index)).then_some(used)
+        })
+    }
+
+    pub(crate) fn has_tolerance(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule, Rule::Close { .. }))
+    }
+
+    /// The tolerances for what goes to an allocation of this size, or to none.
+    pub(crate) fn tolerances(&self, allocation: Option<u64>) -> impl Iterator<Item = Tolerance> {
+        self.rules.iter().filter_map(move |rule| match *rule {
+            Rule::Close { element, ulps, absolute, size }
+                if size.is_none() || size == allocation =>
+            {
+                Some(Tolerance { element, ulps, absolute })
+            }
+            _ => None,
         })
     }
 

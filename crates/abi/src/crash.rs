@@ -117,13 +117,25 @@ impl Watch {
             stack.ss_flags & libc::SS_ONSTACK != 0
         };
         // Language runtimes give their own threads such a stack, and it is too small to unwind on.
-        !on_alternate_stack
-            && !frames(&mut [null_mut(); 128])
-                .iter()
-                .any(|&frame| self.application.iter().any(|code| code.contains(&(frame as usize))))
+        if on_alternate_stack {
+            return false;
+        }
+        let is_application = |&frame: &*mut c_void| {
+            self.application.iter().any(|code| code.contains(&(frame as usize)))
+        };
+        let mut room = [null_mut(); 128];
+        let frames = frames(&mut room);
+        !frames.is_empty() && !frames.iter().any(is_application)
     }
 }
 
+/// Bionic has `backtrace` only since Android 13.
+#[cfg(target_os = "android")]
+fn frames(_: &mut [*mut c_void]) -> &[*mut c_void] {
+    &[]
+}
+
+#[cfg(not(target_os = "android"))]
 fn frames(room: &mut [*mut c_void]) -> &[*mut c_void] {
     // SAFETY: backtrace writes at most the number of frames that it is told.
     let count = unsafe { libc::backtrace(room.as_mut_ptr(), room.len() as c_int) };

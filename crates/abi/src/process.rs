@@ -1,6 +1,5 @@
 //! Hooks on the life of the process: fork, exit, and death by a signal.
 
-use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 /// Runs `hook` in the child after each `fork`. It must be async-signal-safe.
@@ -10,7 +9,9 @@ pub fn after_fork(hook: extern "C" fn()) {
 }
 
 /// Runs `hook` with the exit status when the process calls `exit` or leaves `main`.
+#[cfg(not(target_os = "android"))]
 pub fn at_exit(hook: fn(i32)) {
+    use std::ffi::{c_int, c_void};
     unsafe extern "C" {
         fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
@@ -21,6 +22,10 @@ pub fn at_exit(hook: fn(i32)) {
     // SAFETY: as for `after_fork`.
     unsafe { on_exit(run, hook as *mut c_void) };
 }
+
+/// Bionic does not tell an exit hook the status, so `hook` never runs.
+#[cfg(target_os = "android")]
+pub fn at_exit(_hook: fn(i32)) {}
 
 /// Ends the process with another status from inside an exit hook, keeping its buffered output.
 pub fn override_exit(status: i32) -> ! {

@@ -27,6 +27,7 @@ pub struct Row {
     pub returns: Returns,
     /// The core call that this one is an extension's form of, with the same parameter names.
     pub like: Option<Entry>,
+    shares_with_gl: bool,
 }
 
 #[derive(Debug)]
@@ -102,13 +103,21 @@ impl Row {
 
     /// What the call involves that lies outside OpenCL, so that no capture can hold it.
     pub fn outside(&self) -> Option<&'static str> {
-        if self.name.contains("GL") {
+        if self.shares_with_gl {
             Some("OpenGL or EGL sharing")
         } else if self.role == Role::Command(cl::CL_COMMAND_NATIVE_KERNEL) {
             Some("a native kernel")
         } else {
             None
         }
+    }
+}
+
+const fn names_gl(name: &[u8]) -> bool {
+    match name {
+        [] => false,
+        [b'G', b'L', ..] => true,
+        [_, rest @ ..] => names_gl(rest),
     }
 }
 
@@ -134,6 +143,7 @@ macro_rules! define {
             role: Role::$role $((cl::$command))?,
             returns: Returns::$returns $(($class))?,
             like: [$(Some(Entry::$like),)? None][0],
+            shares_with_gl: names_gl(stringify!($name).as_bytes()),
             // Lets a kind name the parameter that gives its length.
             #[allow(dead_code, non_camel_case_types, non_upper_case_globals)]
             params: {

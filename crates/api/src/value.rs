@@ -48,11 +48,13 @@ impl Value {
         Value::Bytes(bytes.into())
     }
 
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
     }
 
     /// The integer or address, or 0.
+    #[inline]
     pub fn int(&self) -> u64 {
         match self {
             Value::Int(int) | Value::Address(int) => *int,

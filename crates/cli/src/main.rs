@@ -19,6 +19,8 @@ use cltape_format::{Capture, Exit};
 use cltape_testkit::{CannotStart, Verdict};
 
 /// Record an OpenCL application on real hardware, and replay it anywhere with no driver.
+// There is one, for the whole run.
+#[allow(clippy::large_enum_variant)]
 #[derive(Parser)]
 #[command(name = "cltape", version, after_help = EXIT_STATUS)]
 enum Command {

@@ -3,6 +3,8 @@
 mod detail;
 mod nearest;
 
+use std::env::consts::ARCH;
+
 use cltape_api::{Call, Entry, Host};
 use cltape_format::Purpose;
 use cltape_format::text::shell_words;
@@ -18,6 +20,8 @@ use crate::rules::PROJECT_FILE;
 const MOST_DIFFERENCES: usize = 3;
 const RANDOM_INPUT: &str = "\nlikely cause: random input, or bytes that the application never initialised\n\
     help: to zero memory from malloc, record and replay with MALLOC_PERTURB_=255";
+const ARCHITECTURES: &str = "; a size_t or a pointer in data cannot cross between them, and floats may round differently\n\
+    help: if only their last bits differ, add to the rules of cltape.ron: Close(element: Float, ulps: 4)";
 const BINARY_CACHE: &str = "the application keeps a cache of program binaries, which was in another state \
     for the recording; turn the cache off, or empty it before each run";
 
@@ -177,6 +181,12 @@ impl Explainer<'_> {
         } else {
             String::new()
         };
+        if process.architecture != ARCH {
+            advice = format!(
+                "\nnote: the capture is from {}, and this run is on {ARCH}{ARCHITECTURES}{advice}",
+                process.architecture
+            );
+        }
         format!(
             "{text}\n  nearest   record {}{of}: {}{advice}{}",
             nearest.line,

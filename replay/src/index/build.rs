@@ -152,6 +152,19 @@ impl<'a> Builder<'a> {
         if self.index.valued.contains(&valued) { valued } else { key }
     }
 
+    fn note_inputs(&mut self, model: &Model, Recorded { call, attachments, .. }: &Recorded) {
+        for attachment in attachments {
+            if let Attachment::Sent(blob) | Attachment::SharedBefore { content: blob, .. } =
+                attachment
+            {
+                self.index.sent.entry(blob.length).or_default().insert(*blob);
+            }
+        }
+        if let Some((place, _, bytes)) = model.float_argument(call) {
+            self.index.scalars.entry(place).or_default().insert(bytes.to_vec());
+        }
+    }
+
     fn last_in_flight(&self, model: &Model) -> Option<usize> {
         let in_flight = |run: &Run| !model.order.is_revealed(run.stamp);
         let launch = self.runs.iter().rposition(|run| run.is_launch && in_flight(run));
@@ -208,6 +221,9 @@ impl Sink for Builder<'_> {
             let from = include.from.map(|from| facts.includes[from].name.clone());
             let name = (model.source_identity(call), from, include.name.clone());
             self.index.includes.extend(include.content.clone().map(|content| (name, content)));
+        }
+        if model.rules.has_tolerance() {
+            self.note_inputs(model, found.recorded);
         }
         let is_refused = matches!(
             reply.status,

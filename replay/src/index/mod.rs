@@ -8,7 +8,7 @@ mod table;
 
 use std::sync::Arc;
 
-use cltape_format::{Capture, Error, Exit, Purpose};
+use cltape_format::{Blob, Capture, Error, Exit, Purpose};
 use rangemap::RangeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,6 +43,9 @@ pub(crate) struct Index {
     pub(crate) valued: FxHashSet<Key>,
     /// By source, includer and name.
     pub(crate) includes: FxHashMap<(Key, Option<String>, String), Vec<u8>>,
+    /// For `Close` rules only: what the host sent, by length, and float arguments, by their place.
+    pub(crate) sent: FxHashMap<u64, FxHashSet<Blob>>,
+    pub(crate) scalars: FxHashMap<Key, FxHashSet<Vec<u8>>>,
     /// Where SVM lay in the recorded processes.
     pub(crate) svm: RangeSet<u64>,
     pub(crate) gaps: Vec<String>,
@@ -55,8 +58,10 @@ impl Recording {
         Recording { capture, rules: Arc::new(rules), analyses: Arc::default() }
     }
 
-    pub(crate) fn model(&self) -> Model {
-        Model::new(self.rules.clone(), self.analyses.clone(), self.capture.redacted().sources)
+    /// `architecture` is that of the process to follow.
+    pub(crate) fn model(&self, architecture: &str) -> Model {
+        let word = if matches!(architecture, "arm" | "x86") { 4 } else { 8 };
+        Model::new(self.rules.clone(), self.analyses.clone(), self.capture.redacted().sources, word)
     }
 
     pub(crate) fn applications(&self) -> impl Iterator<Item = usize> {
@@ -65,7 +70,8 @@ impl Recording {
     }
 
     pub(crate) fn scan(&self, process: usize, sink: &mut impl Sink) -> Result<(), Error> {
-        scan::scan(&self.capture, process, self.model(), sink)
+        let model = self.model(&self.capture.processes()[process].architecture);
+        scan::scan(&self.capture, process, model, sink)
     }
 
     pub(crate) fn index(&self) -> Result<Index, Error> {

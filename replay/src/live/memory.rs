@@ -43,9 +43,13 @@ impl Serving<'_> {
     }
 
     pub(super) fn content(&self, rows: Rows, target: Option<(u64, u64)>) -> Content {
-        self.state
-            .model
-            .content(self.hash(rows), target, |reader| rows.read(self.inner.host, reader))
+        let (model, blob) = (&self.state.model, self.hash(rows));
+        match self.close_data(blob, rows, target.map(|(size, _)| size)) {
+            Some(bytes) => {
+                Content { blob, ..model.content(Blob::of(&bytes), target, |reader| reader(&bytes)) }
+            }
+            None => model.content(blob, target, |reader| rows.read(self.inner.host, reader)),
+        }
     }
 
     pub(super) fn deliver(&mut self, blob: Blob, rows: Rows) -> Served<()> {

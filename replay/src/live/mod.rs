@@ -1,5 +1,6 @@
 //! Serving a running application from the index.
 
+mod close;
 mod commands;
 mod events;
 mod memory;
@@ -82,7 +83,7 @@ impl Inner {
         host: &'static dyn Host,
     ) -> Inner {
         let state = State {
-            model: recording.model(),
+            model: recording.model(std::env::consts::ARCH),
             index,
             own: process::claim(&recording, settings.session.as_ref(), false),
             made: Default::default(),
@@ -115,7 +116,7 @@ impl Inner {
                 Role::Ask => serving.query(call),
                 Role::Wait => serving.wait(call),
                 Role::Command(_) => serving.enqueue(call),
-                _ => serving.act(call),
+                _ => serving.act(&serving.close_argument(call)),
             }
         });
         match served {

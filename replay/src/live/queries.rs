@@ -1,7 +1,7 @@
 //! Queries: as the application was answered, or else from the whole answer, from the object model
 //! or from the description of the devices, in that order.
 
-use cltape_api::{Call, Reply, cl};
+use cltape_api::{Call, Reply, cl, info};
 
 use super::{Served, Serving, State};
 use crate::index::{Answer, Pick, Table};
@@ -66,6 +66,15 @@ impl Serving<'_> {
             }
             (answer, _) => answer.replied().reply.clone(),
         };
+        let is_narrow = call.query().is_some_and(|name| info::type_of(name).is_narrow());
+        let sizes = reply.info(call).filter(|_| is_narrow && usize::BITS < u64::BITS);
+        if sizes.is_some_and(|sizes| {
+            sizes.ints().iter().chain([&sizes.int()]).any(|&size| size > u32::MAX.into())
+        }) {
+            return Err(
+                self.diverge_at(call, |explainer| explainer.blind("a size of more than 32 bits"))
+            );
+        }
         self.told(call, key, reply)
     }
 

@@ -30,33 +30,34 @@ impl Model {
         for (position, (param, value)) in call.params().enumerate() {
             self.key_param(call, position, param, value, context, keyer);
         }
-        match (row.role, call.args()) {
-            (Role::Build, _) => self.key_build(call, &facts.includes, keyer),
-            (Role::Ask, _) => self.key_query(call, keyer),
-            (
-                _,
-                Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. },
-            ) => {
+        match row.role {
+            Role::Build => self.key_build(call, &facts.includes, keyer),
+            Role::Ask => self.key_query(call, keyer),
+            Role::Command(_) | Role::Stage => self.key_command(call, keyer),
+            _ if call.entry == Entry::clSetUserEventStatus => {
+                let event = self.events.get(&call.subject());
+                let is_set = event.is_some_and(|event| event.is_user() && event.status.is_some());
+                keyer.text("whether the event was set before", is_set, || is_set.to_string());
+            }
+            _ => {}
+        }
+        keyer.key()
+    }
+
+    fn key_command(&self, call: &Call, keyer: &mut Keyer) {
+        match call.args() {
+            Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. } => {
                 self.key_arguments(kernel, keyer);
             }
             // pocl takes a staged kernel's arguments when its command buffer is enqueued.
-            (_, Args::clEnqueueCommandBufferKHR { command_buffer, .. }) => {
+            Args::clEnqueueCommandBufferKHR { command_buffer, .. } => {
                 if let Some(buffer) = self.command_buffers.get(&command_buffer) {
                     buffer.kernels.iter().for_each(|&kernel| self.key_arguments(kernel, keyer));
                     keyer.blind = keyer.blind.or(buffer.blind);
                 }
             }
-            (_, Args::clSetUserEventStatus { event, .. }) => {
-                let is_set = self
-                    .events
-                    .get(&event)
-                    .is_some_and(|event| event.is_user() && event.status.is_some());
-                keyer.text("whether the event was set before", is_set, || is_set.to_string());
-            }
-            (Role::Command(_) | Role::Stage, _) => self.key_memory_use(call, keyer),
-            _ => {}
+            _ => self.key_memory_use(call, keyer),
         }
-        keyer.key()
     }
 
     /// The key of a `clSetKernelArg` with its value.
@@ -93,6 +94,10 @@ impl Model {
                         if list.is_null() { "no list" } else { "a list" }
                     )
                 });
+            }
+            (Kind::Length, _) if self.measures_words(call, position) => {
+                let length = value.int().saturating_mul(8 / self.word);
+                keyer.text(name, length, || format!("{length}, with 8 bytes to a pointer"));
             }
             (Kind::Entries | Kind::Capacity, _) if role == Role::Ask => {}
             (kind, _) if kind.is_output() && role == Role::Ask => {}
@@ -188,9 +193,19 @@ impl Model {
         }
     }
 
+    /// Whether the length at `position` is that of handles, pointers or sizes.
+    fn measures_words(&self, call: &Call, position: usize) -> bool {
+        match call.params().nth(position + 1).map(|(param, value)| (param.kind, value)) {
+            Some((Kind::Argument(_), Value::Id(_))) => true,
+            Some((Kind::Argument(_), _)) => self.sets_null_buffer(call),
+            Some((Kind::Words(_) | Kind::ExecInfo(..), Value::Ints(_))) => true,
+            _ => false,
+        }
+    }
+
     fn identity(&self, id: Id) -> Option<Key> {
         if id.is_fixed() || id.is_null() {
-            Some(Key::of(id))
+            Some(Key::small(id.to_int()))
         } else {
             self.objects.get(id).map(|object| object.identity)
         }
@@ -217,18 +232,20 @@ impl Model {
         if makes_something && self.identity(id).is_none() {
             keyer.blind = Some("an object that had been released");
         }
-        let identity = match (self.programs.get(&id), self.contexts.get(&id)) {
-            (Some(program), _) if call.row().role == Role::Build => Some(program.base),
+        let identity = if call.row().role == Role::Build
+            && let Some(program) = self.programs.get(&id)
+        {
+            Some(program.base)
+        } else if call.entry == Entry::clGetSupportedImageFormats
+            && let Some(context) =
+                self.contexts.get(&id).filter(|context| !context.devices.is_empty())
+        {
             // So that the description of a device can answer for any context of it.
-            (_, Some(context))
-                if call.entry == Entry::clGetSupportedImageFormats
-                    && !context.devices.is_empty() =>
-            {
-                Some(Key::of(
-                    context.devices.iter().map(|&device| self.identity(device)).collect::<Vec<_>>(),
-                ))
-            }
-            _ => self.identity(id),
+            Some(Key::of(
+                context.devices.iter().map(|&device| self.identity(device)).collect::<Vec<_>>(),
+            ))
+        } else {
+            object.map(|object| object.identity).or_else(|| self.identity(id))
         };
         let is_stranger =
             object.is_some_and(|object| !object.context.is_null() && object.context != context);

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cltape_api::{Args, Bytes, Call, Class, Id, Value, cl};
+use cltape_api::{Args, Bytes, Call, Class, Entry, Id, Value, cl};
 use cltape_objects::{Access, Memory, Mode, Store};
-use cltape_source::Param;
+use cltape_source::{Param, ParamKind};
 
 use super::Model;
 use super::command::{Operand, Operands, Role};
 use crate::key::{Detail, Key, Keyer};
 use crate::rules::Use;
+use crate::tolerance::Element;
 
 const SYSTEM_SVM: &str = "a pointer to memory that OpenCL did not allocate (system SVM)";
 
@@ -114,6 +115,9 @@ impl Model {
 
     pub(super) fn set_on_kernel(&mut self, call: &Call) {
         let (index, argument) = match call.args() {
+            Args::clSetKernelArg { arg_index, .. } if self.sets_null_buffer(call) => {
+                (arg_index, Argument::Null(0))
+            }
             Args::clSetKernelArg { arg_index, arg_size, arg_value, .. } => {
                 (arg_index, self.argument(arg_size, arg_value))
             }
@@ -137,6 +141,34 @@ impl Model {
         self.kernels
             .get_mut(&call.subject())
             .map(|kernel| kernel.arguments.insert(index, argument));
+    }
+
+    /// The kernel's identity and the parameter that a `clSetKernelArg` sets, if its source is known.
+    fn parameter(&self, call: &Call) -> Option<(Key, &Param)> {
+        let (kernel, index) = (call.subject(), usize::try_from(call.values[1].int()).ok()?);
+        Some((
+            self.objects.get(kernel)?.identity,
+            self.kernels.get(&kernel)?.signature.params.get(index)?,
+        ))
+    }
+
+    /// Whether a `clSetKernelArg` gives a null handle, whose size differs between architectures.
+    pub(super) fn sets_null_buffer(&self, call: &Call) -> bool {
+        let is_buffer =
+            |(_, param): (_, &Param)| matches!(param.kind, ParamKind::Global | ParamKind::Constant);
+        let is_zero = match &call.values[3] {
+            Value::Bytes(bytes) => !is_set(bytes),
+            value => value.is_null(),
+        };
+        is_zero && call.values[2].int() == self.word && self.parameter(call).is_some_and(is_buffer)
+    }
+
+    /// The place, the element type and the bytes of a floating-point argument that a call sets.
+    pub(crate) fn float_argument<'c>(&self, call: &'c Call) -> Option<(Key, Element, &'c [u8])> {
+        let (kernel, param) =
+            (call.entry == Entry::clSetKernelArg).then(|| self.parameter(call))??;
+        let element = Element::of(&param.type_name).filter(|_| param.kind == ParamKind::Value)?;
+        Some((Key::of((kernel, call.values[1].int())), element, call.values[3].bytes()))
     }
 
     fn argument(&self, size: u64, value: &Value) -> Argument {
@@ -211,7 +243,11 @@ impl Model {
         let text = |text: String| (name(), Detail::Text(text));
         match argument {
             Argument::Null(size) => keyer.field((index, 0u8, size), || {
-                text(format!("NULL, or {size} bytes of local memory"))
+                text(if *size == 0 {
+                    "NULL".into()
+                } else {
+                    format!("{size} bytes of local memory")
+                })
             }),
             Argument::Bytes(bytes) => {
                 keyer.field((index, 1u8, self.rules.scalar(&kernel.name, index, bytes)), || {

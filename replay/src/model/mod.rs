@@ -35,6 +35,8 @@ pub(crate) struct Model {
     analyses: Arc<Analyses>,
     /// The capture holds only the hashes of sources and binaries.
     hides_sources: bool,
+    /// The size of a handle in the process.
+    word: u64,
     pub(crate) objects: Objects<Object>,
     pub(crate) memories: Memories,
     pub(crate) order: order::Order,
@@ -90,11 +92,17 @@ pub(crate) struct Facts {
 }
 
 impl Model {
-    pub(crate) fn new(rules: Arc<Rules>, analyses: Arc<Analyses>, hides_sources: bool) -> Model {
+    pub(crate) fn new(
+        rules: Arc<Rules>,
+        analyses: Arc<Analyses>,
+        hides_sources: bool,
+        word: u64,
+    ) -> Model {
         Model {
             rules,
             analyses,
             hides_sources,
+            word,
             objects: Default::default(),
             memories: Default::default(),
             order: Default::default(),
@@ -133,8 +141,10 @@ impl Model {
 
     fn set(&mut self, call: &Call, key: Key) {
         let subject = call.subject();
+        if subject.is(Class::Kernel) {
+            return self.set_on_kernel(call);
+        }
         match call.args() {
-            _ if subject.is(Class::Kernel) => self.set_on_kernel(call),
             Args::clSetUserEventStatus { execution_status, .. } => {
                 self.resolve(subject, execution_status as i32)
             }

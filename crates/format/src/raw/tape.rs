@@ -162,7 +162,9 @@ impl Tape {
     }
 
     fn append(&self, item: &Item<'_>) -> io::Result<u64> {
-        if let Ok(entry) = postcard::to_slice(item, &mut [0; 256]) {
+        let mut short = Short { bytes: [0; _], length: 0 };
+        if postcard::serialize_with_flavor(item, &mut short).is_ok() {
+            let entry = &short.bytes[..short.length];
             return self.log.append(entry, checksum(entry));
         }
         let entry = postcard::to_stdvec(item).map_err(io::Error::other)?;
@@ -171,5 +173,26 @@ impl Tape {
         } else {
             self.append(&Item::Spilled(self.store(&|reader| reader(&entry))?))
         }
+    }
+}
+
+/// An entry on the stack. postcard's own slices call `memcpy` for each integer.
+struct Short {
+    bytes: [u8; 192],
+    length: usize,
+}
+
+impl postcard::ser_flavors::Flavor for &mut Short {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        *self.bytes.get_mut(self.length).ok_or(postcard::Error::SerializeBufferFull)? = byte;
+        self.length += 1;
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
     }
 }
