@@ -394,6 +394,28 @@ static void cached(void) {
     round_trip();
 }
 
+/* $ULPS moves the input and the argument, as another machine's arithmetic might. */
+static void rounded(void) {
+    open_device();
+    union {
+        float number;
+        cl_uint bits;
+    } values[N + 1];
+    for (size_t i = 0; i <= N; i++) {
+        values[i].number = (float)(i + 1) / 3;
+        values[i].bits += (cl_uint)atoi(setting("ULPS", "0"));
+    }
+    cl_mem buffer = create_buffer(CL_MEM_COPY_HOST_PTR, BYTES, values);
+    cl_kernel kernel = build_kernel(
+        "kernel void scale(global float *all, float by) { all[get_global_id(0)] *= by; }", NULL,
+        "scale");
+    SET_ARG(kernel, 0, buffer);
+    SET_ARG(kernel, 1, values[N].number);
+    launch(queue, kernel, NULL, NULL);
+    CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, values, 0, NULL, NULL));
+    print_checksum("scaled", values, BYTES);
+}
+
 static void launch_on_pointer(const char *source, const char *name, void *pointer) {
     cl_kernel kernel = build_kernel(source, NULL, name);
     CHECK(clSetKernelArgSVMPointer(kernel, 0, pointer));
@@ -442,6 +464,7 @@ static const struct scenario SCENARIOS[] = {
     {"salted", salted},
     {"twice", twice},
     {"cached", cached},
+    {"rounded", rounded},
     {"svm-list", svm_list},
     {"system-svm", system_svm},
 };

@@ -47,6 +47,19 @@ fn the_proposed_rules_untangle_a_pool() {
 }
 
 #[test]
+fn a_close_input_counts_as_the_recorded_one() {
+    let (scene, app) = (Scene::new(), App::scenario("special", "rounded"));
+    let output = scene.record(&app).succeeds().stdout;
+    let replay = |ulps| scene.replay(&app.env("ULPS", ulps));
+    replay("1").diverges();
+    scene.write("cltape.ron", "(rules: [Close(element: Float, ulps: 2)])");
+    replay("2").succeeds().prints(&output).says("rules let some differences pass");
+    replay("3").diverges().says("the data at host_ptr differs");
+    scene.write("cltape.ron", "(rules: [Close(element: Float, ulps: 2, size: 1024)])");
+    replay("2").diverges().says("diverged at clEnqueueNDRangeKernel(kernel \"scale\"): argument 1 (by)");
+}
+
+#[test]
 fn strict_demands_every_command_in_order() {
     let (scene, app) = (Scene::new(), App::scenario("special", "suite"));
     let output = scene.record(&app).succeeds().stdout;
