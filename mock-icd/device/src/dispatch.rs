@@ -1,6 +1,7 @@
 //! What is checked in every call, by the kinds of its parameters, and which code then serves it.
 
-use cltape_api::{Args, Class, Entry, Id, Kind, Origin, Role, Value};
+use cltape_api::{Args, Class, Entry, Id, Kind, Origin, Role, Value, cl};
+use cltape_objects::queue_flags;
 use cltape_profile::Check;
 
 use crate::program::Stage;
@@ -42,8 +43,8 @@ impl Request<'_> {
     }
 
     fn cannot_emulate(&self, what: &'static str) -> Result {
-        let runs_native = cltape_api::cl::CL_EXEC_NATIVE_KERNEL;
-        let abilities = self.device.int(cltape_api::cl::CL_DEVICE_EXECUTION_CAPABILITIES);
+        let runs_native = cl::CL_EXEC_NATIVE_KERNEL;
+        let abilities = self.device.int(cl::CL_DEVICE_EXECUTION_CAPABILITIES);
         let lacks = self.call.entry == Entry::clEnqueueNativeKernel && abilities & runs_native == 0;
         require!(!lacks, FeatureMissing, "{} cannot run native kernels", self.device);
         Err(Rejection::NotEmulated(what))
@@ -203,12 +204,9 @@ impl Request<'_> {
             Args::clCreateCommandQueue { device, properties, .. } => {
                 self.create_queue(device, properties, &[])
             }
-            Args::clCreateCommandQueueWithProperties { device, properties, .. } => self
-                .create_queue(
-                    device,
-                    cltape_objects::queue_flags(self.call).unwrap_or(0),
-                    properties,
-                ),
+            Args::clCreateCommandQueueWithProperties { device, properties, .. } => {
+                self.create_queue(device, queue_flags(self.call).unwrap_or(0), properties)
+            }
             Args::clSetCommandQueueProperty { properties, enable, .. } => {
                 self.set_queue_property(subject, properties, enable != 0)
             }

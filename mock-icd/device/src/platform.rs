@@ -1,6 +1,6 @@
 //! Platforms, devices and sub-devices.
 
-use cltape_api::{Class, Id, Ints, Kind, Value, cl};
+use cltape_api::{Class, Entry, Group, Id, Ints, Kind, Value, cl};
 
 use crate::machine::Platform;
 use crate::request::{Rejection, Request, Result, check, handle, int, ints, reject, require};
@@ -51,7 +51,7 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn require_some(&self, devices: &[Id], wanted: u64) -> Result {
-        let name = cltape_api::Group::DeviceType.name(wanted).unwrap_or("those types");
+        let name = Group::DeviceType.name(wanted).unwrap_or("those types");
         require!(
             !devices.is_empty(),
             DeviceNotFound,
@@ -133,7 +133,7 @@ impl<'a> Request<'a> {
         let ask = |name| self.device_info(parent, name).map_or(0, |answer| answer.int());
         let (units, most) =
             (ask(cl::CL_DEVICE_MAX_COMPUTE_UNITS), ask(cl::CL_DEVICE_PARTITION_MAX_SUB_DEVICES));
-        if self.call.entry == cltape_api::Entry::clCreateSubDevicesEXT {
+        if self.call.entry == Entry::clCreateSubDevicesEXT {
             return Err(Rejection::NotEmulated("cl_ext_device_fission"));
         }
         let supported = self.device.info.ints(cl::CL_DEVICE_PARTITION_PROPERTIES);

@@ -3,7 +3,7 @@
 use cltape_api::{Entry, Id, Ints, Value, cl};
 use cltape_profile::Check;
 
-use crate::request::{Rejection, Request, Result, check, handle, int, ints, pairs};
+use crate::request::{Rejection, Request, Result, check, handle, int, ints, pairs, reject};
 
 pub(crate) struct Queue {
     pub(crate) device: Id,
@@ -89,10 +89,7 @@ impl Request<'_> {
             cl::CL_QUEUE_REFERENCE_COUNT => int(self.state.reference_count(id)),
             cl::CL_QUEUE_PROPERTIES => int(queue.flags),
             cl::CL_QUEUE_SIZE if self.since((2, 0)) => {
-                crate::request::reject!(
-                    InvalidQueue,
-                    "{id} is not a device queue, so it has no size"
-                )
+                reject!(InvalidQueue, "{id} is not a device queue, so it has no size")
             }
             cl::CL_QUEUE_DEVICE_DEFAULT if self.since((2, 1)) => handle(Id::NULL),
             cl::CL_QUEUE_PROPERTIES_ARRAY if self.since((3, 0)) => ints(&queue.properties),

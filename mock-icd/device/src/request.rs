@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Id, Kind, Reply, Value, cl, info, status_name};
+use cltape_api::{Call, Class, Group, Id, Kind, Reply, Value, cl, info, status_name};
 use cltape_profile::{Check, Quirk, Version};
 use parking_lot::MutexGuard;
 
@@ -218,7 +218,7 @@ impl<'a> Request<'a> {
     pub(crate) fn answer(&mut self, value: Option<Value>) -> Result {
         let name = self.call.query().unwrap_or(0);
         let spelled = || {
-            let known = cltape_api::Group::QueryName.name(name.into());
+            let known = Group::QueryName.name(name.into());
             known.map_or_else(|| format!("{name:#x}"), str::to_owned)
         };
         let Some(value) = value else {

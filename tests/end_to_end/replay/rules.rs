@@ -56,7 +56,9 @@ fn a_close_input_counts_as_the_recorded_one() {
     replay("2").succeeds().prints(&output).says("rules let some differences pass");
     replay("3").diverges().says("the data at host_ptr differs");
     scene.write("cltape.ron", "(rules: [Close(element: Float, ulps: 2, size: 1024)])");
-    replay("2").diverges().says("diverged at clEnqueueNDRangeKernel(kernel \"scale\"): argument 1 (by)");
+    replay("2")
+        .diverges()
+        .says("diverged at clEnqueueNDRangeKernel(kernel \"scale\"): argument 1 (by)");
 }
 
 #[test]

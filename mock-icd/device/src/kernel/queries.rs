@@ -1,6 +1,6 @@
 //! Questions about kernels.
 
-use cltape_api::{Id, Value, cl};
+use cltape_api::{Id, Kind, Value, cl};
 use cltape_source::{Access, ParamKind};
 
 use super::Kernel;
@@ -129,7 +129,7 @@ impl<'a> Request<'a> {
             cl::CL_KERNEL_MAX_NUM_SUB_GROUPS => int(most.div_ceil(size)),
             cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => int(0_u64),
             cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-                let room = self.call.find(|kind| kind == cltape_api::Kind::Capacity).int() / 8;
+                let room = self.call.find(|kind| kind == Kind::Capacity).int() / 8;
                 let items = product.saturating_mul(size);
                 let sizes = if items <= most { [items, 1, 1] } else { [0; 3] };
                 ints(&sizes[..room.clamp(1, 3) as usize])

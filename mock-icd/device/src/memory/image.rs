@@ -5,7 +5,7 @@ use cltape_objects::Image;
 
 use super::{Mem, Shape};
 use crate::machine::Device;
-use crate::request::{Request, Result, check, handle, int, ints, reject, require};
+use crate::request::{Rejection, Request, Result, check, handle, int, ints, reject, require};
 
 /// The query for the limit of each dimension of a type of image.
 fn limits(kind: u32) -> &'static [u32] {
@@ -100,7 +100,7 @@ impl<'a> Request<'a> {
         let ([order, channel], name) = (image.format, format_name(image.format));
         let is_listed = device.images.supported(flags, image.kind).contains(&(order, channel));
         if is_listed && image.element().is_none() {
-            return Err(crate::request::Rejection::NotEmulated("vendors' image formats"));
+            return Err(Rejection::NotEmulated("vendors' image formats"));
         }
         let is_valid = image.element().is_some() && (is_listed || is_valid_format(image.format));
         require!(is_valid, ImageFormat, "{name} is not a valid format");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cltape_api::{Value, cl};
 
 use super::{ACCESS, Store};
-use crate::request::{Rejection, Request, Result, check, require};
+use crate::request::{Rejection, Request, Result, check, reject, require};
 
 /// The size of the largest type, `long16`.
 const LARGEST_ALIGNMENT: u64 = 128;
@@ -70,7 +70,7 @@ impl Request<'_> {
             Some(store) => Ok(store.clone()),
             None if has_system => Err(Rejection::NotEmulated("system SVM")),
             None => {
-                crate::request::reject!(SvmPointer, "the pointer does not lead to {size} B of SVM")
+                reject!(SvmPointer, "the pointer does not lead to {size} B of SVM")
             }
         }
     }

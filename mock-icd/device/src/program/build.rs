@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Id, Ids, Kind, Notice, Value, cl};
+use cltape_api::{Bytes, Id, Ids, Kind, Notice, Value, cl};
 use cltape_profile::Check;
 use cltape_source::Options;
 use parking_lot::MutexGuard;
@@ -35,16 +35,14 @@ impl Request<'_> {
     pub(crate) fn headers(&self, programs: &[Id], names: &Value) -> Result<Vec<Header>> {
         let agree = names.is_null() == programs.is_empty() && names.blobs().len() == programs.len();
         require!(agree, ListMalformed, "the names of the headers disagree with their count");
-        let header = |(&id, name): (&Id, &Option<cltape_api::Bytes>)| match (
-            name,
-            &self.get::<Program>(id)?.source,
-        ) {
-            (Some(name), Some(source)) => {
-                Ok((String::from_utf8_lossy(name).into_owned(), source.clone()))
-            }
-            (None, _) => reject!(PointerNull, "the name of a header is NULL"),
-            (_, None) => reject!(ProgramKind, "the header {id} has no source"),
-        };
+        let header =
+            |(&id, name): (&Id, &Option<Bytes>)| match (name, &self.get::<Program>(id)?.source) {
+                (Some(name), Some(source)) => {
+                    Ok((String::from_utf8_lossy(name).into_owned(), source.clone()))
+                }
+                (None, _) => reject!(PointerNull, "the name of a header is NULL"),
+                (_, None) => reject!(ProgramKind, "the header {id} has no source"),
+            };
         programs.iter().zip(names.blobs()).map(header).collect()
     }
 
