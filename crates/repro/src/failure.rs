@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use cltape_api::{Entry, Role, cl};
 use cltape_format::Blob;
 
-use crate::findings::{Findings, headline, output_name, status_text};
+use crate::findings::{Findings, call_name, status_text};
 use crate::flow::Facts;
 use crate::recording::Plan;
 use crate::site::Site;
@@ -114,9 +114,12 @@ impl Failure {
         match (self, trace.culprit()) {
             (Failure::Death(site), _) => site.describe(),
             (&Failure::Error { status, .. }, Some(at)) => {
-                format!("{} from {}", status_text(Some(status)), headline(trace, facts, at))
+                format!("{} from {}", status_text(Some(status)), call_name(trace, facts, at))
             }
-            (_, Some(at)) => format!("a wrong result in {}", output_name(trace, facts, at)),
+            (_, Some(at)) => match &facts[at].origin {
+                Some(origin) => format!("a wrong result in {}", origin.describe()),
+                None => format!("a wrong result from {}", call_name(trace, facts, at)),
+            },
             (_, None) => "a failure".into(),
         }
     }

@@ -125,11 +125,15 @@ impl Findings {
     }
 }
 
-/// A call by its number, entry point and kernel.
+/// A call by its entry point and kernel.
+pub(crate) fn call_name(trace: &Trace, facts: &[Facts], at: usize) -> String {
+    let kernel = facts[at].kernel.as_ref().map(|name| format!(" of kernel {name:?}"));
+    format!("{}{}", trace.items[at].call.row().symbol(), kernel.unwrap_or_default())
+}
+
+/// The same with its number.
 pub(crate) fn headline(trace: &Trace, facts: &[Facts], at: usize) -> String {
-    let (item, kernel) = (&trace.items[at], facts[at].kernel.as_ref());
-    let kernel = kernel.map(|name| format!(" of kernel {name:?}")).unwrap_or_default();
-    format!("call {}, {}{kernel}", item.number, item.call.row().symbol())
+    format!("call {}, {}", trace.items[at].number, call_name(trace, facts, at))
 }
 
 /// What a read gives, by the launch that wrote it.

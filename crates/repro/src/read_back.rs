@@ -9,7 +9,7 @@ use crate::progress::Progress;
 use crate::trace::{Item, Trace};
 
 /// Stands for host memory. No SVM lies there.
-const NOWHERE: u64 = 1;
+pub(crate) const NOWHERE: u64 = 1;
 
 /// A blocking transfer of a whole object on the queue of `launch`, once that could run.
 fn transfer(launch: &Item, id: Id, memory: &Memory, entries: [Entry; 2]) -> Item {

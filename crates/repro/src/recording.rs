@@ -79,6 +79,26 @@ impl Recording {
         Ok(())
     }
 
+    /// Has a target that names nothing stand for the emulated device and the faults of the
+    /// recording, if it had any. Gives what that is.
+    pub fn complete(&self, target: &mut Target) -> Result<Option<String>> {
+        let stack = &self.data.capture.processes()[self.processes[0]].stack;
+        let was_stacked = stack.emulated.is_some() || !stack.faults.is_empty();
+        if !was_stacked || stack.replayed || target.is_stacked() || !target.drivers.is_empty() {
+            return Ok(None);
+        }
+        target.device = stack.emulated.as_ref().map(Into::into);
+        if target.seed == 0 {
+            target.seed = stack.seed;
+        }
+        if !stack.faults.is_empty() {
+            let file = self.data.folder.join("recorded-faults.ron");
+            std::fs::write(&file, format!("(rules: [{}])", stack.faults.join(",\n")))?;
+            target.faults.push(file.into());
+        }
+        Ok(Some(stack.to_string()))
+    }
+
     pub(crate) fn has_failed(&self) -> bool {
         self.data.capture.run().exit.is_some_and(|exit| exit != Exit::Status(0))
     }

@@ -10,7 +10,7 @@ use cltape_testkit::counted;
 
 use crate::c::{ExportC, Exported};
 use crate::failure::Failure;
-use crate::findings::{output_name, status_text};
+use crate::findings::status_text;
 use crate::numbers::Mismatch;
 use crate::recording::{Plan, Recording};
 use crate::reduce::{Reduce, Reduced};
@@ -194,18 +194,14 @@ impl Report<'_> {
         let mismatch = Mismatch::of(&data.read(correct)?, &actual, element, tolerance.ulps);
         let table =
             mismatch.map(|it| fenced(&it.describe(["expected", "actual"]))).unwrap_or_default();
-        let within = if element.is_float() {
+        let within = if element.is_float() && tolerance.ulps > 0 {
             format!(", within {} ULPs", tolerance.ulps)
         } else {
             String::new()
         };
-        let subject = plain(&output_name(trace, facts, at));
         Ok((
             format!("The values that `{SOURCE}` compares with{within}."),
-            format!(
-                "No call fails, and the values are wrong in {subject}:\n\n{}",
-                table.trim_end()
-            ),
+            format!("No call fails, and the values are wrong:\n\n{}", table.trim_end()),
         ))
     }
 

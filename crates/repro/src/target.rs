@@ -95,7 +95,7 @@ impl Target {
         pairs.flatten().collect()
     }
 
-    fn is_stacked(&self) -> bool {
+    pub(crate) fn is_stacked(&self) -> bool {
         self.device.is_some() || !self.faults.is_empty() || !self.fail.is_empty()
     }
 

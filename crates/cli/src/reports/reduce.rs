@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cltape_format::text::printable;
-use cltape_repro::{Reduce, Reduced};
+use cltape_repro::{Recording, Reduce, Reduced};
 use cltape_testkit::{Verdict, counted};
 use indicatif::ProgressBar;
 
@@ -55,14 +55,19 @@ impl Search {
     /// Gives `work` the settings, and shows its progress.
     pub(super) fn run<T>(
         self,
+        recording: &Recording,
         command: Vec<OsString>,
         work: impl FnOnce(&Reduce<'_>) -> Result<T>,
     ) -> Result<T> {
         cltape_repro::catch_interrupts()?;
+        let mut setup = cltape_repro::Setup::from(self.setup);
+        if let Some(stack) = recording.complete(&mut setup.target)?.filter(|_| command.is_empty()) {
+            crate::say(&printable(&format!("cltape: running as recorded, on {stack}")));
+        }
         let bar = ProgressBar::new_spinner();
         bar.enable_steady_tick(Duration::from_millis(120));
         let result = work(&Reduce {
-            setup: self.setup.into(),
+            setup,
             call: self.call,
             command,
             tries: self.tries,
@@ -77,8 +82,9 @@ impl Search {
 impl Arguments {
     pub(super) fn run(self) -> Result<Verdict> {
         let recording = self.input.open()?;
-        let reduced =
-            self.search.run(self.command, |reduce| reduce.run(&recording, &self.output, false))?;
+        let reduced = self
+            .search
+            .run(&recording, self.command, |reduce| reduce.run(&recording, &self.output, false))?;
         Ok(conclude(&reduced, &self.output))
     }
 }

@@ -28,8 +28,9 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Result<Verdict> {
         let recording = self.input.open()?;
-        let (reduced, disclosed) =
-            self.search.run(Vec::new(), |reduce| write_report(&recording, reduce, &self.output))?;
+        let (reduced, disclosed) = self
+            .search
+            .run(&recording, Vec::new(), |reduce| write_report(&recording, reduce, &self.output))?;
         let verdict = conclude(&reduced, &self.output.join(REPORT));
         crate::say(&printable(&format!(
             "cltape: the folder discloses:\n  {}",

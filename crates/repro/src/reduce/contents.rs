@@ -1,26 +1,28 @@
 //! Shrinking what the calls carry: their sources and their data.
 
 use anyhow::Result;
-use cltape_api::{Group, Kind, Value, cl};
-use cltape_format::Attachment;
+use cltape_api::{Args, Entry, Group, Kind, Value, cl};
+use cltape_format::{Attachment, Blob};
+use rustc_hash::FxHashMap;
 use rustix::process::Signal;
 
 use super::{Reducer, bisect};
 use crate::failure::Failure;
+use crate::flow::Touch;
+use crate::recording::Plan;
 use crate::trace::{Death, Item, Trace, programs};
 use crate::{outline, read_back};
 
-/// Has a call that creates memory from a copy of the host's create it empty.
-fn create_empty(item: &mut Item) {
-    let is_flags = |kind| kind == Kind::Flags(Group::MemFlags);
-    let flags = item.call.find(is_flags).int();
-    // The pitches of an image are only valid with data.
-    if flags & cl::CL_MEM_COPY_HOST_PTR != 0
-        && item.call.position(|kind| kind == Kind::Format).is_none()
-    {
-        item.set(is_flags, Value::Int(flags & !cl::CL_MEM_COPY_HOST_PTR));
-        item.set(|kind| kind == Kind::HostPtr, Value::Null);
-        item.attachments.clear();
+/// If a call creates a buffer with memory of its own, has it start with this data, or with none.
+fn create_with(item: &mut Item, data: Option<Blob>) {
+    let Args::clCreateBuffer { flags, .. } = item.call.args() else { return };
+    if flags & cl::CL_MEM_USE_HOST_PTR == 0 {
+        let (copies, pointer) =
+            data.map_or((0, 0), |_| (cl::CL_MEM_COPY_HOST_PTR, read_back::NOWHERE));
+        let flags = Value::Int(flags & !cl::CL_MEM_COPY_HOST_PTR | copies);
+        item.set(|kind| kind == Kind::Flags(Group::MemFlags), flags);
+        item.set(|kind| kind == Kind::HostPtr, Value::pointer(pointer));
+        item.attachments = data.map(Attachment::Sent).into_iter().collect();
     }
 }
 
@@ -63,6 +65,31 @@ impl Reducer<'_> {
         Ok(())
     }
 
+    /// Creates a buffer with its data, where the first command that uses it writes all of it.
+    pub(super) fn fold_writes(&mut self) -> Result<()> {
+        let Plan { trace, facts, .. } = &self.best;
+        let (mut folded, mut unused, mut writes) =
+            (trace.clone(), FxHashMap::default(), Vec::new());
+        for (at, (item, facts)) in trace.items.iter().zip(facts).enumerate() {
+            if let (Entry::clCreateBuffer, Some(store)) = (item.call.entry, &facts.allocates) {
+                unused.extend(store.shared.is_none().then_some((store.number, at)));
+            }
+            for Touch { access, .. } in &facts.touches {
+                let creator = unused.remove(&access.store.number);
+                let is_plain = item.call.entry == Entry::clEnqueueWriteBuffer
+                    && item.call.find(|kind| kind == Kind::OutEvent).is_null()
+                    && access.range == (0..access.store.size)
+                    && !item.is_culprit;
+                if let Some((creator, data)) = creator.zip(item.sent()).filter(|_| is_plain) {
+                    create_with(&mut folded.items[creator], Some(data));
+                    writes.push(at);
+                }
+            }
+        }
+        writes.iter().rev().for_each(|&at| _ = folded.items.remove(at));
+        if writes.is_empty() { Ok(()) } else { self.offer(folded).map(drop) }
+    }
+
     /// Whether other data would be a fair test. Without a reference, nothing says what the right
     /// result is, and bad data alone can make a kernel fault or spin.
     fn may_change_data(&self) -> bool {
@@ -96,7 +123,7 @@ impl Reducer<'_> {
                 }
             }
             let mut without = trace.clone();
-            senders.iter().for_each(|&at| create_empty(&mut without.items[at]));
+            senders.iter().for_each(|&at| create_with(&mut without.items[at], None));
             if !needs_values && self.offer(without)? {
                 return Ok(true);
             }

@@ -56,7 +56,10 @@ impl Reduce<'_> {
         let best = recording.plan(trace);
         best.caveats().iter().for_each(|caveat| (self.say)(&format!("warning: {caveat}")));
         if let Test::Fails(failure) = &test {
-            (self.say)(&format!("reducing {}", failure.describe(&best.trace, &best.facts)));
+            let call =
+                best.trace.culprit().map(|at| format!(", at call {}", best.trace.items[at].number));
+            let failure = failure.describe(&best.trace, &best.facts);
+            (self.say)(&format!("reducing {failure}{}", call.unwrap_or_default()));
         }
         let (original, limit) =
             (best.trace.clone(), self.setup.limit.unwrap_or(best.trace.patience()));
@@ -96,27 +99,35 @@ impl Reduce<'_> {
                 return Ok(found);
             }
         }
-        for trace in &traces {
-            if let Some((failure, trace)) =
-                self.observe(recording, &recording.plan(trace.clone()))?
-            {
-                return Ok((Test::Fails(failure), trace));
+        let plans: Vec<_> = traces.iter().map(|trace| recording.plan(trace.clone())).collect();
+        for run in 0..self.tries {
+            for plan in &plans {
+                if let Some((failure, trace)) = self.observe(recording, plan, run.into())? {
+                    return Ok((Test::Fails(failure), trace));
+                }
+            }
+            // An error that the application survived.
+            if let Some(found) = (run == 0).then(|| recorded(true)).transpose()?.flatten() {
+                return Ok(found);
             }
         }
-        match recorded(true)? {
-            Some(found) => Ok(found),
-            None => bail!(
-                "there is no failure to reduce: no call fails, and a rerun gives the same results; \
-                 name a driver whose results are correct with --reference, or give a command after --"
-            ),
-        }
+        bail!(
+            "there is no failure to reduce: no call fails, and {} gave the same results; \
+             name a driver whose results are correct with --reference, or give a command after --",
+            counted(self.tries.into(), "rerun", "reruns")
+        )
     }
 
-    fn observe(&self, recording: &Recording, plan: &Plan) -> Result<Option<(Failure, Trace)>> {
+    fn observe(
+        &self,
+        recording: &Recording,
+        plan: &Plan,
+        run: u64,
+    ) -> Result<Option<(Failure, Trace)>> {
         let Setup { target, reference, tolerance, limit } = &self.setup;
         let limit = limit.unwrap_or(plan.trace.patience());
         (self.progress)("looking for a failure");
-        let outcome = recording.run(plan, target, limit, 0)?;
+        let outcome = recording.run(plan, target, limit, run)?;
         let reference =
             reference.as_ref().map(|it| recording.run(plan, it, limit, 0)).transpose()?;
         let runs = (reference.as_ref(), &outcome);
@@ -136,6 +147,7 @@ impl Reducer<'_> {
             self.announce("earlier computation replaced by its data");
         }
         self.drop_functions()?;
+        self.fold_writes()?;
         self.clear_data()
     }
 
