@@ -4,8 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use cltape_api::{Entry, Value, cl};
-use cltape_format::{Exit, Purpose};
+use cltape_api::{Entry, Id, Value, cl};
+use cltape_format::text::printable;
+use cltape_format::{Exit, Purpose, Summary};
 use cltape_testkit::counted;
 use tempfile::TempDir;
 
@@ -58,9 +59,11 @@ impl Recording {
         Ok(recording)
     }
 
-    /// What to tell the user if the file was cut short.
-    pub fn torn(&self) -> Option<String> {
-        self.data.capture.torn()
+    /// What the capture lacks, since the file was cut short or the recorder could not see it.
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        let gaps = Summary::of(&self.data.capture)?.gaps.into_iter();
+        let gaps = gaps.map(|gap| format!("the capture does not hold {}", printable(&gap)));
+        Ok(self.data.capture.torn().into_iter().chain(gaps).collect())
     }
 
     pub(crate) fn applications(&self) -> Vec<usize> {
@@ -97,6 +100,13 @@ impl Recording {
             target.faults.push(file.into());
         }
         Ok(Some(stack.to_string()))
+    }
+
+    /// A recorded device and its driver, and what set it apart from a real one.
+    pub(crate) fn label(&self, trace: &Trace, device: Id) -> String {
+        let label = if device.is_null() { "no device".into() } else { self.devices.label(device) };
+        let stack = &trace.process.stack;
+        if stack.is_plain() { label } else { printable(&format!("{label}; {stack}")) }
     }
 
     pub(crate) fn has_failed(&self) -> bool {

@@ -87,7 +87,10 @@ fn arguments(recorded: &mut Recorded, redacted: Redacted) {
                 (call.values[position], call.values[usize::from(lengths)]) =
                     (Value::Blobs(pieces), Value::Null);
             }
-            (Kind::Binaries(..), Value::Blobs(binaries)) => *value = hashed_all(binaries),
+            (Kind::Binaries(_, lengths), Value::Blobs(binaries)) => {
+                *value = hashed_all(binaries);
+                hashed_sizes(&mut call.values[usize::from(lengths)]);
+            }
             (Kind::Data(_), Value::Bytes(code)) if param.name == "il" => {
                 *value = Value::Bytes(hashed(code))
             }
@@ -105,6 +108,15 @@ fn hashed_all(binaries: &[Option<Bytes>]) -> Value {
     Value::Blobs(binaries.iter().map(|binary| binary.as_deref().map(hashed)).collect())
 }
 
+fn hashed_sizes(sizes: &mut Value) {
+    if let Value::Ints(sizes) = sizes {
+        sizes
+            .iter_mut()
+            .filter(|size| **size != 0)
+            .for_each(|size| *size = hashed(b"").len() as u64);
+    }
+}
+
 /// Text keeps its size, which the application may have asked for in another call.
 fn answer(Recorded { call, reply, .. }: &mut Recorded, redacted: Redacted) {
     let position = call.position(|kind| matches!(kind, Kind::OutInfo(..)));
@@ -117,10 +129,7 @@ fn answer(Recorded { call, reply, .. }: &mut Recorded, redacted: Redacted) {
         cl::CL_PROGRAM_BUILD_LOG if !redacted.sources => without_folders(answer.bytes()),
         _ if !redacted.sources => return,
         cl::CL_PROGRAM_BINARIES => return *answer = hashed_all(answer.blobs()),
-        cl::CL_PROGRAM_BINARY_SIZES => {
-            let size = |&size: &u64| if size == 0 { 0 } else { hashed(b"").len() as u64 };
-            return *answer = Value::Ints(answer.ints().iter().map(size).collect());
-        }
+        cl::CL_PROGRAM_BINARY_SIZES => return hashed_sizes(answer),
         cl::CL_PROGRAM_BUILD_LOG | cl::CL_PROGRAM_SOURCE | cl::CL_PROGRAM_IL => {
             b"(redacted)".to_vec()
         }

@@ -75,11 +75,10 @@ impl Rerun {
         let reference = reference.as_ref();
 
         let names = [if reference.is_some() { "reference" } else { "recorded" }, "rerun"];
-        let recorded = plan.script.devices.first().map(|it| recording.devices.label(it.id));
+        let recorded = plan.script.devices.first().map(|it| recording.label(&plan.trace, it.id));
         let first = reference.map_or(recorded, device_label);
-        let emulated = if target.device.is_some() { " (emulated)" } else { "" };
         if let Some((first, second)) = first.zip(device_label(&outcome)) {
-            writeln!(out, "devices\n{}", sides(names, [first, second + emulated]))?;
+            writeln!(out, "devices\n{}", sides(names, [first, second + target.label()]))?;
         }
         let findings = Findings::of_rerun(plan, data, (reference, &outcome), *tolerance, false)?;
         write!(out, "{}", findings.describe(&plan.trace, &plan.facts, names))?;

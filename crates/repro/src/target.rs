@@ -95,6 +95,15 @@ impl Target {
         pairs.flatten().collect()
     }
 
+    /// What sets it apart from a real driver.
+    pub(crate) fn label(&self) -> &'static str {
+        match self.device {
+            Some(_) => "; an emulated device",
+            None if self.is_stacked() => "; with injected faults",
+            None => "",
+        }
+    }
+
     pub(crate) fn is_stacked(&self) -> bool {
         self.device.is_some() || !self.faults.is_empty() || !self.fail.is_empty()
     }
@@ -126,7 +135,8 @@ impl Target {
 
         let mut outcome = watch.outcome;
         outcome.console = printable(&String::from_utf8_lossy(&fs::read(folder.join("console"))?));
-        let own_failure = outcome.console.lines().find_map(|it| it.strip_prefix("cltape: error: "));
+        let own_failure =
+            outcome.console.split_once("cltape: error: ").map(|(_, it)| it.trim_end());
         if let Some(cause) = own_failure.or(watch.refusal.as_deref()) {
             bail!("{cause}");
         }

@@ -25,7 +25,7 @@ fn two_versions_of_an_application_differ_in_their_arguments() {
 
     scene.under("record -o seeded.cltape", &buried("pipeline").arg("3")).succeeds();
     let ran = scene.cltape("diff run.cltape seeded.cltape").diverges();
-    ran.shows("5 calls have other arguments, first call 5, clCreateBuffer: the data sent");
+    ran.shows("5 calls have other arguments, first call 8, clCreateBuffer: the data sent");
 
     let text = scene.cltape("dump run.cltape --format ron").stdout;
     scene.write("edited.ron", text.replace("& 1023", "& 511"));

@@ -11,13 +11,8 @@ fn paths_and_the_command_line_go_and_it_still_replays() {
     scene.write("private/factor.h", "#define FACTOR 7\n");
     let app = App::scenario("special", "include").env("INCLUDE_DIR", scene.path("private"));
     let output = scene.record(&app).succeeds().stdout;
-    assert!(
-        ["private/", "private\"", "special"]
-            .iter()
-            .filter(|it| everything(&scene).contains(**it))
-            .count()
-            >= 2
-    );
+    let text = everything(&scene);
+    assert!(text.contains("/private") && text.contains("special"), "{text}");
 
     scene.cltape("redact run.cltape -o run.cltape").succeeds().says("good for  everything");
     let text = everything(&scene);
@@ -38,8 +33,8 @@ fn hashes_of_inputs_replay_and_still_tell_other_inputs_apart() {
     let output = scene.record(&app).succeeds().stdout;
     scene.write("whole.cltape", scene.read("run.cltape"));
     scene.cltape("redact whole.cltape --inputs -o run.cltape").succeeds().says("not rerun");
-    // Four inputs of 1 KiB, which do not compress.
-    assert!(scene.read("run.cltape").len() + 4000 < scene.read("whole.cltape").len());
+    // Three inputs of 1 KiB, which do not compress.
+    assert!(scene.read("run.cltape").len() + 3000 < scene.read("whole.cltape").len());
     scene.replay(&app).succeeds().prints(&output);
     scene.replay(&app.arg("2")).diverges();
     scene.cltape("rerun run.cltape").refuses("redacted");

@@ -124,6 +124,7 @@ fn what_cannot_be_issued_is_named() {
     let (scene, empty) = (Scene::new(), Scene::on(Driver::None));
     scene.record(&App::scenario("special", "native")).succeeds();
     scene.cltape("rerun run.cltape").says("clEnqueueNativeKernel, with a native kernel");
+    scene.record(&buried("blocked")).succeeds();
     scene.cltape("rerun run.cltape --device nothing").refuses("nothing");
     scene.cltape("rerun run.cltape --process 2").refuses("has 1 process");
     empty.write("run.cltape", scene.read("run.cltape"));

@@ -27,7 +27,9 @@ impl Input {
 
 pub(super) fn open(capture: &Path, process: Option<usize>) -> Result<Recording> {
     let recording = Recording::open(capture, process)?;
-    recording.torn().inspect(|warning| crate::say(&format!("cltape: warning: {warning}")));
+    for warning in recording.warnings()? {
+        crate::say(&format!("cltape: warning: {warning}"));
+    }
     Ok(recording)
 }
 

@@ -143,14 +143,11 @@ fn heading(recording: &Recording, plan: &Plan, failure: Option<&str>, path: &Pat
         Some(failure) => format!("Reproduces {failure}."),
         None => "Repeats a recording, and exits with 1 where a status or a result differs.".into(),
     };
-    let stack = Some(&plan.trace.process.stack).filter(|stack| !stack.is_plain());
-    let stack = stack.map(|stack| format!(": {stack}")).unwrap_or_default();
-    let device =
-        plan.script.devices.first().map(|it| format!(" on {}", recording.devices.label(it.id)));
+    let device = plan.script.devices.first().map(|it| it.id).unwrap_or_default();
     let name = [path.file_name().unwrap_or_default().to_string_lossy()];
     let lines = [
         purpose,
-        format!("Recorded by cltape{}{stack}.", device.unwrap_or_default()),
+        format!("Recorded by cltape on {}.", recording.label(&plan.trace, device)),
         format!("cc -std=c99 {} -lOpenCL && ./a.out", cltape_format::text::shell_words(&name)),
     ];
     format!("/* {} */\n", lines.map(|line| text::comment(&line)).join("\n * "))

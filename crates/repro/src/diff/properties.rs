@@ -30,12 +30,12 @@ const WIDEST: usize = 34;
 pub(super) fn describe(pair: &[Side<'_>; 2], all: bool) -> String {
     let ids = pair.each_ref().map(|side| side.trace.devices().first().copied().unwrap_or_default());
     let label = |at: usize| {
-        let (side, id) = (&pair[at], ids[at]);
-        let stack = Some(&side.trace.process.stack).filter(|stack| !stack.is_plain());
-        let stack = stack.map(|stack| format!("; {stack}")).unwrap_or_default();
-        let device =
-            if id.is_null() { "no device".into() } else { side.recording.devices.label(id) };
-        printable(&format!("{}: {device}{stack}", side.recording.data.path.display()))
+        let Side { recording, trace, .. } = &pair[at];
+        printable(&format!(
+            "{}: {}",
+            recording.data.path.display(),
+            recording.label(trace, ids[at])
+        ))
     };
     let mut text = format!("captures\n{}\n", sides(NAMES, [0, 1].map(label)));
 

@@ -15,6 +15,7 @@ use cltape_api::{Call, Driver, Entry, Host, Id, Kind, Origin, Reply, Returns, Ro
 use cltape_format::Blob;
 use cltape_objects::Rows;
 use rustc_hash::{FxHashMap, FxHashSet};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Data;
@@ -73,6 +74,8 @@ struct Issuer<'a> {
 
 pub fn serve(folder: &Path) -> Result<()> {
     let job: Job<Script> = postcard::from_bytes(&std::fs::read(folder.join(JOB))?)?;
+    // A reduction crashes this process over and over.
+    setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })?;
     let mut issuer = Issuer {
         script: &job.script,
         driver: Vendor::with_cltape(job.drivers.unwrap_or_else(vendor::installed_drivers)),

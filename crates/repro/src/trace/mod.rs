@@ -191,7 +191,7 @@ impl Trace {
             Some(Death::Exit(status)) => Exit::Status(status),
             None => Exit::Status(self.items.iter().any(|item| item.is_culprit).into()),
         };
-        let run = Run { command: Vec::new(), exit: Some(exit), ..data.capture.run().clone() };
+        let run = Run { command: Vec::new(), exit: Some(exit) };
         let mut writer = Writer::new(out, &run)?;
         for (number, process) in data.capture.processes().iter().enumerate() {
             if process.purpose == Purpose::Description {

@@ -28,6 +28,8 @@ struct Order {
 pub(super) fn serial(process: Process, records: Vec<Record>, run: &Run) -> Trace {
     let (mut order, mut unfinished) = (Order::default(), Vec::new());
     let (mut death, mut guilty_thread, mut has_exited) = (None, None, false);
+    // A recording that was stopped ends inside a call which may well have returned.
+    has_exited |= matches!(records.last(), Some(Record::Gap { .. }));
     for (record, number) in records.into_iter().zip(1..) {
         match record {
             Record::Call(recorded) if recorded.reply.is_none() => {
