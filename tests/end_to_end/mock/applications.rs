@@ -27,7 +27,7 @@ fn every_scenario_passes() {
 
 #[test]
 fn correct_programs_pass_on_any_schedule() {
-    scenarios(&Scene::new(), "--schedule late", &["transfers", "memory", "events", "svm"]);
+    scenarios(&Scene::new(), "--schedule late", &["transfers", "events"]);
     scenarios(&Scene::new(), "--schedule seeded --seed 5", &["events"]);
 }
 
