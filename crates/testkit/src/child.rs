@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use cltape_format::Exit;
 use cltape_format::session::{Report, Session, status, variable};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -51,7 +51,17 @@ impl Ended {
     }
 }
 
-pub(crate) fn run(mut command: Command, launch: &Launch, session: &Session) -> Result<Ended> {
+pub(crate) fn run(command: Command, launch: &Launch, session: &Session) -> Result<Ended> {
+    watched(command, launch, session, &|| Ok(()))
+}
+
+/// `watch` is asked again and again, and ends the run with its error.
+pub(crate) fn watched(
+    mut command: Command,
+    launch: &Launch,
+    session: &Session,
+    watch: &dyn Fn() -> Result<()>,
+) -> Result<Ended> {
     let program = command.get_program().to_string_lossy().into_owned();
     if launch.cancel.is_some() {
         command.process_group(0);
@@ -85,11 +95,12 @@ pub(crate) fn run(mut command: Command, launch: &Launch, session: &Session) -> R
             reports.push(report);
         }
         let is_cancelled = launch.cancel.as_ref().is_some_and(|cancel| cancel.load(Relaxed) != 0);
+        let may_go_on = if is_cancelled { Err(anyhow!("interrupted")) } else { watch() };
         if let Some(status) = status {
             if !launch.is_wrapper {
                 end_all();
             }
-            ensure!(!is_cancelled, "interrupted");
+            may_go_on?;
             return Ok(Ended { exit: exit_of(status), timed_out, reports });
         }
         // What comes from the terminal has reached the child already.
@@ -101,7 +112,7 @@ pub(crate) fn run(mut command: Command, launch: &Launch, session: &Session) -> R
             _ = kill_process(pid, signal);
         }
         timed_out = deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        if timed_out || is_cancelled {
+        if timed_out || may_go_on.is_err() {
             end_all();
             _ = kill_process(pid, Signal::KILL);
         }

@@ -1,8 +1,7 @@
 //! Running an application out of sight, and keeping what it printed and which calls it made.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Read};
-use std::path::Path;
+use std::io::BufWriter;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +13,7 @@ use cltape_format::{Capture, Exit, Run, Writer};
 use crate::stage::Stage;
 use crate::{Launch, Stack, Verdict, child};
 
-const LARGEST_OUTPUT: u64 = 256 << 20;
+const LARGEST_OUTPUT: u64 = 64 << 20;
 
 pub struct Observed {
     pub verdict: Verdict,
@@ -45,7 +44,14 @@ impl Stack {
         let mut command = self.command(&stage, launch)?;
         command.env(variable::OBSERVE, &raw).stdin(Stdio::null());
         command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-        let ended = child::run(command, launch, &stage.session)?;
+        let watch = || {
+            ensure!(
+                fs::metadata(&stdout)?.len() + fs::metadata(&stderr)?.len() <= LARGEST_OUTPUT,
+                "the application printed more than 64 MiB; have it write to a file, and print a checksum"
+            );
+            Ok(())
+        };
+        let ended = child::watched(command, launch, &stage.session, &watch)?;
         let verdict = self.judge(&ended, &stage, launch)?;
 
         let run = Run { command: launch.words(), exit: Some(ended.exit) };
@@ -61,21 +67,11 @@ impl Stack {
             verdict,
             exit: ended.exit,
             timed_out: ended.timed_out,
-            stdout: printed(&stdout)?,
-            stderr: printed(&stderr)?,
+            stdout: fs::read(&stdout)?,
+            stderr: fs::read(&stderr)?,
             messages,
             firings: firings.collect(),
             calls: Capture::open(&packed)?,
         })
     }
-}
-
-fn printed(path: &Path) -> Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    ensure!(
-        file.metadata()?.len() <= LARGEST_OUTPUT,
-        "the application printed more than 256 MiB; have it write to a file, or print a checksum"
-    );
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

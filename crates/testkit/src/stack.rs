@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cltape_abi::vendor;
 use cltape_faults::{Account, Rule, RuleFile, account};
 use cltape_format::session::{Report, variable};
@@ -107,7 +107,12 @@ impl Stack {
         let mut switches = vec![(variable::VERBOSE, self.verbose)];
         match &self.base {
             Base::Drivers(named) => {
-                _ = command.env(variable::DRIVER, path_list(&libraries(named))?)
+                let libraries = libraries(named);
+                ensure!(
+                    !libraries.is_empty(),
+                    "there is no OpenCL driver: none is installed; install one, name its library with --driver, or emulate one with --device"
+                );
+                command.env(variable::DRIVER, path_list(&libraries)?);
             }
             Base::Emulated(device) => {
                 // A profile is known by the name of its file.

@@ -105,7 +105,11 @@ impl Stage {
         launch.folder.as_ref().inspect(|folder| _ = command.current_dir(folder));
         command.envs(launch.variables.iter().cloned());
         // Some applications bring a loader of their own, so this is set with a drop-in too.
-        command.args(arguments).envs(CACHES_AND_POOLS).env("OCL_ICD_VENDORS", self.folder.path());
+        // CUDA's loader appends a file's name as it is, so the folder ends in a slash.
+        command
+            .args(arguments)
+            .envs(CACHES_AND_POOLS)
+            .env("OCL_ICD_VENDORS", self.folder.path().join(""));
         command.env(variable::SESSION, &self.session.0);
         if launch.drop_in || !matches!(System::get(), System::Loader) {
             let own = launch.variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::tour;
-use crate::harness::{Ran, Scene};
+use crate::harness::{Driver, Ran, Scene};
 
 const MOCK: &str = "mock --device mali-g610";
 
@@ -133,4 +133,11 @@ fn the_calls_of_the_recorder_itself_meet_no_rule() {
     let options = "record -o run.cltape --fail clGetEventInfo:2+=-5 --fail clRetainEvent=-5";
     let ran = Scene::new().under(options, &tour()).succeeds();
     assert_eq!(ran.stderr.matches("never fired").count(), 2, "{ran}");
+}
+
+#[test]
+fn faults_over_no_driver_are_refused() {
+    let scene = Scene::on(Driver::None);
+    scene.under("mock --fail clFinish=-5", &tour()).refuses("there is no OpenCL driver");
+    scene.under("mock --fail clFinish=-5 --driver missing.so", &tour()).refuses("missing.so");
 }

@@ -55,3 +55,9 @@ fn a_wrong_setting_fails_the_run() {
         scene.bare(&app.env(name, value)).exits(125).says(cause);
     }
 }
+
+#[test]
+fn a_loader_that_adds_no_separator_finds_the_library() {
+    let app = App::shell("cat ${OCL_ICD_VENDORS}cltape.icd");
+    Scene::new().under("mock --device pocl", &app).succeeds().shows("libcltape.so");
+}

@@ -92,11 +92,12 @@ cltape-testkit = {{ path = {:?} }}
 insta = "1"
 opencl3 = {{ version = "0.12", default-features = false, features = ["dynamic", "CL_VERSION_1_1"] }}
 
-[lints.rust]
-unsafe_code = "deny"
+# The rest only lets it share the checkout's builds of other crates.
+clap = {{ version = "4", features = ["derive"] }}
 
 [profile.dev]
 debug = "line-tables-only"
+package = {{ twox-hash.opt-level = 3, zstd-sys.opt-level = 1 }}
 "#,
         checkout("crates/testkit")
     );

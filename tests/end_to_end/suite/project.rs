@@ -33,7 +33,9 @@ fn project() -> Scene {
 }
 
 fn cases(table: &str) -> Vec<&str> {
-    table.split_whitespace().filter(|word| word.contains('@')).collect()
+    let rows =
+        table.lines().skip(1).take_while(|row| !row.is_empty() && !row.starts_with("warning"));
+    rows.filter_map(|row| row.split_whitespace().nth(1)).collect()
 }
 
 #[test]

@@ -163,3 +163,27 @@ fn the_example_passes_its_matrix_with_no_driver() {
     let size = scene.bare(&App::new("du").args(["-sb", "captures"])).stdout;
     assert!(size.split('\t').next().unwrap().parse::<u64>().unwrap() < 10_000_000);
 }
+
+#[test]
+fn endless_output_is_refused() {
+    Scene::on(Driver::None)
+        .cltape("test --device pocl -- yes")
+        .exits(125)
+        .shows("more than 64 MiB");
+}
+
+#[test]
+fn a_passing_run_still_shows_that_it_was_dry_and_that_a_fault_was_idle() {
+    // rusticl has no device until it is told of one.
+    let app = planted().env("RUSTICL_ENABLE", "");
+    let ran = Scene::on(Driver::Rusticl).under(&format!("{TEST} --update --fail clFlush=-5"), &app);
+    ran.succeeds()
+        .shows("emulated, dry")
+        .shows("planted@vivante-imx6: the fault \"clFlush=-5\" never fired");
+}
+
+#[test]
+fn recording_under_faults_does_not_hide_a_missing_wait() {
+    let record = "record -o run.cltape --device mali-t628 --schedule late --fail clFlush=-5";
+    Scene::new().under(record, &planted().env("BUG", "missing-wait")).prints("result 0\n");
+}

@@ -1,5 +1,6 @@
 //! The differences, and then a table.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
@@ -21,6 +22,7 @@ pub fn print(results: &[Judged<'_>]) -> io::Result<()> {
         failure(&mut out, result)?;
     }
     table(&mut out, results)?;
+    warnings(&mut out, results)?;
     writeln!(out, "\n{BOLD}{}{BOLD:#}", totals(results))?;
     caveats(results).iter().try_for_each(|caveat| writeln!(out, "{caveat}"))?;
     let has = |outcome| results.iter().any(|result| result.outcome == outcome);
@@ -50,6 +52,23 @@ fn failure(out: &mut impl Write, result: &Judged<'_>) -> io::Result<()> {
     }
     result.messages.iter().try_for_each(|message| writeln!(out, "{}", printable(message)))?;
     writeln!(out)
+}
+
+/// Each once. Those of a failed run are beside its diff, and a dry run has its caveat.
+fn warnings(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
+    let mut warned = BTreeMap::<_, Vec<_>>::new();
+    for result in results.iter().filter(|result| !result.outcome.is_failure()) {
+        let warnings =
+            result.messages.iter().filter_map(|line| line.strip_prefix("cltape: warning: "));
+        for warning in warnings.filter(|warning| !warning.starts_with("this run is dry")) {
+            warned.entry(warning).or_default().push(result.cell.name());
+        }
+    }
+    warned.into_iter().try_for_each(|(warning, names)| {
+        let more =
+            if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+        writeln!(out, "warning: {}{more}: {}", names[0], printable(warning))
+    })
 }
 
 fn table(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {

@@ -54,18 +54,21 @@ pub struct Summarised {
 
 impl Stack {
     /// What the run stood on, and the names of the devices there.
-    fn devices(&self, calls: &Capture) -> Result<(Source, BTreeMap<Id, String>)> {
+    fn devices(&self, run: &Observed) -> Result<(Source, BTreeMap<Id, String>)> {
         let names = |summary: &Summary| {
             let names = summary.texts.iter().filter(|((_, query), _)| *query == cl::CL_DEVICE_NAME);
             names.map(|(&(id, _), name)| (id, name.clone())).collect()
         };
         Ok(match &self.base {
-            Base::Drivers(_) => (Source::Driver, names(&Summary::of(calls)?)),
+            Base::Drivers(_) => (Source::Driver, names(&Summary::of(&run.calls)?)),
             Base::Emulated(device) => {
                 let names = device.profile.devices().filter_map(|(id, device)| {
                     Some((id, device.info.get(cl::CL_DEVICE_NAME)?.text()))
                 });
-                (if device.is_dry() { Source::Dry } else { Source::Emulated }, names.collect())
+                // It also finds out by itself, where the installed driver has no device.
+                let is_dry = device.is_dry()
+                    || run.messages.iter().any(|line| line.contains("this run is dry"));
+                (if is_dry { Source::Dry } else { Source::Emulated }, names.collect())
             }
             Base::Replay(replay) => {
                 let summary = Summary::of(&Capture::open(&replay.capture)?)?;
@@ -79,7 +82,7 @@ impl Stack {
     }
 
     pub fn summarise(&self, run: &Observed, filters: &[Filter]) -> Result<Summarised> {
-        let (activity, (source, names)) = (Activity::of(&run.calls)?, self.devices(&run.calls)?);
+        let (activity, (source, names)) = (Activity::of(&run.calls)?, self.devices(run)?);
         let ended = match run.exit {
             _ if run.timed_out => "hung".to_owned(),
             Exit::Status(status) => format!("exit {status}"),

@@ -1,7 +1,7 @@
 //! Wrong results. What a faulty command writes is marked, the mark follows the data through copies
 //! and launches, and the bytes are spoiled as they reach the host.
 
-use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
+use cltape_api::{Args, Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 use cltape_objects::{Access, Memories, Mode, Rows};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -67,12 +67,17 @@ impl Corruption {
 }
 
 impl Inner {
-    pub(super) fn with_corruption(&self, call: &Call, is_faulty: bool) -> Reply {
-        let Some(corruption) = &self.corruption else { return self.driver.call(call) };
+    pub(super) fn with_corruption(
+        &self,
+        call: &Call,
+        is_faulty: bool,
+        below: &dyn Driver,
+    ) -> Reply {
+        let Some(corruption) = &self.corruption else { return below.call(call) };
         let reply = if call.row().role.command().is_some() {
-            self.spoil_command(call, is_faulty)
+            self.spoil_command(call, is_faulty, below)
         } else {
-            self.driver.call(call)
+            below.call(call)
         };
         if reply.succeeded(call) {
             corruption.lock().take_in(call, &reply);
@@ -82,13 +87,13 @@ impl Inner {
         reply
     }
 
-    fn spoil_command(&self, call: &Call, is_faulty: bool) -> Reply {
+    fn spoil_command(&self, call: &Call, is_faulty: bool, below: &dyn Driver) -> Reply {
         let corruption = self.corruption.as_ref().expect("a rule corrupts results");
         // The event is how the end of a read shows.
         let (mut asking, event) = (call.clone(), call.position(|kind| kind == Kind::OutEvent));
         let is_ours = event.is_some_and(|at| asking.values[at].is_null());
         event.inspect(|&at| asking.values[at] = Value::Present);
-        let mut reply = self.driver.call(&asking);
+        let mut reply = below.call(&asking);
         if !reply.succeeded(call) {
             return reply;
         }
@@ -110,7 +115,7 @@ impl Inner {
         drop(state);
 
         let id = reply.event(call);
-        let hold = |entry| self.driver.call(&Call::new(entry, [Value::Id(id)]));
+        let hold = |entry| self.own().call(&Call::new(entry, [Value::Id(id)]));
         match wrong {
             Some(rows) if call.is_blocking() => self.spoil(rows),
             Some(rows) => {
@@ -133,7 +138,7 @@ impl Inner {
         for (event, rows) in reads {
             let ask =
                 Call::ask(Entry::clGetEventInfo, event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS, 4);
-            let status = || self.driver.call(&ask).info(&ask).map(|status| status.int() as i32);
+            let status = || self.own().call(&ask).info(&ask).map(|status| status.int() as i32);
             if !shown.contains(&event) && status() > Some(cl::CL_COMPLETE) {
                 continue;
             }
@@ -142,7 +147,7 @@ impl Inner {
             state.reads.remove(at);
             self.spoil(rows);
             drop(state);
-            self.driver.call(&Call::new(Entry::clReleaseEvent, [Value::Id(event)]));
+            self.own().call(&Call::new(Entry::clReleaseEvent, [Value::Id(event)]));
         }
     }
 

@@ -4,15 +4,21 @@ use std::io::Write;
 use std::sync::Arc;
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Entry, Kind, Reply, Value, cl};
+use cltape_api::{Call, Driver, Entry, Kind, Reply, Value, cl};
 
 use super::{Inner, queries};
 use crate::rule::{Effect, Word};
 
 impl Inner {
-    pub(super) fn apply(self: &Arc<Self>, effects: &[&Effect], call: &Call) -> Reply {
+    pub(super) fn apply(
+        self: &Arc<Self>,
+        effects: &[&Effect],
+        call: &Call,
+        below: &dyn Driver,
+    ) -> Reply {
         self.interrupt(effects);
-        let mut reply = self.refuse(effects, call).unwrap_or_else(|| self.answer(effects, call));
+        let mut reply =
+            self.refuse(effects, call).unwrap_or_else(|| self.answer(effects, call, below));
         let position = |name: &Word| call.params().position(|(param, _)| param.name == name.0);
         for effect in effects {
             match effect {
@@ -64,14 +70,14 @@ impl Inner {
         replies.reduce(|first, _| first)
     }
 
-    fn answer(self: &Arc<Self>, effects: &[&Effect], call: &Call) -> Reply {
+    fn answer(self: &Arc<Self>, effects: &[&Effect], call: &Call, below: &dyn Driver) -> Reply {
         let Some(answer) = call.query().map(info::type_of) else {
-            return self.forward(call, effects);
+            return self.forward(call, effects, below);
         };
         let mut value: Option<Result<Value, i32>> = None;
         for effect in effects {
             let edited = |edit: &dyn Fn(&[u8]) -> Vec<u8>| {
-                let own = || queries::whole(call, &|ask| self.forward(ask, &[]));
+                let own = || queries::whole(call, &|ask| self.forward(ask, &[], below));
                 let old = value.clone().unwrap_or_else(own)?;
                 // The edit is of the text, which keeps its terminator.
                 let end: &[u8] = if answer == Type::Text { &[0] } else { &[] };
@@ -91,7 +97,7 @@ impl Inner {
         match value {
             Some(Ok(value)) => queries::respond(call, value),
             Some(Err(status)) => Reply::status(status),
-            None => self.forward(call, effects),
+            None => self.forward(call, effects, below),
         }
     }
 

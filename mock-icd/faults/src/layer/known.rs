@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
+use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 use cltape_objects::Image;
 use rustc_hash::FxHashMap;
 
@@ -132,8 +132,9 @@ impl Inner {
             (Role::Retain, Some(object)) => object.references += 1,
             (Role::Build, Some(object)) => (object.program, object.failed_build) = (program, None),
             (Role::Release, _) => {
-                if known.release(subject) {
-                    drop(known);
+                let is_gone = known.release(subject);
+                drop(known);
+                if is_gone {
                     self.events.lock().forget(subject);
                 }
             }
@@ -176,7 +177,7 @@ impl Inner {
         if let Some(devices) = self.known.lock().contexts.get(&owner) {
             return devices.clone();
         }
-        let devices = self.driver.info(Entry::clGetContextInfo, owner, cl::CL_CONTEXT_DEVICES);
+        let devices = self.own().info(Entry::clGetContextInfo, owner, cl::CL_CONTEXT_DEVICES);
         let devices = devices.unwrap_or_default().ids().to_vec();
         self.known.lock().contexts.insert(owner, devices.clone());
         devices

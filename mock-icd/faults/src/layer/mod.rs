@@ -14,7 +14,7 @@ mod triggers;
 
 use std::sync::Arc;
 
-use cltape_api::{Call, Driver, Entry, Host, Reply};
+use cltape_api::{Aside, Call, Driver, Entry, Host, Reply};
 use cltape_format::session::Report;
 use parking_lot::{Condvar, Mutex};
 
@@ -88,17 +88,22 @@ impl Driver for Faults {
             return Reply::status(status);
         }
         let rules = inner.by_entry[call.entry as usize].iter().copied();
-        inner.apply(&inner.fire(rules, Some(call)), call)
+        inner.apply(&inner.fire(rules, Some(call)), call, &*inner.driver)
     }
 
     fn aside(&self, call: &Call) -> Reply {
-        self.0.apply(&[], call)
+        self.0.apply(&[], call, &self.0.own())
     }
 }
 
 impl Inner {
+    /// The driver below, for calls that the application did not make.
+    fn own(&self) -> Aside<'_> {
+        Aside(&*self.driver)
+    }
+
     /// Passes a call down, as the earlier faults have it.
-    fn forward(self: &Arc<Self>, call: &Call, effects: &[&Effect]) -> Reply {
+    fn forward(self: &Arc<Self>, call: &Call, effects: &[&Effect], below: &dyn Driver) -> Reply {
         if let Some(reply) = self.after_failed_build(call) {
             return reply;
         }
@@ -106,7 +111,7 @@ impl Inner {
             if effects.contains(&&Effect::Skip) {
                 self.skip(call)
             } else {
-                self.with_corruption(call, effects.contains(&&Effect::Corrupt))
+                self.with_corruption(call, effects.contains(&&Effect::Corrupt), below)
             }
         })
     }

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cltape_api::{Args, Call, Class, Entry, Id, Kind, Notice, Notify, Reply, Role, Value, cl};
+use cltape_api::{
+    Args, Call, Class, Driver, Entry, Id, Kind, Notice, Notify, Reply, Role, Value, cl,
+};
 use cltape_source::{Analysis, Kernel, Options, analyze, includes};
 
 use super::{Inner, queries};
@@ -69,7 +71,7 @@ impl Inner {
         if let Some(name) = &self.known.lock().get(kernel)?.kernel_name {
             return Some(name.clone());
         }
-        let name = self.driver.info(Entry::clGetKernelInfo, kernel, cl::CL_KERNEL_FUNCTION_NAME)?;
+        let name = self.own().info(Entry::clGetKernelInfo, kernel, cl::CL_KERNEL_FUNCTION_NAME)?;
         Some(self.known.lock().get_mut(kernel)?.kernel_name.insert(name.text()).clone())
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cltape_api::{Call, Class, Entry, Kind, Value, cl};
+use cltape_api::{Call, Class, Driver, Entry, Kind, Value, cl};
 use cltape_format::session::{Firing, Report};
 use twox_hash::XxHash3_64;
 
@@ -114,7 +114,7 @@ impl Inner {
     fn is_on_device(&self, pattern: &Pattern, call: &Call) -> bool {
         let is_named = |name: String| pattern.whole.is_match(name.as_bytes());
         self.devices(call).into_iter().any(|device| {
-            let name = || self.driver.info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_NAME);
+            let name = || self.own().info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_NAME);
             is_named(device.to_string()) || name().is_some_and(|name| is_named(name.text()))
         })
     }
@@ -157,7 +157,7 @@ impl Inner {
                     _ => {}
                 }
             }
-            let answer = super::queries::whole(&ask, &|ask| self.driver.call(ask));
+            let answer = super::queries::whole(&ask, &|ask| self.own().call(ask));
             answer.is_ok_and(|answer| test.passes(query.answer.form(), &answer))
         })
     }

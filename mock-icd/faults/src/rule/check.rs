@@ -88,19 +88,21 @@ impl Trigger {
                 || has(call, Class::Program)
                 || call.row().returns == Returns::Object(Class::Program)
         };
-        let has_group = |call: &Call| call.params().any(|(p, _)| p.name == "local_work_size");
-        let needs: [(_, _, _, &dyn Fn(&Call) -> bool); 6] = [
-            ("kernel", self.kernel.is_some(), "a kernel or program", &has_code),
-            ("source", self.source.is_some(), "a kernel or program", &has_code),
-            ("source_hash", self.source_hash.is_some(), "a kernel or program", &has_code),
-            ("source_size", self.source_size.is_some(), "a kernel or program", &has_code),
-            ("kernel_count", self.kernel_count.is_some(), "a kernel or program", &has_code),
-            ("work_group", self.work_group.is_some(), "a local_work_size", &has_group),
+        let on_code = [
+            ("kernel", self.kernel.is_some()),
+            ("source", self.source.is_some()),
+            ("source_hash", self.source_hash.is_some()),
+            ("source_size", self.source_size.is_some()),
+            ("kernel_count", self.kernel_count.is_some()),
         ];
-        for (field, is_given, what, fits) in needs {
-            if is_given && !self.call.blanks().any(|call| fits(&call)) {
-                return Err(format!("`{field}` is for calls with {what}"));
-            }
+        if let Some((field, _)) = on_code.iter().find(|(_, is_given)| *is_given)
+            && !self.call.blanks().any(|call| has_code(&call))
+        {
+            return Err(format!("`{field}` is for calls with a kernel or program"));
+        }
+        let has_group = |call: Call| call.params().any(|(p, _)| p.name == "local_work_size");
+        if self.work_group.is_some() && !self.call.blanks().any(has_group) {
+            return Err("`work_group` is for calls with a local_work_size".into());
         }
         Ok(())
     }
