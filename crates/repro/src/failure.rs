@@ -26,14 +26,17 @@ const ANSWERS: [i32; 3] = [
     cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
 ];
 
-/// The first error of the device's own, or else the first call to do work that was called invalid.
+/// An error of the device's own counts more than a call that it found invalid, and work more than a
+/// query.
 fn first_error(trace: &Trace) -> Option<usize> {
     let is_own = |status| status > cl::CL_INVALID_VALUE && !ANSWERS.contains(&status);
     let works = |item: &Item| !matches!(item.role(), Role::Ask | Role::Retain | Role::Release);
     let first = |wanted: &dyn Fn(&Item, i32) -> bool| {
         trace.items.iter().position(|item| item.error().is_some_and(|status| wanted(item, status)))
     };
-    first(&|_, status| is_own(status)).or_else(|| first(&|item, _| works(item)))
+    first(&|item, status| works(item) && is_own(status))
+        .or_else(|| first(&|_, status| is_own(status)))
+        .or_else(|| first(&|item, _| works(item)))
 }
 
 impl Trace {

@@ -26,6 +26,8 @@ pub struct Recording {
     pub(crate) devices: Devices,
     /// The application's processes that are to be worked on.
     pub(crate) processes: Vec<usize>,
+    /// What the capture lacks, since the file was cut short or the recorder could not see it.
+    pub warnings: Vec<String>,
     _scratch: TempDir,
 }
 
@@ -44,10 +46,18 @@ impl Recording {
         })?;
         let data = Data::open(path, scratch.path())?;
         let devices = Devices::of(&data.capture).with_context(|| path.display().to_string())?;
-        let mut recording = Recording { data, devices, processes: Vec::new(), _scratch: scratch };
+        let summary = Summary::of(&data.capture)?;
+        if summary.processes.values().all(|counts| counts.calls == 0) {
+            let cause = data.capture.torn().unwrap_or("record the application again".into());
+            bail!("{} holds no call of an application; {cause}", path.display());
+        }
+        let gaps =
+            summary.gaps.iter().map(|gap| format!("the capture does not hold {}", printable(gap)));
+        let warnings = data.capture.torn().into_iter().chain(gaps).collect();
+        let mut recording =
+            Recording { data, devices, processes: Vec::new(), warnings, _scratch: scratch };
         let all = recording.applications();
         recording.processes = match process.map(|number| all.get(number.wrapping_sub(1))) {
-            _ if all.is_empty() => bail!("{} holds no application's calls", path.display()),
             None => all,
             Some(Some(&chosen)) => vec![chosen],
             Some(None) => bail!(
@@ -57,13 +67,6 @@ impl Recording {
             ),
         };
         Ok(recording)
-    }
-
-    /// What the capture lacks, since the file was cut short or the recorder could not see it.
-    pub fn warnings(&self) -> Result<Vec<String>> {
-        let gaps = Summary::of(&self.data.capture)?.gaps.into_iter();
-        let gaps = gaps.map(|gap| format!("the capture does not hold {}", printable(&gap)));
-        Ok(self.data.capture.torn().into_iter().chain(gaps).collect())
     }
 
     pub(crate) fn applications(&self) -> Vec<usize> {

@@ -124,7 +124,11 @@ fn what_cannot_be_issued_is_named() {
     let (scene, empty) = (Scene::new(), Scene::on(Driver::None));
     scene.record(&App::scenario("special", "native")).succeeds();
     scene.cltape("rerun run.cltape").says("clEnqueueNativeKernel, with a native kernel");
+    scene.record(&App::scenario("special", "system-svm")).succeeds();
+    scene.cltape("rerun run.cltape").says("clSetKernelArgSVMPointer, with system SVM").succeeds();
     scene.record(&buried("blocked")).succeeds();
+    scene.write("cut.cltape", &scene.read("run.cltape")[..200]);
+    scene.cltape("rerun cut.cltape").refuses("holds no call of an application");
     scene.cltape("rerun run.cltape --device nothing").refuses("nothing");
     scene.cltape("rerun run.cltape --process 2").refuses("has 1 process");
     empty.write("run.cltape", scene.read("run.cltape"));

@@ -27,7 +27,7 @@ impl Input {
 
 pub(super) fn open(capture: &Path, process: Option<usize>) -> Result<Recording> {
     let recording = Recording::open(capture, process)?;
-    for warning in recording.warnings()? {
+    for warning in &recording.warnings {
         crate::say(&format!("cltape: warning: {warning}"));
     }
     Ok(recording)

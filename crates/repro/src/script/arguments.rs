@@ -37,8 +37,10 @@ impl Lowering<'_> {
         }
         let has_object =
             named(&item.call).all(|id| id.is_fixed() || self.objects.contains_key(&id));
-        if !has_object || facts.pointers.iter().any(|(_, by, _)| !self.given.contains_key(by)) {
-            return Some("an object of a call that was left out");
+        let is_left_out =
+            |at: &usize| self.script.left_out.binary_search_by_key(at, |it| it.0).is_ok();
+        if !has_object || facts.needs.iter().any(is_left_out) {
+            return Some("the need for a call that was left out");
         }
         item.call.params().find_map(|(param, value)| match (param.kind, value) {
             (Kind::SvmPtr, Value::Address(_)) if item.role() == Role::Set && item.succeeded() => {
