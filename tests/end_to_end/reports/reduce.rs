@@ -2,7 +2,7 @@ use cltape_format::Exit;
 use rustix::process::Signal;
 
 use super::{POCL, WRONG, buried};
-use crate::harness::{App, Scene};
+use crate::harness::{App, Driver, Scene};
 
 #[test]
 fn pocls_abort_behind_5000_calls_becomes_a_short_program() {
@@ -44,7 +44,8 @@ fn the_vivante_kernel_fails_there_and_passes_on_pocl() {
 
 #[test]
 fn the_flaky_mali_failure_is_retried_and_passes_on_pocl() {
-    let scene = Scene::new();
+    // No kernel has to run, and each of the many tries is quicker with no driver to load.
+    let scene = Scene::on(Driver::None);
     let fails = |command: &str, app: &App, seed: u32| {
         let ran = scene.under(&format!("{command} --device mali-t628-r3p0 --seed {seed}"), app);
         ran.exit == Exit::Status(1) && ran.stderr.contains("gave -5")
@@ -59,7 +60,7 @@ fn the_flaky_mali_failure_is_retried_and_passes_on_pocl() {
     scene.cltape("export small.cltape --format c -o small.c").succeeds();
     let program = scene.compile("small.c");
     assert!((100..150).any(|seed| fails("mock", &program, seed)));
-    scene.bare(&program).succeeds();
+    Scene::new().bare(&program).succeeds();
 }
 
 #[test]
