@@ -66,6 +66,8 @@ impl Error {
         let cause = match text[offset..].chars().next() {
             Some('“' | '”' | '‘' | '’') => format!("{cause}; use straight quotes (\")"),
             Some('\u{a0}') => format!("{cause}; replace the no-break space with a plain one"),
+            Some('\u{1b}') => format!("{cause}; remove the terminal's colour codes"),
+            None => format!("{cause}, but the file ends here"),
             Some('#') => format!("{cause}; a comment begins with //"),
             _ => cause,
         };
@@ -202,6 +204,14 @@ mod tests {
             (
                 "(name: \"é\",\r\n colour: Yelow)",
                 "line 2, column 10: `Yelow` is not a name that goes here; did you mean `Yellow`?",
+            ),
+            (
+                "\u{1b}[1m()",
+                "line 1, column 1: Expected opening `(` for struct `Fruit`; remove the",
+            ),
+            (
+                "",
+                "line 2, column 1: Expected opening `(` for struct `Fruit`, but the file ends here",
             ),
             ("(name: “a”)", "line 1, column 8: Expected string; use straight quotes"),
         ] {

@@ -149,9 +149,11 @@ impl Stack {
     }
 
     pub(crate) fn judge(&self, ended: &Ended, stage: &Stage, launch: &Launch) -> Result<Verdict> {
+        if ended.has(|report| matches!(report, Report::Failed(_))) {
+            return Ok(Verdict::Failed);
+        }
         self.account(ended, launch);
         match &self.base {
-            _ if ended.has(|report| matches!(report, Report::Failed(_))) => Ok(Verdict::Failed),
             Base::Replay(replay) => replay.judge(ended, &stage.session, launch),
             _ if ended.timed_out => {
                 (launch.say)("cltape: the time limit ended the run");
