@@ -27,10 +27,7 @@ pub fn print(results: &[Judged<'_>]) -> io::Result<()> {
     caveats(results).iter().try_for_each(|caveat| writeln!(out, "{caveat}"))?;
     let has = |outcome| results.iter().any(|result| result.outcome == outcome);
     if has(Outcome::New) || has(Outcome::Changed) {
-        writeln!(
-            out,
-            "help: if this is how it should behave, run again with --update, or `cargo insta review`"
-        )?;
+        writeln!(out, "help: if this is how it should behave, run again with --update")?;
     }
     Ok(())
 }
