@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cltape_api::cl;
 
 use crate::minimum::is_version_2;
-use crate::{Device, Origin};
+use crate::{Device, Origin, values};
 
 /// A channel order and a channel type.
 pub type ImageFormat = (u32, u32);
@@ -67,7 +67,7 @@ fn required_for(device: &Device, access: u64, kind: u32) -> Vec<ImageFormat> {
     } else {
         types.push(cl::CL_UNORM_INT16);
         others.extend((!device.is_embedded()).then_some((cl::CL_BGRA, cl::CL_UNORM_INT8)));
-        if is_version_2(device) && !device.is_embedded() {
+        if has_language_2(device) && !device.is_embedded() {
             orders.extend([cl::CL_R, cl::CL_RG]);
             types.extend([cl::CL_SNORM_INT8, cl::CL_SNORM_INT16]);
             if [cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE2D_ARRAY].contains(&kind) {
@@ -81,4 +81,11 @@ fn required_for(device: &Device, access: u64, kind: u32) -> Vec<ImageFormat> {
     types.extend(cl::CL_SIGNED_INT8..=cl::CL_FLOAT);
     let pairs = orders.iter().flat_map(|&order| types.iter().map(move |&of| (order, of)));
     pairs.chain(others).collect()
+}
+
+/// A 3.0 device that compiles OpenCL C 2.0 has all that 2.0 demands.
+fn has_language_2(device: &Device) -> bool {
+    let listed = device.info.get(cl::CL_DEVICE_OPENCL_C_ALL_VERSIONS);
+    let listed = listed.and_then(values::names_and_versions).unwrap_or_default();
+    is_version_2(device) || listed.iter().any(|entry| entry.1 == values::pack_version(2, 0, 0))
 }

@@ -5,6 +5,7 @@
 
 pub mod built_in;
 mod capture;
+mod extensions;
 mod file;
 mod images;
 mod info;

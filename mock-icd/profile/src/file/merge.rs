@@ -167,7 +167,9 @@ fn remove(
         }
         let query = super::query(word, subject)?;
         if core.iter().any(|(since, core, _)| *core == query && *since <= version) {
-            return Err(format!("`{name}` is a core query here; a fault rule can make it fail"));
+            return Err(format!(
+                "`{name}` comes with the version or an extension; a fault rule can make it fail"
+            ));
         }
         info.remove(query);
     }
