@@ -2,10 +2,10 @@
 
 use cltape_api::info::{self, Type};
 use cltape_api::{Value, cl};
-use cltape_profile::queries::VERSIONED_LISTS;
+use cltape_profile::queries::{self, VERSIONED_LISTS};
 use cltape_profile::values;
 
-use crate::labels::Format;
+use crate::labels::{Format, Meaning};
 use crate::words;
 
 /// What may follow a number, and what it multiplies it by.
@@ -31,7 +31,34 @@ const VERSIONS: [u32; 3] =
 
 pub(crate) const EXTENSIONS: [u32; 2] = [cl::CL_PLATFORM_EXTENSIONS, cl::CL_DEVICE_EXTENSIONS];
 
-pub(crate) fn answer(query: u32, text: &str, format: Format) -> Option<Value> {
+/// The answers in a row that stands by itself.
+pub(crate) fn of_row(meaning: &Meaning, text: &str, format: Format) -> Option<Vec<(u32, Value)>> {
+    let (queries, parts): (Vec<u32>, Vec<String>) = match meaning {
+        Meaning::One(query) => (vec![*query], vec![text.into()]),
+        Meaning::Several(queries) => {
+            let numbers = numbers(text).filter(|all| (1..=queries.len()).contains(&all.len()))?;
+            (queries.clone(), numbers.iter().map(u64::to_string).collect())
+        }
+        Meaning::Architecture => (
+            vec![cl::CL_DEVICE_ADDRESS_BITS, cl::CL_DEVICE_ENDIAN_LITTLE],
+            text.split(',').map(|part| part.trim().into()).collect(),
+        ),
+        Meaning::NvidiaTopology => {
+            let (domain, [bus, device, function]) = pci(text)?;
+            let of_domain = queries::named("CL_DEVICE_PCI_DOMAIN_ID_NV")?.value;
+            let parts = [bus, device << 3 | function].into_iter().chain(domain);
+            (
+                vec![cl::CL_DEVICE_PCI_BUS_ID_NV, cl::CL_DEVICE_PCI_SLOT_ID_NV, of_domain],
+                parts.map(|part| part.to_string()).collect(),
+            )
+        }
+        _ => Default::default(),
+    };
+    let pairs = queries.into_iter().zip(parts);
+    pairs.map(|(query, part)| Some((query, answer(query, &part, format)?))).collect()
+}
+
+fn answer(query: u32, text: &str, format: Format) -> Option<Value> {
     let text = if matches!(text, "(n/a)" | "n/a") { "" } else { text };
     let kind = info::type_of(query);
     let value = match (kind, query) {
@@ -63,6 +90,10 @@ pub(crate) fn answer(query: u32, text: &str, format: Format) -> Option<Value> {
 fn string(query: u32, text: &str) -> Value {
     let text = if text == "None" && EXTENSIONS.contains(&query) { "" } else { text };
     let mut text = pattern!(r" *\t[ \t]*").replace_all(text, " ").into_owned();
+    // This list is one long word, which a wrap breaks anywhere.
+    if query == cl::CL_DEVICE_BUILT_IN_KERNELS {
+        text.retain(|letter| letter != ' ');
+    }
     // The spec has a space after the number. Pastes lose it, and pyopencl for one relies on it.
     if VERSIONS.contains(&query) && pattern!(r"^OpenCL (C )?\d+\.\d+$").is_match(&text) {
         text.push(' ');
@@ -84,7 +115,7 @@ pub(crate) fn number(text: &str) -> Option<u64> {
 }
 
 /// The numbers in "16384x16384 pixels", "16 / 16 (cl_khr_fp16)", "9.0" or "4, 8, 16".
-pub(crate) fn numbers(text: &str) -> Option<Vec<u64>> {
+fn numbers(text: &str) -> Option<Vec<u64>> {
     let text = pattern!(r"\([^)]*\)?|pixels|SHORT|INT|LONG|FLOAT|DOUBLE").replace_all(text, " ");
     let words = text.split([' ', '\t', 'x', '/', ',', '.']).filter(|word| !word.is_empty());
     words.map(|word| word.parse().ok()).collect()
@@ -122,7 +153,7 @@ fn versioned(text: &str) -> Option<Value> {
 }
 
 /// The domain, if it is given, and the bus, device and function.
-pub(crate) fn pci(text: &str) -> Option<(Option<u64>, [u64; 3])> {
+fn pci(text: &str) -> Option<(Option<u64>, [u64; 3])> {
     if let Some(parts) = pattern!(r"^PCI\[\s*B#(\d+),\s*D#(\d+),\s*F#(\d+)\s*\]$").captures(text) {
         let [bus, device, function] = parts.extract().1.map(|part| part.parse().ok());
         return Some((None, [bus?, device?, function?]));

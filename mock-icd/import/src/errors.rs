@@ -15,20 +15,21 @@ const STEPS: [(&str, &str); 4] = [
 
 /// `<printDeviceInfo:105: get number of CL_DEVICE_SEMAPHORE_TYPES_KHR : error -30>`
 pub(crate) struct Printed {
+    /// Without spaces, since a wrap may have added or lost one.
     what: String,
     status: i32,
 }
 
 impl Printed {
     pub(crate) fn parse(value: &str) -> Option<Printed> {
-        let parts = pattern!(r"^<\w+:\s*\d+:(.*):\s+error\s+(-\d+)>?$").captures(value)?;
-        let what = parts[1].split_whitespace().collect::<Vec<_>>().join(" ");
-        Some(Printed { what, status: parts[2].parse().ok()? })
+        let value: String = value.strip_prefix('<')?.split_whitespace().collect();
+        let parts = pattern!(r"^\w+:\d+:(.*):error(-\d+)>?$").captures(&value)?;
+        Some(Printed { what: parts[1].into(), status: parts[2].parse().ok()? })
     }
 
     /// The query that failed, where a row asks several.
     pub(crate) fn query(&self) -> Option<u32> {
-        self.what.split(' ').find_map(queries::named).map(|query| query.value)
+        Some(queries::named(pattern!("CL_[A-Z0-9_]+").find(&self.what)?.as_str())?.value)
     }
 
     /// Whether the size of the answer was given, and then the answer was not.
@@ -37,7 +38,7 @@ impl Printed {
             info::type_of(query),
             Type::Text | Type::Uints | Type::Sizes | Type::Properties(_)
         );
-        is_sized && !self.what.ends_with(" size") && !self.what.contains("number of")
+        is_sized && !self.what.ends_with("size") && !self.what.contains("numberof")
     }
 
     /// Leaves the answer whose size was given.
@@ -53,7 +54,7 @@ impl Printed {
     }
 
     pub(crate) fn add_rule(&self, profile: &mut Profile, subject: Id, query: Option<u32>) {
-        let step = STEPS.iter().find(|step| step.0 == self.what);
+        let step = STEPS.iter().find(|step| step.0.replace(' ', "") == self.what);
         let (asked, when) = match (query, step) {
             (None, _) => {
                 let when = format!("call: clGetDeviceIDs, args: {{platform: \"{subject}\"}}");

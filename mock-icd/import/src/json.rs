@@ -6,31 +6,35 @@ use cltape_profile::queries::VERSIONED_LISTS;
 use crate::Remark;
 use crate::labels::{self, Format, Meaning};
 use crate::paste::Line;
-use crate::rows::{Dump, Row};
+use crate::rows::{self, Dump, Row};
 use crate::wraps::Wrap;
 
 /// Fewer members than this are a quotation in a text about something else.
 const FEWEST_MEMBERS: usize = 4;
 
 pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
-    let key = pattern!(r#""(CL_\w+|platforms|online|offline|icd_loader)"\s*:\s*"#);
+    let key = pattern!(r#""(CL_\w+|platforms|online|offline)"\s*:\s*"#);
     let has_key = |line: &Line<'_>| line.text.contains('"') && key.is_match(&line.text);
     let (first, last) = (lines.iter().position(has_key)?, lines.iter().rposition(has_key)?);
-    let (text, starts) = joined(&lines[first..], last - first);
+    let mut dump = Dump { format: Format::Json, rows: Vec::new(), remarks: Vec::new() };
+    let (text, starts) = joined(&lines[first..], last - first, &mut dump.remarks);
     let keys: Vec<_> = key
         .captures_iter(&text)
         .map(|found| (found.get_match(), found.extract::<1>().1[0]))
         .collect();
     let line_of =
         |offset| lines[first + starts.partition_point(|&start| start <= offset) - 1].number;
-    let mut dump = Dump { format: Format::Json, rows: Vec::new(), remarks: Vec::new() };
     for (at, (found, name)) in keys.iter().enumerate() {
         let source = &text[found.end()..keys.get(at + 1).map_or(text.len(), |next| next.0.start())];
         let line = line_of(found.start());
         let mut add = |label, meaning, value| dump.rows.push(Row { line, meaning, value, label });
         match *name {
             "platforms" if at == 0 => {}
-            "platforms" | "icd_loader" => break,
+            "platforms" => {
+                dump.remarks.push(Remark::new(line, "another dump begins here, and was not read"));
+                break;
+            }
+            _ if name.starts_with("CL_ICDL_") => {}
             "online" => add("online", &Meaning::Devices, String::new()),
             "offline" => add("offline", &Meaning::Offline, String::new()),
             _ => match labels::matching(name)
@@ -44,19 +48,26 @@ pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
             },
         }
     }
+    dump.remarks.extend(lines[last..].iter().find_map(rows::crash_in));
     (dump.rows.len() >= FEWEST_MEMBERS).then_some(dump)
 }
 
 /// The lines as one text, and where each begins in it. The first `whole` of them are all JSON.
-fn joined(lines: &[Line<'_>], whole: usize) -> (String, Vec<usize>) {
+fn joined(lines: &[Line<'_>], whole: usize, remarks: &mut Vec<Remark>) -> (String, Vec<usize>) {
     let width = lines[..=whole].iter().map(|line| line.width).max().unwrap_or_default();
     let wrap = Wrap::of(width, &lines[..whole].iter().collect::<Vec<_>>());
+    let splits_key = |line: &Line<'_>| pattern!(r#""CL_\w*$"#).is_match(&line.text);
+    let uneven = lines[..whole].iter().find(|line| line.width != width);
+    if let Some(line) = uneven.filter(|_| lines[..whole].iter().any(splits_key)) {
+        let text = "the JSON was cut into lines and this one then changed, so values may be wrong";
+        remarks.push(Remark::new(line.number, text));
+    }
     let (mut text, mut starts) = (lines[0].text.to_string(), vec![0]);
     for pair in lines.windows(2) {
         starts.push(text.len());
         wrap.join(&mut text, &pair[0], &pair[1]);
     }
-    (text, starts)
+    (text.replace('\t', " "), starts)
 }
 
 /// The value that `source` begins with, as `--raw` prints it. `None` if it is cut short.

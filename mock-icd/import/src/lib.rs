@@ -76,7 +76,8 @@ pub fn read(input: impl Read) -> Result<Import, Error> {
 
 pub fn import(text: &str) -> Result<Import, Error> {
     let lines = paste::lines(text);
-    let mut dump = json::dump(&lines).or_else(|| rows::dump(&lines)).ok_or(Error::NoDump)?;
+    let dumps = [rows::dump(&lines), json::dump(&lines)].into_iter().flatten();
+    let mut dump = dumps.max_by_key(|dump| dump.rows.len()).ok_or(Error::NoDump)?;
     let first_and_last = dump.rows.first().zip(dump.rows.last());
     let lines = first_and_last.map(|(first, last)| (first.line, last.line)).ok_or(Error::NoDump)?;
     let mut profile = machine::assemble(&mut dump)?;

@@ -4,6 +4,7 @@ use cltape_api::cl;
 use cltape_api::info::{self, Type};
 use cltape_profile::queries::VERSIONED_LISTS;
 
+use crate::errors::Printed;
 use crate::labels::{self, Format, Label, Meaning};
 use crate::paste::Line;
 use crate::{Remark, answers, words, wraps};
@@ -37,7 +38,7 @@ pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
     let end =
         parts.iter().find(|other| other.start > part.start).map_or(lines.len(), |next| next.start);
     let reader = Reader::new(&lines[part.start..end], format);
-    let lines = wraps::unwrap(&lines[part.start..end], format, &|text| reader.row(text).is_some());
+    let lines = wraps::unwrap(&lines[part.start..end], &|text| Some(reader.row(text)?.1));
     reader.cut(&lines, &mut dump);
     Some(dump)
 }
@@ -135,11 +136,13 @@ impl Reader {
         let (mut strays, mut last_line) = (Vec::new(), None);
         for line in lines {
             let text = line.text.trim();
-            if let Some(crash) = crash_in(text).filter(|_| !dump.rows.is_empty()) {
-                let text = format!("the dump ends in a crash ({crash}); what it lacks is assumed");
-                return dump.remarks.push(Remark::new(line.number, text));
+            if let Some(crash) = crash_in(line).filter(|_| !dump.rows.is_empty()) {
+                return dump.remarks.push(crash);
             }
-            match (self.row(text), dump.rows.last_mut()) {
+            // The rest of an error may begin with the name of a query.
+            let row =
+                self.row(text).filter(|_| !dump.rows.last().is_some_and(|row| row.lacks(text)));
+            match (row, dump.rows.last_mut()) {
                 (Some((Label { meaning: Meaning::End, .. }, _)), Some(_)) => return,
                 (Some((Label { meaning: Meaning::End, .. }, _)), None) | (None, None) => {}
                 (Some((label, rest)), _) => {
@@ -172,17 +175,27 @@ fn is_apart(rest: &str) -> bool {
 }
 
 /// What a shell says of a process that died.
-fn crash_in(line: &str) -> Option<&'static str> {
+pub(crate) fn crash_in(line: &Line<'_>) -> Option<Remark> {
     let deaths =
         ["Segmentation fault", "segmentation fault", "Aborted", "Bus error", "Illegal instruction"];
-    deaths.into_iter().find(|death| line.contains(death))
+    let death = deaths.into_iter().find(|death| line.text.contains(death))?;
+    let text = format!("the dump ends in a crash ({death}); what it lacks is assumed");
+    Some(Remark::new(line.number, text))
 }
 
 impl Row {
+    /// Whether the row holds the first part of an error, and the line the rest.
+    fn lacks(&self, line: &str) -> bool {
+        self.value.starts_with('<')
+            && !self.value.ends_with('>')
+            && Printed::parse(&format!("{}{line}", self.value)).is_some()
+    }
+
     /// Takes a line that has no label, if it is more of this row's value.
     fn go_on(&mut self, line: &str, is_next: bool) -> bool {
         let separator = match *self.meaning {
             Meaning::BuildLog => Some("\n"),
+            _ if self.lacks(line) => Some(""),
             Meaning::One(query) if answers::EXTENSIONS.contains(&query) => {
                 more_extensions(line, is_next && !self.value.is_empty())
             }

@@ -1,90 +1,98 @@
 //! Joining the lines that a terminal or a mail program broke.
 
-use crate::labels::Format;
 use crate::paste::Line;
 
-/// Fewer lines than this are full by chance.
-const FEWEST_WRAPS: usize = 3;
+/// One line alone is full by chance: some line is always the longest.
+const FEWEST_WRAPS: usize = 2;
 
-/// Where clinfo's values begin. A row with none is padded to here, though a paste may not show it.
-const VALUE_COLUMN: usize = 50;
+/// No value begins later than this. A row with none is padded, though a paste may not show it.
+const LAST_VALUE_COLUMN: usize = 62;
 
 /// How wide the lines were let be, and how they were broken.
 #[derive(Clone, Copy)]
 pub(crate) struct Wrap {
-    pub(crate) width: usize,
+    width: usize,
     /// At that very column, even inside a word.
-    pub(crate) is_hard: bool,
+    is_hard: bool,
 }
 
 impl Wrap {
     /// From the lines that seem to go on in the next.
     pub(crate) fn of(width: usize, broken: &[&Line<'_>]) -> Wrap {
-        let full = broken.iter().filter(|line| line.width == width).count();
-        Wrap { width, is_hard: full * 3 >= broken.len() * 2 }
+        // Either way fills a line that ends in padding, or that is one long word.
+        let telling = broken.iter().filter(|line| !line.text.ends_with("  ") && !is_one_word(line));
+        let (full, short): (Vec<&Line<'_>>, Vec<_>) = telling.partition(|line| line.width == width);
+        Wrap { width, is_hard: full.len() > short.len() }
     }
 
     /// Adds a line to the text that ends in `before`.
     pub(crate) fn join(self, text: &mut String, before: &Line<'_>, line: &Line<'_>) {
-        let is_one_word = !before.text.trim().contains(' ');
-        let is_cut = before.width == self.width && (self.is_hard || is_one_word);
+        let last_word = before.text.rsplit([' ', '"']).next().unwrap_or_default();
+        // Extensions show where they begin, but for one that ends in "opencl".
+        let is_cut = if last_word.starts_with("cl_") && !last_word.ends_with("open") {
+            !pattern!(r"^(cl(es)?_|__|0x)").is_match(&line.text)
+        } else {
+            before.width >= self.width && (self.is_hard || is_one_word(before))
+        };
         if !is_cut && !text.ends_with(' ') && !line.text.starts_with(' ') {
             text.push(' ');
         }
         text.push_str(&line.text);
     }
+
+    /// A line that was cut at the column falls short of it only by spaces that a paste lost.
+    fn may_break(self, line: &Line<'_>) -> bool {
+        !self.is_hard || line.width + 1 >= self.width
+    }
 }
 
 /// A line goes on in the next if that is no row, and its first word would not have fitted.
+/// `value_of` gives the value of a line that is a row.
 pub(crate) fn unwrap<'a>(
     lines: &[Line<'a>],
-    format: Format,
-    is_row: &dyn Fn(&str) -> bool,
+    value_of: &dyn Fn(&str) -> Option<&str>,
 ) -> Vec<Line<'a>> {
-    let rows: Vec<bool> = lines.iter().map(|line| is_row(&line.text)).collect();
-    let widths = lines.iter().zip(&rows).filter(|(_, is_row)| **is_row).map(|(line, _)| line.width);
-    let width = widths.max().unwrap_or_default();
+    let values: Vec<_> = lines.iter().map(|line| value_of(&line.text).map(str::trim)).collect();
+    // Prose may be wider than the dump.
+    let is_of_dump =
+        |at: usize| values[at].is_some() || pattern!(r"cl_\w+ +cl").is_match(&lines[at].text);
+    let of_dump: Vec<_> = (0..lines.len()).filter(|&at| is_of_dump(at)).collect();
+    let (Some(&first), Some(&last)) = (of_dump.first(), of_dump.last()) else { return Vec::new() };
+    let width = of_dump.iter().map(|&at| lines[at].width).max().unwrap_or_default();
     let step = usual_step(lines);
-    let mut goes_on = vec![false; lines.len()];
-    let mut is_in_dump = false;
-    for (at, pair) in lines.windows(2).enumerate() {
-        let (line, next) = (&pair[0], &pair[1]);
-        let padded = if rows[at] && format == Format::Human { VALUE_COLUMN } else { 0 };
-        let word = next.text.split_whitespace().next().unwrap_or_default();
+    let is_bare = |at: usize| values[at] == Some("");
+    let goes_on = |at: usize| {
+        let (line, Some(next)) = (&lines[at], lines.get(at + 1)) else { return false };
+        let word = next.text.split_whitespace().next().unwrap_or_default().len();
         let indent = next.text.len() - next.text.trim_start().len();
-        is_in_dump |= rows[at];
-        goes_on[at] = is_in_dump
-            && !rows[at + 1]
+        let taken = if is_bare(at) { line.width.max(LAST_VALUE_COLUMN) } else { line.width };
+        values[at + 1].is_none()
             && next.number - line.number <= step
-            && line.width.max(next.width) <= width
-            && line.width.max(padded) + indent.max(1) + word.len() > width
-            && !is_list_entry(line);
-    }
-    let last_row = rows.iter().rposition(|&is_row| is_row).unwrap_or_default();
-    let broken = lines.iter().zip(&goes_on).take(last_row + 1).filter(|(_, goes_on)| **goes_on);
-    let broken: Vec<_> = broken.map(|(line, _)| line).collect();
+            && line.width <= width + word
+            && taken + indent.max(1) + word > width
+            && !is_list_entry(line)
+    };
+    let broken: Vec<_> = (first..=last).filter(|&at| goes_on(at)).map(|at| &lines[at]).collect();
     if broken.len() < FEWEST_WRAPS {
         return lines.to_vec();
     }
     let wrap = Wrap::of(width, &broken);
-    let mut joined: Vec<Line<'a>> = Vec::new();
-    for (at, line) in lines.iter().enumerate() {
-        match joined.last_mut() {
-            Some(whole) if goes_on[at - 1] && wrap.may_break(&lines[at - 1]) => {
-                wrap.join(whole.text.to_mut(), &lines[at - 1], line);
-                whole.is_open = line.is_open;
+    let mut joined = vec![lines[first].clone()];
+    for (at, pair) in lines.windows(2).enumerate().skip(first) {
+        match joined.last_mut().filter(|_| goes_on(at) && wrap.may_break(&pair[0])) {
+            Some(whole) => {
+                whole.text.to_mut().push_str(if is_bare(at) { "  " } else { "" });
+                wrap.join(whole.text.to_mut(), &pair[0], &pair[1]);
+                whole.is_open = pair[1].is_open;
             }
-            _ => joined.push(line.clone()),
+            None => joined.push(pair[1].clone()),
         }
     }
     joined
 }
 
-impl Wrap {
-    /// A line that was cut at the column falls short of it only by a space that a paste lost.
-    fn may_break(self, line: &Line<'_>) -> bool {
-        !self.is_hard || line.width + 1 >= self.width
-    }
+fn is_one_word(line: &Line<'_>) -> bool {
+    !line.text.trim().contains(' ')
 }
 
 /// The entries of a list with versions are all as wide as each other, and whole.

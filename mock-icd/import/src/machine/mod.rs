@@ -1,19 +1,18 @@
 //! Sorting rows into platforms and devices.
 
+mod finish;
+
 use std::collections::BTreeMap;
 
 use cltape_api::info::{self, Type};
 use cltape_api::{Group, Value, cl};
 use cltape_profile::queries::{self, Subject};
-use cltape_profile::{Device, Info, Origin, Platform, Profile, values};
+use cltape_profile::{Info, Origin, Profile, values};
 
-use crate::errors::{self, Printed};
+use crate::errors::Printed;
 use crate::labels::{Format, Meaning};
 use crate::rows::{Dump, Row};
 use crate::{Error, Remark, answers};
-
-/// A device with fewer rows than this is only mentioned, as under "NULL platform behavior".
-const FEWEST_ROWS: usize = 3;
 
 /// What a dump says of one platform or device.
 #[derive(Default)]
@@ -43,6 +42,8 @@ struct Machine<'a> {
     /// The bit field whose flags are being given.
     heading: Option<u32>,
     is_offline: bool,
+    /// Whether the flags that follow are of another object, such as a queue.
+    is_elsewhere: bool,
     remarks: &'a mut Vec<Remark>,
 }
 
@@ -54,6 +55,7 @@ pub(crate) fn assemble(dump: &mut Dump) -> Result<Profile, Error> {
         current: 0,
         heading: None,
         is_offline: false,
+        is_elsewhere: false,
         remarks: &mut dump.remarks,
     };
     let mut rows = dump.rows.iter().peekable();
@@ -70,6 +72,9 @@ pub(crate) fn assemble(dump: &mut Dump) -> Result<Profile, Error> {
 impl Machine<'_> {
     fn take(&mut self, row: &Row) {
         let heading = self.heading.take();
+        if !matches!(row.meaning, Meaning::Flag(..)) {
+            self.is_elsewhere = *row.meaning == Meaning::Nothing;
+        }
         let is_understood = match *row.meaning {
             Meaning::Platforms => {
                 self.announced = answers::number(&row.value).map(|count| (row.line, count));
@@ -79,6 +84,7 @@ impl Machine<'_> {
             Meaning::Offline => return self.is_offline = true,
             _ if self.is_offline => true,
             Meaning::BuildLog => return self.device().build_log = Some(row.value.clone()),
+            Meaning::Flag(..) if self.is_elsewhere => true,
             Meaning::Flag(group, flag) => {
                 self.heading = heading.filter(|&query| group_of(query) == Some(group));
                 self.set_flag(row, flag).is_some()
@@ -101,42 +107,12 @@ impl Machine<'_> {
             section.errors.push((Some(query), error));
             return Some(());
         }
-        let int = |(query, int): (u32, u64)| {
-            Some((query, answers::answer(query, &int.to_string(), Format::Named)?))
-        };
-        let answers: Vec<_> = match *row.meaning {
-            Meaning::One(query) => {
-                self.heading = group_of(query).map(|_| query);
-                vec![(query, answers::answer(query, &row.value, self.format)?)]
-            }
-            Meaning::Flags(query) => {
-                self.heading = Some(query);
-                Vec::new()
-            }
-            Meaning::Several(ref queries) => {
-                let numbers = answers::numbers(&row.value)
-                    .filter(|all| (1..=queries.len()).contains(&all.len()))?;
-                queries.iter().copied().zip(numbers).map(int).collect::<Option<_>>()?
-            }
+        match *row.meaning {
             Meaning::Dimension(at) => return self.set_dimension(row, at),
-            Meaning::Architecture => {
-                let queries = [cl::CL_DEVICE_ADDRESS_BITS, cl::CL_DEVICE_ENDIAN_LITTLE];
-                let answer = |(query, part): (u32, &str)| {
-                    Some((query, answers::answer(query, part.trim(), self.format)?))
-                };
-                queries.into_iter().zip(row.value.split(',')).map(answer).collect::<Option<_>>()?
-            }
-            _ => {
-                let (domain, [bus, device, function]) = answers::pci(&row.value)?;
-                let queries = [
-                    cl::CL_DEVICE_PCI_BUS_ID_NV,
-                    cl::CL_DEVICE_PCI_SLOT_ID_NV,
-                    queries::named("CL_DEVICE_PCI_DOMAIN_ID_NV")?.value,
-                ];
-                let parts = [bus, device << 3 | function].into_iter().chain(domain);
-                queries.into_iter().zip(parts).map(int).collect::<Option<_>>()?
-            }
-        };
+            Meaning::One(query) | Meaning::Flags(query) => self.heading = Some(query),
+            _ => {}
+        }
+        let answers = answers::of_row(row.meaning, &row.value, self.format)?;
         answers.into_iter().try_for_each(|(query, value)| self.set(row, query, value))
     }
 
@@ -241,96 +217,6 @@ impl Machine<'_> {
         platform.listed = Some((count.line, answers::number(&count.value)));
         platform.own.errors.extend(Printed::parse(&count.value).map(|error| (None, error)));
         (self.heading, self.is_offline) = (None, false);
-    }
-
-    fn finish(mut self, last_line: usize) -> Result<Profile, Error> {
-        self.drop_mentions();
-        if self.platforms.is_empty() && self.announced.is_none() {
-            return Err(Error::NoDump);
-        }
-        self.remark_on_gaps(last_line);
-        let mut profile = Profile::default();
-        for platform in &self.platforms {
-            let device =
-                |section: &Section| Device { info: section.info.clone(), ..Device::default() };
-            let devices = platform.devices.iter().map(device).collect();
-            profile.platforms.push(Platform { info: platform.own.info.clone(), devices });
-        }
-        profile.check_size().map_err(Error::TooMany)?;
-        for (at, platform) in self.platforms.into_iter().enumerate() {
-            let devices = platform.devices.into_iter().enumerate();
-            let devices = devices.map(|(index, device)| (Profile::device_id(at, index), device));
-            for (id, section) in
-                [(Profile::platform_id(at), platform.own)].into_iter().chain(devices)
-            {
-                if let Some(log) = section.build_log {
-                    errors::add_failed_build(&mut profile, id, log);
-                }
-                section
-                    .errors
-                    .iter()
-                    .for_each(|(query, error)| error.add_rule(&mut profile, id, *query));
-            }
-        }
-        Ok(profile)
-    }
-
-    /// Forgets the platforms and devices that the text does no more than name.
-    fn drop_mentions(&mut self) {
-        let mut keep = |section: &Section, what: &str| {
-            let is_described = section.lines.len() >= FEWEST_ROWS;
-            if let Some(&line) = section.lines.values().min().filter(|_| !is_described) {
-                self.remarks.push(Remark::new(
-                    line,
-                    format!("too little of this {what} is given, so it is left out"),
-                ));
-            }
-            is_described
-        };
-        self.platforms.retain_mut(|platform| {
-            platform.devices.retain(|device| keep(device, "device"));
-            platform.listed.is_some()
-                || !platform.devices.is_empty()
-                || keep(&platform.own, "platform")
-        });
-    }
-
-    fn remark_on_gaps(&mut self, last_line: usize) {
-        let mut compare = |line, announced: u64, found: usize, what: &str| {
-            if announced != found as u64 {
-                let text =
-                    format!("the number of {what} is {announced}, and the dump describes {found}");
-                self.remarks.push(Remark::new(line, text));
-            }
-        };
-        if let Some((line, count)) = self.announced {
-            compare(line, count, self.platforms.len(), "platforms");
-        }
-        for platform in &self.platforms {
-            if let Some((line, Some(count))) = platform.listed {
-                compare(line, count, platform.devices.len(), "devices");
-            }
-        }
-        let lacks = |device: &Section, query| !device.lines.contains_key(&query);
-        for platform in &self.platforms {
-            if platform.listed.is_none() && platform.devices.is_empty() {
-                let name = platform.own.info.text(cl::CL_PLATFORM_NAME);
-                self.remarks.push(Remark::new(
-                    last_line,
-                    format!("the dump ends before the devices of {name:?}, so it has none"),
-                ));
-            }
-            for device in &platform.devices {
-                let lines = || device.lines.values().copied();
-                if lacks(device, cl::CL_DEVICE_EXTENSIONS) {
-                    let text = "the device's description ends early; the rest is assumed";
-                    self.remarks.extend(lines().max().map(|line| Remark::new(line, text)));
-                } else if lacks(device, cl::CL_DEVICE_NAME) {
-                    let text = "the device's description lacks its beginning; that is assumed";
-                    self.remarks.extend(lines().min().map(|line| Remark::new(line, text)));
-                }
-            }
-        }
     }
 }
 
