@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-const ESCAPES: [(&str, &str); 10] = [
+const ESCAPES: [(&str, &str); 11] = [
     ("**", ""),
     ("\\_", "_"),
     ("&lt;", "<"),
@@ -10,6 +10,7 @@ const ESCAPES: [(&str, &str); 10] = [
     ("&quot;", "\""),
     ("&nbsp;", " "),
     ("&amp;", "&"),
+    ("\0", ""),
     ("\u{a0}", " "),
     ("\u{200b}", ""),
     ("\u{feff}", ""),
@@ -43,7 +44,7 @@ pub(crate) fn lines(text: &str) -> Vec<Line<'_>> {
 }
 
 fn without_markup(line: &str) -> Cow<'_, str> {
-    if !line.bytes().any(|byte| matches!(byte, b'*' | b'\\' | b'&' | b'<' | 0x1b | 0x80..)) {
+    if !line.bytes().any(|byte| matches!(byte, b'*' | b'\\' | b'&' | b'<' | 0 | 0x1b | 0x80..)) {
         return line.into();
     }
     let colours_and_tags = pattern!(r"\x1b\[[0-9;?]*[A-Za-z]|</?(?:pre|code|b|strong|p)>|<br ?/?>");

@@ -23,6 +23,13 @@ fn a_working_cpu_is_fine_and_no_gpu() {
 }
 
 #[test]
+fn a_driver_with_two_names_counts_once() {
+    let scene = Scene::new();
+    fs::copy(scene.vendors().join("pocl.icd"), scene.vendors().join("second.icd")).unwrap();
+    scene.cltape("doctor").succeeds().shows("listed above").shows("with 1 device");
+}
+
+#[test]
 fn a_broken_loader() {
     let scene = Scene::new();
     scene.write("lib/libOpenCL.so.1", "");

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use cltape_api::cl;
 use cltape_format::text::signal_name;
+use cltape_profile::Info;
 
 use crate::description::{self, Description};
 use crate::worker::{self, End, Job, Outcome};
@@ -44,6 +45,8 @@ pub struct Diagnosis {
     /// Whether an application can reach them: the loader is there, and no driver crashes it.
     pub is_reachable: bool,
     has_gpu: bool,
+    /// What the platforms of each driver so far said of themselves.
+    seen: Vec<Vec<Info>>,
 }
 
 pub fn diagnose() -> io::Result<Diagnosis> {
@@ -136,6 +139,13 @@ impl Diagnosis {
             return Ok(());
         }
         let profile = description.profile();
+        let platforms: Vec<_> =
+            profile.platforms.iter().map(|platform| platform.info.clone()).collect();
+        if !platforms.is_empty() && self.seen.contains(&platforms) {
+            self.fine(format!("{source} names {name}, a driver that is listed above"));
+            return Ok(());
+        }
+        self.seen.push(platforms);
         match failure(first) {
             Some(failure) => self.problem(
                 format!("{source} names {name}, which {failure}"),

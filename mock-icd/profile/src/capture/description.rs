@@ -40,13 +40,12 @@ impl Description {
             )
         };
         match call.entry {
-            Entry::clGetPlatformIDs | Entry::clGetDeviceIDs | Entry::clCreateContext if counts => {
-                if !failure.as_ref().is_some_and(is_absent) && !asks_for_one_type(call) {
-                    let key = (call.entry.name(), call.subject());
-                    self.discovery.entry(key).or_default().add(failure.clone());
-                }
+            _ if !counts || failure.as_ref().is_some_and(is_absent) || asks_for_one_type(call) => {}
+            Entry::clGetPlatformIDs | Entry::clGetDeviceIDs | Entry::clCreateContext => {
+                let key = (call.entry.name(), call.subject());
+                self.discovery.entry(key).or_default().add(failure.clone());
             }
-            Entry::clGetPlatformInfo | Entry::clGetDeviceInfo if counts => {
+            Entry::clGetPlatformInfo | Entry::clGetDeviceInfo => {
                 let key = (call.subject(), call.query().unwrap_or_default());
                 self.questions.entry(key).or_default().add(failure.clone());
             }
