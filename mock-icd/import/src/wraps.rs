@@ -28,8 +28,9 @@ impl Wrap {
     /// Adds a line to the text that ends in `before`.
     pub(crate) fn join(self, text: &mut String, before: &Line<'_>, line: &Line<'_>) {
         let last_word = before.text.rsplit([' ', '"']).next().unwrap_or_default();
-        // Extensions show where they begin, but for one that ends in "opencl".
-        let is_cut = if last_word.starts_with("cl_") && !last_word.ends_with("open") {
+        // Extensions show where they begin, unless a name holds "opencl" or "pocl".
+        let is_cut = if last_word.starts_with("cl_") && !pattern!("(open|po)$").is_match(last_word)
+        {
             !pattern!(r"^(cl(es)?_|__|0x)").is_match(&line.text)
         } else {
             before.width >= self.width && (self.is_hard || is_one_word(before))

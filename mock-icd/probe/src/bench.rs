@@ -92,6 +92,10 @@ impl<'a> Bench<'a> {
         self.get(call).map(|value| value.id())
     }
 
+    pub(crate) fn answer(&self, query: Call) -> Option<Value> {
+        self.driver.call(&query).info(&query).cloned()
+    }
+
     pub(crate) fn info(&self, query: u32) -> Value {
         self.driver.info(Entry::clGetDeviceInfo, self.device, query).unwrap_or_default()
     }

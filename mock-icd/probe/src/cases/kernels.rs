@@ -83,6 +83,12 @@ cases! { b:
         only_if(height <= item_limit(b, 1)?)?;
         b.launch(b.kernel("")?, [width, height], [width, height])
     };
+    WorkGroupAboveKernel => {
+        let (kernel, query) = (b.kernel("")?, cl::CL_KERNEL_WORK_GROUP_SIZE);
+        let width = b.answer(call!(clGetKernelWorkGroupInfo, kernel, b.device, query, 8, Present))?.int() + 1;
+        only_if(width <= item_limit(b, 0)?.min(b.limit(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?))?;
+        b.launch(kernel, [width], [width])
+    };
     WorkItemTooLarge => {
         let depth = item_limit(b, 2)? + 1;
         only_if(depth <= b.limit(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?)?;
