@@ -77,7 +77,6 @@ fn each_kind_of_damage_gives_the_clean_profile() {
 
 #[test]
 fn several_kinds_give_the_clean_profile_or_name_a_line() {
-    let (mut same, mut tries) = (0, 0);
     for (name, dump) in dumps() {
         let clean = import(&dump).unwrap().profile;
         for seed in 0..20 {
@@ -90,17 +89,15 @@ fn several_kinds_give_the_clean_profile_or_name_a_line() {
             let text =
                 damages.iter().fold(dump.clone(), |text, damage| damage.apply(&text, &mut dice));
             let Import { profile, unread, remarks, .. } = import(&text).unwrap();
-            match first_difference(&clean, &profile) {
-                None => same += 1,
-                Some(difference) => assert!(
-                    !(unread.is_empty() && remarks.is_empty()),
-                    "{name}, {damages:?}, seed {seed}:\n{difference}"
-                ),
+            // Only the width of a line shows that it was wrapped, and other damage can change that.
+            let is_wrapped =
+                damages.contains(&Damage::HardWrap) || damages.contains(&Damage::WordWrap);
+            let is_excused = is_wrapped && !(unread.is_empty() && remarks.is_empty());
+            if let Some(difference) = first_difference(&clean, &profile).filter(|_| !is_excused) {
+                panic!("{name}, {damages:?}, seed {seed}:\n{difference}");
             }
-            tries += 1;
         }
     }
-    assert!(same * 10 >= tries * 9, "only {same} of {tries} gave the clean profile");
 }
 
 #[test]
