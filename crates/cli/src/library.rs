@@ -18,10 +18,11 @@ impl Arguments {
         library::install(&self.folder)
             .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         let folder = self.folder.canonicalize()?;
-        let [vendors, drop_in] = [&folder, &folder.join(library::DROP_IN)]
+        // CUDA's loader needs the slash at the end.
+        let [vendors, drop_in] = [folder.join(""), folder.join(library::DROP_IN)]
             .map(|path| shell_words(&[path.to_string_lossy()]));
         crate::say(&format!(
-            "cltape: wrote the library; set CLTAPE_RECORD=FOLDER or CLTAPE_REPLAY=FILE, and one of\n  \
+            "cltape: wrote the library; set CLTAPE_RECORD, CLTAPE_REPLAY or CLTAPE_DEVICE, and one of\n  \
              OCL_ICD_VENDORS={vendors}\n  LD_LIBRARY_PATH={drop_in}"
         ));
         Ok(())

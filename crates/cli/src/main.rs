@@ -3,6 +3,7 @@
 mod dump;
 mod info;
 mod library;
+mod manual;
 mod pack;
 mod profiles;
 mod reports;
@@ -34,6 +35,9 @@ enum Command {
     #[command(flatten)]
     Reports(reports::Command),
     Library(library::Arguments),
+    Completions(manual::Completions),
+    #[command(hide = true)]
+    Manual(manual::Pages),
 }
 
 const EXIT_STATUS: &str = "Exit status: the application's own, or else 123 for a divergence, 124 for a time limit, \
@@ -55,6 +59,8 @@ fn main() -> ExitCode {
         Command::Dump(arguments) => arguments.run().map(done),
         Command::Pack(arguments) => arguments.run().map(done),
         Command::Library(arguments) => arguments.run().map(done),
+        Command::Completions(arguments) => arguments.run().map(done),
+        Command::Manual(arguments) => arguments.run().map(done),
     };
     ExitCode::from(match verdict {
         Ok(Verdict::Ended(Exit::Status(status))) => status as u8,

@@ -1,7 +1,9 @@
 //! Recording, and the commands that read captures.
 
 mod bad_input;
+mod boards;
 mod install;
 mod library;
+mod packages;
 mod text;
 mod transparency;
