@@ -106,7 +106,15 @@ impl Model {
             (kind, _) if kind.is_output() => presence(),
             (Kind::Opaque, _) if call.values[position - 1].callback().is_some() => {}
             (Kind::Opaque | Kind::Callback(..), _) => presence(),
+            // The bytes of a program stand for their lengths.
+            (Kind::Lengths(_), Value::Ints(_)) if role == Role::Create => {}
             (Kind::Lengths(_), _) if call.entry == Entry::clCreateProgramWithSource => {}
+            (Kind::Length, _) if role == Role::Create && self.hides_sources => {}
+            (Kind::Data(_), Value::Bytes(il)) if role == Role::Create => {
+                keyer.field(self.compared(il[..].into()), || {
+                    (name.into(), Detail::Binary(format!("{} bytes", il.len())))
+                });
+            }
 
             (Kind::Handle(class), _) => {
                 self.key_handle(call, name, class, value.id(), context, keyer)
