@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod boards;
+mod frozen;
 mod install;
 mod library;
 mod packages;

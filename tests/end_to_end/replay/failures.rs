@@ -24,6 +24,14 @@ fn a_drivers_crash_replays_with_no_driver() {
 }
 
 #[test]
+fn an_empty_dispatch_slot_crashes_as_it_does_bare() {
+    let (scene, app) = (Scene::on(Driver::Rusticl), App::scenario("programs", "sub-devices"));
+    scene.bare(&app).dies_of(Signal::SEGV);
+    scene.record(&app).dies_of(Signal::SEGV);
+    scene.replay(&app).dies_of(Signal::SEGV).says("at clCreateSubDevices");
+}
+
+#[test]
 fn the_applications_own_crash_is_not_replayed() {
     for name in ["own-crash", "own-crash-thread"] {
         let (scene, app) = (Scene::new(), special(name).env("CRASH_IF", "bug"));
