@@ -51,6 +51,7 @@ fn main() {
     let script = out.join("versions");
     std::fs::write(&script, version_script(&versions)).expect("OUT_DIR is writable");
 
+    let android = target.contains("android");
     // rustc cannot give a cdylib symbol versions, and without them every program prints a warning.
     run(Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()))
         .args([
@@ -61,7 +62,9 @@ fn main() {
         .arg(script)
         .args(versions.values().flatten().map(|name| format!("-Wl,-u,{name}")))
         .arg(built.join("libcltape_icd.a"))
-        .args(["-lpthread", "-ldl", "-lm", "-o"])
+        // Bionic has its threads in the C library.
+        .args((!android).then_some("-lpthread"))
+        .args(["-ldl", "-lm", "-o"])
         .arg(out.join("library.so")));
 }
 

@@ -37,7 +37,10 @@ fn damage_never_gives_other_data() {
             let (contents, is_reported) = read(&file, damaged);
             assert!(is_reported || contents == whole, "damage at {at} went unnoticed");
             for ((process, record, data), intact) in contents.iter().zip(&whole) {
-                assert!((process, record) == (&intact.0, &intact.1), "damage at {at} changed a record");
+                assert!(
+                    (process, record) == (&intact.0, &intact.1),
+                    "damage at {at} changed a record"
+                );
                 let is_intact = |(data, intact): (&Option<_>, _)| data.is_none() || data == intact;
                 assert!(data.iter().zip(&intact.2).all(is_intact), "damage at {at} changed data");
             }

@@ -12,6 +12,7 @@ mod ran;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use tempfile::TempDir;
 
@@ -28,6 +29,19 @@ pub(crate) fn checkout(path: &str) -> PathBuf {
 /// A path that lasts from one run of the tests to the next.
 pub(crate) fn cache(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+/// The folder of the ICD loader that NVIDIA ships with CUDA, which derives from Khronos's.
+pub(crate) fn cuda_loader() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut install = Command::new(checkout("scripts/python-tools"));
+        let folder = cache("cuda-loader");
+        install.args(["--upgrade", "nvidia-cuda-opencl-cu12==12.9.19", "--target"]).arg(&folder);
+        assert!(install.output().unwrap().status.success(), "cannot install CUDA's loader");
+        folder.join("nvidia/cuda_opencl/lib")
+    });
+    assert!(FOLDER.join("libOpenCL.so.1").exists());
+    &FOLDER
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

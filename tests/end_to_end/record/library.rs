@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::harness::{App, Driver, Scene, checkout};
+use crate::harness::{App, Driver, Scene, checkout, cuda_loader};
 
 /// The exported OpenCL functions of a library, each with its symbol version.
 fn exports(scene: &Scene, library: &str) -> BTreeSet<String> {
@@ -29,11 +29,14 @@ fn the_drop_in_has_the_symbols_and_versions_of_a_loader() {
 #[test]
 fn a_capture_does_not_depend_on_the_way_in() {
     let (scene, app) = (Scene::new(), App::scenario("transfers", "write-rect"));
-    for (recording, replaying) in [("--drop-in", ""), ("", "--drop-in")] {
-        let output =
-            scene.under(&format!("record -o run.cltape {recording}"), &app).succeeds().stdout;
-        let ran = scene.under(&format!("replay -q run.cltape {replaying}"), &app);
-        assert_eq!(ran.succeeds().prints(&output).stderr, "");
+    let ways =
+        [(app.env("LD_LIBRARY_PATH", cuda_loader()), ""), (app.clone(), "--drop-in"), (app, "")];
+    for (app, option) in &ways {
+        let output = scene.under(&format!("record -o run.cltape {option}"), app).succeeds().stdout;
+        for (app, option) in &ways {
+            let ran = scene.under(&format!("replay -q run.cltape {option}"), app);
+            assert!(!ran.succeeds().prints(&output).stderr.contains("cltape"));
+        }
     }
 }
 

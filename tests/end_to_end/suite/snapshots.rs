@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use super::{planted, text};
-use crate::harness::{App, Driver, Scene, checkout};
+use crate::harness::{App, Driver, Scene, checkout, cuda_loader};
 
 const TEST: &str = "test --device vivante-imx6 --schedule late";
 const SNAPSHOT: &str = "snapshots/planted@vivante-imx6.snap";
@@ -34,8 +34,10 @@ fn is_the_same_twenty_times(workload: &str, kernel: &str) {
     scene.under(&format!("{test} --update"), &app).succeeds().shows("exit 0");
     let snapshot = text(&scene, "snapshots/app@mali-g610.snap");
     assert!(snapshot.contains(kernel), "{snapshot}");
-    for loader in ["--drop-in", ""].iter().cycle().take(19) {
-        scene.under(&format!("{test} {loader}"), &app).succeeds();
+    let on_cuda = app.env("LD_LIBRARY_PATH", cuda_loader());
+    let ways = [(&on_cuda, ""), (&app, "--drop-in"), (&app, "")];
+    for (app, option) in ways.iter().cycle().take(19) {
+        scene.under(&format!("{test} {option}"), app).succeeds();
     }
 }
 
