@@ -32,7 +32,7 @@ fn main() {
         .current_dir(&workspace)
         .env_remove("RUSTC_WORKSPACE_WRAPPER"));
 
-    let built = folder.join(target).join(output);
+    let built = folder.join(&target).join(output);
     let rule = std::fs::read_to_string(built.join("libcltape_icd.d")).expect("cargo lists inputs");
     // A Makefile rule: the library, then its inputs, with the spaces in each path escaped.
     for input in rule.trim_end().replace("\\ ", "\0").split(' ').skip(1) {
