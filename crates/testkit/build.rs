@@ -62,8 +62,7 @@ fn main() {
         .arg(script)
         .args(versions.values().flatten().map(|name| format!("-Wl,-u,{name}")))
         .arg(built.join("libcltape_icd.a"))
-        // Bionic has its threads in the C library.
-        .args((!android).then_some("-lpthread"))
+        .args(if android { &["-lunwind"][..] } else { &["-lgcc_s", "-lpthread"] })
         .args(["-ldl", "-lm", "-o"])
         .arg(out.join("library.so")));
 }

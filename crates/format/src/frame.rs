@@ -1,12 +1,13 @@
 //! The frames that a packed capture is made of.
 
+use std::borrow::Cow;
 use std::hash::Hasher;
 use std::io::{self, Write};
 
 use twox_hash::XxHash3_64;
 
-use crate::pages::{Pages, Piece};
-use crate::{Error, VERSION};
+use crate::pages::Pages;
+use crate::{Blob, Error, VERSION};
 
 /// The line ending shows a copy made in text mode.
 pub(crate) const MAGIC: &[u8; 8] = b"CLTAPE\r\n";
@@ -29,18 +30,22 @@ pub(crate) enum Tag {
     End,
 }
 
-pub(crate) struct Frame {
+pub(crate) struct Frame<'a> {
     pub(crate) tag: Tag,
     checksum: u64,
-    /// Not yet checked against the checksum.
-    pub(crate) payload: Piece,
+    file: &'a Pages,
+    /// Where the payload is.
+    offset: u64,
+    length: u64,
 }
 
 /// The magic and the version.
 pub(crate) const SIGNATURE: u64 = 12;
 
 pub(crate) fn check_signature(file: &Pages, magic: &[u8; 8]) -> Result<(), Error> {
-    let file = &*file.start()?;
+    let start = file.at_least(0, 0).unwrap_or_default();
+    file.check()?;
+    let file = &*start;
     let Some(rest) = file.strip_prefix(magic) else {
         return Err(match file {
             [] => Error::Empty,
@@ -70,9 +75,9 @@ pub(crate) fn write(out: &mut impl Write, tag: Tag, parts: &[&[u8]]) -> io::Resu
     parts.iter().try_for_each(|part| out.write_all(part))
 }
 
-impl Frame {
+impl<'a> Frame<'a> {
     /// The frame at an offset, if its header is sound and all of it is there.
-    pub(crate) fn at(file: &Pages, offset: u64) -> Option<Frame> {
+    pub(crate) fn at(file: &'a Pages, offset: u64) -> Option<Frame<'a>> {
         let header = file.get(offset, HEADER as u64)?;
         let (fields, check) = header.split_last_chunk()?;
         if XxHash3_64::oneshot(fields) as u32 != u32::from_le_bytes(*check) {
@@ -82,19 +87,31 @@ impl Frame {
         let tag = tags.into_iter().find(|&tag| tag as u8 == fields[0])?;
         let length = u32::from_le_bytes(*fields[1..].first_chunk()?);
         let checksum = u64::from_le_bytes(*fields.last_chunk()?);
-        Some(Frame { tag, checksum, payload: file.get(offset + HEADER as u64, length.into())? })
+        let frame =
+            Frame { tag, checksum, file, offset: offset + HEADER as u64, length: length.into() };
+        (frame.offset + frame.length <= file.length()).then_some(frame)
     }
 
     pub(crate) fn size(&self) -> u64 {
-        (HEADER + self.payload.len()) as u64
+        HEADER as u64 + self.length
     }
 
-    pub(crate) fn checked(&self) -> Result<&[u8], Error> {
-        if XxHash3_64::oneshot(&self.payload) == self.checksum {
-            Ok(&self.payload)
-        } else {
-            Err(Error::Damaged("a checksum does not match".into()))
-        }
+    /// The name of the data that the frame holds a piece of.
+    pub(crate) fn name(&self) -> Option<Blob> {
+        let start = self.file.get(self.offset, self.length.min(Blob::SIZE as u64))?;
+        Blob::split(&start).map(|(blob, _)| blob)
+    }
+
+    /// That piece, which the name checks.
+    pub(crate) fn piece(&self) -> Option<Cow<'a, [u8]>> {
+        self.file.get(self.offset + Blob::SIZE as u64, self.length.checked_sub(Blob::SIZE as u64)?)
+    }
+
+    pub(crate) fn checked(&self) -> Result<Cow<'a, [u8]>, Error> {
+        let payload = self.file.get(self.offset, self.length);
+        self.file.check()?;
+        let payload = payload.filter(|payload| XxHash3_64::oneshot(payload) == self.checksum);
+        payload.ok_or_else(|| Error::Damaged("a checksum does not match".into()))
     }
 }
 

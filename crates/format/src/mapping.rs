@@ -14,11 +14,10 @@ use parking_lot::Mutex;
 
 use crate::raw::Budget;
 
-pub(crate) fn read_only(file: &File, offset: u64, length: u64) -> io::Result<Mmap> {
-    let length = usize::try_from(length).map_err(|_| io::ErrorKind::OutOfMemory)?;
+pub(crate) fn read_only(file: &File, length: usize) -> io::Result<Mmap> {
     // SAFETY: cltape replaces captures by renaming and only ever appends to raw files, and every
     // byte that is read from either is covered by a checksum.
-    unsafe { MmapOptions::new().offset(offset).len(length).map(file) }
+    unsafe { MmapOptions::new().len(length).map(file) }
 }
 
 /// Maps part of a file for writing. The space is claimed first: a full disk would otherwise be a

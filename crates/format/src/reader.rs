@@ -54,8 +54,7 @@ impl Capture {
                     blocks.last_mut().ok_or_else(|| damaged("records of no process"))?.push(offset);
                 }
                 Tag::Plain | Tag::Compressed => {
-                    let (blob, _) =
-                        Blob::split(&frame.payload).ok_or_else(|| damaged("unnamed data"))?;
+                    let blob = frame.name().ok_or_else(|| damaged("unnamed data"))?;
                     blobs.entry(blob).or_insert(offset);
                 }
                 Tag::End => break None,
@@ -118,7 +117,7 @@ impl Capture {
         let mut left = blob.length;
         while left > 0 {
             let frame = Frame::at(&self.file, offset).ok_or_else(missing)?;
-            let (_, stored) = Blob::split(&frame.payload).ok_or_else(missing)?;
+            let stored = &*frame.piece().ok_or_else(missing)?;
             let length = left.min(CHUNK as u64) as usize;
             let unpacked;
             let chunk = if frame.tag == Tag::Compressed {
@@ -160,7 +159,7 @@ impl Records<'_> {
             let Some(&offset) = self.blocks.next() else { return Ok(None) };
             let frame =
                 Frame::at(&self.capture.file, offset).ok_or_else(|| damaged("it changed"))?;
-            let packed = frame.checked()?;
+            let packed = &*frame.checked()?;
             let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
             let size = size.filter(|&size| size <= LARGEST_BLOCK as u64);
             let block = size.and_then(|size| zstd::bulk::decompress(packed, size as usize).ok());
@@ -196,8 +195,8 @@ fn damaged(what: &str) -> Error {
     Error::Damaged(what.to_owned())
 }
 
-fn description<T: DeserializeOwned>(frame: &Frame) -> Result<T, Error> {
-    ron::de::from_bytes(frame.checked()?).map_err(|_| damaged("a description makes no sense"))
+fn description<T: DeserializeOwned>(frame: &Frame<'_>) -> Result<T, Error> {
+    ron::de::from_bytes(&frame.checked()?).map_err(|_| damaged("a description makes no sense"))
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! Reading the raw files of one process.
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind};
-use std::ops::Deref;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
 use super::{APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum};
 use crate::mapping::PREFIX;
-use crate::pages::{Pages, Piece};
+use crate::pages::Pages;
 use crate::{Blob, Error, Record, frame};
 
 /// The length and the checksum before each entry.
@@ -47,13 +47,14 @@ impl Stream {
     /// The items from an offset on, with their offsets. One that was cut short is left out.
     pub(super) fn items(&self, from: u64) -> impl Iterator<Item = (u64, Item<'static>)> {
         let mut offset = from.max(PREFIX as u64);
-        let (mut start, mut piece) = (offset, self.log.from(offset, 0));
+        let (mut start, mut piece) = (offset, self.log.at_least(offset, 0));
         std::iter::from_fn(move || {
             loop {
                 let rest = piece.as_ref()?.get((offset - start) as usize..).unwrap_or_default();
                 let length = word(rest, 0).map_or(0, |length| length as usize);
                 let Some(entry) = rest.get(HEADER..).and_then(|rest| rest.get(..length)) else {
-                    (start, piece) = (offset, self.log.from(offset, HEADER as u64 + length as u64));
+                    (start, piece) =
+                        (offset, self.log.at_least(offset, HEADER as u64 + length as u64));
                     continue;
                 };
                 if length == 0 {
@@ -81,20 +82,15 @@ impl Stream {
 
     /// A payload, from the log entry at `small` or from the data file. `None` if it is not there
     /// whole, or if the application changed it while it was being written.
-    pub(super) fn payload(
-        &self,
-        blob: Blob,
-        small: Option<u64>,
-    ) -> Option<Box<dyn Deref<Target = [u8]>>> {
-        let bytes: Box<dyn Deref<Target = [u8]>> =
-            match small.and_then(|offset| self.items(offset).next()) {
-                Some((_, Item::Data { bytes, .. })) => Box::new(bytes),
-                _ => Box::new(self.data.as_ref()?.get(*self.large.get(&blob)?, blob.length)?),
-            };
+    pub(super) fn payload(&self, blob: Blob, small: Option<u64>) -> Option<Cow<'_, [u8]>> {
+        let bytes = match small.and_then(|offset| self.items(offset).next()) {
+            Some((_, Item::Data { bytes, .. })) => bytes,
+            _ => self.data.as_ref()?.get(*self.large.get(&blob)?, blob.length)?,
+        };
         (Blob::of(&bytes) == blob).then_some(bytes)
     }
 
-    fn prefix(&self) -> Option<Piece> {
+    fn prefix(&self) -> Option<Cow<'_, [u8]>> {
         self.log.get(0, PREFIX as u64)
     }
 
