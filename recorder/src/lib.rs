@@ -14,7 +14,7 @@ mod transfers;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cltape_api::{Call, Callback, Driver, Entry, Host, Kind, Notice, Reply, Returns, Value};
+use cltape_api::{Argument, Call, Callback, Driver, Host, Kind, Notice, Reply, Returns, Value};
 use cltape_format::raw::{Limits, Mark};
 use cltape_format::{Notified, Process, Record};
 
@@ -84,16 +84,12 @@ impl Driver for Recorder {
             inner.open_all_latches();
             return inner.driver.call(call);
         };
-        // By far the most frequent call, and there is nothing behind its arguments.
-        let is_plain = call.entry == Entry::clSetKernelArg && !inner.transfers.has_shared_memory();
-        let reply = match (is_plain, inner.with_data) {
-            (true, _) => inner.forward(call),
-            (false, true) => inner.watch(call, mark),
-            (false, false) => {
-                let reply = inner.forward(call);
-                inner.log.guard(|| inner.after_program(call, mark, &reply));
-                reply
-            }
+        let reply = if inner.with_data {
+            inner.watch(call, mark)
+        } else {
+            let reply = inner.forward(call);
+            inner.log.guard(|| inner.after_program(call, mark, &reply));
+            reply
         };
         inner.log.end(mark, (!call.row().is_cheap()).then_some(began), &reply);
         reply
@@ -101,6 +97,14 @@ impl Driver for Recorder {
 
     fn aside(&self, call: &Call) -> Reply {
         self.0.aside(call)
+    }
+
+    fn set_argument(&self, argument: &Argument) -> i32 {
+        let Inner { driver, log, transfers, .. } = &*self.0;
+        if transfers.has_shared_memory() || log.limits.sync {
+            return self.call(&argument.to_call()).status;
+        }
+        log.argument(argument, || thread::entering(true, || driver.set_argument(argument)))
     }
 }
 

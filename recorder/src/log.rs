@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
-use cltape_api::{Call, Host, Reply};
+use cltape_api::{Argument, Call, Host, Reply};
 use cltape_format::raw::{LimitReached, Limits, Mark, Tape};
 use cltape_format::{Attachment, Blob, Process, Purpose, Record};
 use cltape_objects::Rows;
@@ -127,6 +127,15 @@ impl Log {
     pub(crate) fn end(&self, call: Mark, began: Option<u64>, reply: &Reply) {
         let duration = began.map(|began| self.now() - began);
         self.tape().and_then(|tape| self.check(tape.end(call, duration, reply)));
+    }
+
+    /// Writes a `clSetKernelArg` before `set` passes it on, and its status after.
+    pub(crate) fn argument(&self, argument: &Argument, set: impl FnOnce() -> i32) -> i32 {
+        let begin =
+            |tape: &Tape| self.check(tape.begin_argument(thread::number(), self.now(), argument));
+        let (mark, status) = (self.tape().and_then(begin), set());
+        self.tape().zip(mark).and_then(|(tape, mark)| self.check(tape.end_argument(mark, status)));
+        status
     }
 
     pub(crate) fn attach(&self, call: Mark, attachment: &Attachment) {

@@ -98,6 +98,22 @@ impl Call {
     }
 }
 
+/// A `clSetKernelArg`, in less room than a [`Call`] takes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Argument {
+    pub kernel: Id,
+    pub index: u32,
+    pub size: u64,
+    pub value: Value,
+}
+
+impl Argument {
+    pub fn to_call(&self) -> Call {
+        let (kernel, index) = (Value::handle(self.kernel), Value::Int(self.index.into()));
+        Call::new(Entry::clSetKernelArg, [kernel, index, Value::Int(self.size), self.value.clone()])
+    }
+}
+
 /// What a driver answered.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reply {

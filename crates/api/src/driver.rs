@@ -1,6 +1,6 @@
 //! The one trait that every layer of a stack implements.
 
-use crate::{Call, Entry, Id, Kind, Reply, Value};
+use crate::{Argument, Call, Entry, Id, Kind, Reply, Value};
 
 /// Answers OpenCL calls, from any thread. A driver may run callbacks inside a call, and they may
 /// call it again, so it holds no lock across one.
@@ -10,6 +10,11 @@ pub trait Driver: Send + Sync {
     /// A call of cltape's own, which the application did not make. Fault rules leave it alone.
     fn aside(&self, call: &Call) -> Reply {
         self.call(call)
+    }
+
+    /// `clSetKernelArg`, which outnumbers all other calls. A layer may serve it with no [`Call`].
+    fn set_argument(&self, argument: &Argument) -> i32 {
+        self.call(&argument.to_call()).status
     }
 
     /// The whole answer to a query about one object, by the size-then-value protocol.

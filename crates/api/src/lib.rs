@@ -13,7 +13,7 @@ mod table;
 mod value;
 pub mod view;
 
-pub use call::{Call, MAX_PARAMS, Reply};
+pub use call::{Argument, Call, MAX_PARAMS, Reply};
 pub use driver::{Aside, Driver, Host};
 pub use entry::{Args, Entry, Origin, Param, Returns, Role, Row};
 pub use id::{Class, Id};

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use cltape_abi::inbound::{Stack, loader_sorts_platforms};
 use cltape_abi::vendor::Vendor;
 use cltape_abi::{ThisProcess, crash, process};
-use cltape_api::{Call, Driver, Entry, Reply, Value};
+use cltape_api::{Argument, Call, Driver, Entry, Reply, Value};
 use cltape_faults::{Faults, Rule};
 use cltape_format::Process;
 use cltape_format::raw::Limits;
@@ -42,6 +42,10 @@ impl Driver for Shared {
 
     fn aside(&self, call: &Call) -> Reply {
         self.0.aside(call)
+    }
+
+    fn set_argument(&self, argument: &Argument) -> i32 {
+        self.0.set_argument(argument)
     }
 }
 

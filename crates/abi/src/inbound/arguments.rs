@@ -1,13 +1,13 @@
 //! C arguments to values, one kind at a time.
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Class, Ints, Kind, PropertyList, Value, cl};
+use cltape_api::{Argument, Call, Class, Ints, Kind, PropertyList, Value, cl};
 
 use super::{callbacks, handles};
 use crate::answer;
 use crate::raw::{self, WORD};
 
-/// A kernel argument or fill pattern above this size is an error on any device, and is not read.
+/// A kernel argument above this size is an error on any device, and is not read.
 const LARGEST_ARGUMENT: u64 = 1 << 20;
 
 /// Fills in the values of `call`. An array that cannot be read stays an address, so that the driver
@@ -32,6 +32,27 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
         };
         call.values.push(value);
     }
+}
+
+/// `clSetKernelArg` does not pass through [`read`].
+///
+/// # Safety
+/// `words` are the C arguments of that call.
+pub(super) unsafe fn kernel_argument([kernel, index, size, at]: [u64; 4]) -> Argument {
+    let value = if at == 0 || size > LARGEST_ARGUMENT || !raw::continues(at, size) {
+        Value::pointer(at)
+    } else {
+        // SAFETY: the first byte is the application's promise, and `continues` checked the rest.
+        let bytes = unsafe { raw::bytes(at, size) };
+        // Only its value tells a handle from a scalar of the same size.
+        let word = bytes.try_into().ok().map(|word| usize::from_ne_bytes(word) as u64);
+        let passable = [Class::Mem, Class::Sampler, Class::Queue];
+        match word.and_then(handles::own) {
+            Some(id) if passable.into_iter().any(|class| id.is(class)) => Value::Id(id),
+            _ => Value::from_bytes(bytes),
+        }
+    };
+    Argument { kernel: handles::id(kernel), index: index as u32, size, value }
 }
 
 /// # Safety
@@ -91,16 +112,6 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         }
         Kind::Data(length) => Value::from_bytes(bytes(at, word(length))?),
         Kind::FillColor => Value::from_bytes(bytes(at, 16)?),
-        Kind::Argument(length) if word(length) <= LARGEST_ARGUMENT => {
-            let bytes = bytes(at, word(length))?;
-            // Only its value tells a handle from a scalar of the same size.
-            let word = bytes.try_into().ok().map(|word| usize::from_ne_bytes(word) as u64);
-            let passable = [Class::Mem, Class::Sampler, Class::Queue];
-            match word.and_then(handles::own) {
-                Some(id) if passable.into_iter().any(|class| id.is(class)) => Value::Id(id),
-                _ => Value::from_bytes(bytes),
-            }
-        }
         Kind::ExecInfo(name, length) if !is_pointer_list(word(name) as u32) => {
             Value::from_bytes(bytes(at, word(length))?)
         }

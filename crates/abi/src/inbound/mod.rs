@@ -44,6 +44,11 @@ fn stack() -> &'static Stack {
 /// `words` are the C arguments of a call to `entry`.
 unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
     let serve = || {
+        if let (Entry::clSetKernelArg, Ok(words)) = (entry, words.try_into()) {
+            // SAFETY: the caller's promise.
+            return stack().driver.set_argument(&unsafe { arguments::kernel_argument(words) })
+                as u64;
+        }
         let mut call = Call { entry, values: Default::default() };
         // SAFETY: the caller's promise.
         unsafe { arguments::read(&mut call, words) };

@@ -9,7 +9,7 @@ mod tape;
 
 use std::borrow::Cow;
 
-use cltape_api::{Call, Reply};
+use cltape_api::{Argument, Call, Reply};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
@@ -65,6 +65,16 @@ enum Item<'a> {
     /// An item too large for the log, stored as a payload.
     Spilled(Blob),
     Other(Cow<'a, Record>),
+    /// Short forms of a `Call` and its `Return`.
+    Argument {
+        thread: u32,
+        time: u64,
+        argument: Cow<'a, Argument>,
+    },
+    Status {
+        call: u64,
+        status: i32,
+    },
 }
 
 fn checksum(entry: &[u8]) -> u32 {

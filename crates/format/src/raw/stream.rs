@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use cltape_api::Reply;
 use rustc_hash::FxHashMap;
 
 use super::{APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum};
@@ -76,6 +77,14 @@ impl Stream {
     fn parse(&self, entry: &[u8]) -> Option<Item<'static>> {
         match postcard::from_bytes(entry).ok()? {
             Item::Spilled(blob) => postcard::from_bytes(&self.payload(blob, None)?).ok(),
+            Item::Argument { thread, time, argument } => {
+                Some(Item::Call { thread, time, call: Cow::Owned(argument.to_call()) })
+            }
+            Item::Status { call, status } => Some(Item::Return {
+                call,
+                duration: None,
+                reply: Cow::Owned(Reply::status(status)),
+            }),
             item => Some(item),
         }
     }

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cltape_api::{Call, Reply};
+use cltape_api::{Argument, Call, Reply};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -98,6 +98,18 @@ impl Tape {
 
     pub fn end(&self, call: Mark, duration: Option<u64>, reply: &Reply) -> io::Result<()> {
         self.append(&Item::Return { call: call.0, duration, reply: Cow::Borrowed(reply) }).map(drop)
+    }
+
+    pub fn begin_argument(&self, thread: u32, time: u64, argument: &Argument) -> io::Result<Mark> {
+        // An item that is stored as a payload must be a whole call.
+        if argument.size > SMALL {
+            return self.begin(thread, time, &argument.to_call());
+        }
+        self.append(&Item::Argument { thread, time, argument: Cow::Borrowed(argument) }).map(Mark)
+    }
+
+    pub fn end_argument(&self, call: Mark, status: i32) -> io::Result<()> {
+        self.append(&Item::Status { call: call.0, status }).map(drop)
     }
 
     pub fn attach(&self, call: Mark, attachment: &Attachment) -> io::Result<()> {
