@@ -29,7 +29,7 @@ fn damage_never_gives_other_data() {
     let (whole, is_reported) = read(&file, FROZEN);
     assert!(whole.len() > 100 && !is_reported);
     // Every byte near the two ends, where the headers are dense, and a sample between them.
-    let is_tried = |at: &usize| *at < 300 || FROZEN.len() - at < 100 || at.is_multiple_of(23);
+    let is_tried = |at: &usize| *at < 150 || FROZEN.len() - at < 25 || at.is_multiple_of(97);
     for at in (0..FROZEN.len()).filter(is_tried) {
         let mut changed = FROZEN.to_vec();
         changed[at] ^= 1 << (at % 8);

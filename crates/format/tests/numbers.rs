@@ -10,9 +10,6 @@ fn the_table_has_only_grown() {
         format!("{}({})", entry.name(), params.join(", "))
     };
     let lines: Vec<_> = Entry::ALL.iter().map(line).collect();
-    if std::env::var_os("FREEZE").is_some() {
-        std::fs::write("/tmp/entries.txt", lines.join("\n") + "\n").unwrap();
-    }
     assert!(frozen.len() > 115);
     assert_eq!(lines[..frozen.len()], frozen);
 }
