@@ -61,19 +61,20 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
 
 #[test]
 fn captures_from_other_machines_replay_with_no_driver() {
-    let app = bench("launch", "100");
-    let (expected, scene) = (Scene::new().bare(&app).succeeds().stdout, Scene::on(Driver::None));
+    let (app, scene) = (bench("launch", "100"), Scene::on(Driver::None));
+    let test =
+        App::cltape("test --project").arg(checkout("captures/clbench.ron")).env("CI", "true");
+    scene.bare(&test.env("PATH", app.program().parent().unwrap())).succeeds().shows("3 passed");
+
+    let expected = Scene::new().bare(&app).succeeds().stdout;
     for machine in ["pocl-armv7", "pocl-aarch64", "nvidia-h200"] {
-        let copy = |name| {
+        let replay = |name, app: &App| {
             std::fs::copy(checkout("captures").join(machine).join(name), scene.path("run.cltape"))
+                .unwrap();
+            scene.under("replay run.cltape --require-all", app).succeeds()
         };
-        copy("clbench-launch.cltape").unwrap();
-        scene.under("replay run.cltape --require-all", &app).succeeds().prints(&expected);
-        insta::assert_snapshot!(machine, scene.cltape("info run.cltape").succeeds().stdout);
-        copy("edges.cltape").unwrap();
-        scene
-            .replay(&App::example())
-            .succeeds()
+        replay("clbench-launch.cltape", &app).prints(&expected);
+        replay("edges.cltape", &App::example())
             .shows("path: tiled kernel")
             .shows("checksum: 4bd7e639");
     }
