@@ -9,7 +9,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use cltape_format::text::printable;
+use cltape_format::text::{printable, ron_hint};
 use ron::error::{Position, SpannedError};
 use ron::extensions::Extensions;
 use serde::Serialize;
@@ -63,14 +63,7 @@ impl Error {
         let end = offset_of(text, span.end);
         let offset = subject(&cause).and_then(|word| last_mention(&text[..end], word));
         let offset = offset.unwrap_or(end);
-        let cause = match text[offset..].chars().next() {
-            Some('“' | '”' | '‘' | '’') => format!("{cause}; use straight quotes (\")"),
-            Some('\u{a0}') => format!("{cause}; replace the no-break space with a plain one"),
-            Some('\u{1b}') => format!("{cause}; remove the terminal's colour codes"),
-            None => format!("{cause}, but the file ends here"),
-            Some('#') => format!("{cause}; a comment begins with //"),
-            _ => cause,
-        };
+        let cause = cause + ron_hint(text[offset..].chars().next());
         Error::at(text, offset, cause)
     }
 }

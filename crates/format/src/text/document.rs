@@ -139,7 +139,9 @@ impl Document {
     pub fn parse(text: &str) -> Result<Document, Error> {
         options().from_str(text).map_err(|error| {
             let at = error.span.end;
-            Error::Text(format!("line {}, column {}: {}", at.line, at.col, error.code))
+            let line = text.split_inclusive('\n').nth(at.line.saturating_sub(1));
+            let hint = super::ron_hint(line.and_then(|line| line.chars().nth(at.col.saturating_sub(1))));
+            Error::Text(format!("line {}, column {}: {}{hint}", at.line, at.col, error.code))
         })
     }
 

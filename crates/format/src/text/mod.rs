@@ -8,9 +8,23 @@ mod spelling;
 
 pub use document::{Document, Syntax, write_document};
 pub use line::{CallLine, RecordLine, printable, shell_words, show, signal_name};
+pub use node::DESCRIPTOR;
 pub(crate) use spelling::{handle, optional_text};
 
 /// Reads a file that people edit: UTF-8, or whatever its byte order mark says.
 pub fn read(path: &std::path::Path) -> std::io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+}
+
+/// What to add to a RON error, from the character that it stops at.
+pub fn ron_hint(next: Option<char>) -> &'static str {
+    match next {
+        Some('“' | '”' | '‘' | '’') => "; use straight quotes (\")",
+        Some('\u{a0}') => "; replace the no-break space with a plain one",
+        Some('\u{1b}') => "; remove the terminal's colour codes",
+        Some('\0') => "; remove the NUL character",
+        Some('#') => "; a comment begins with //",
+        None => ", but the file ends here",
+        Some(_) => "",
+    }
 }

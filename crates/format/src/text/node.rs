@@ -19,7 +19,8 @@ pub(super) enum Node {
     Map(Vec<(String, Node)>),
 }
 
-const DESCRIPTOR: [&str; 10] = [
+/// The fields of `cl_image_desc`.
+pub const DESCRIPTOR: [&str; 10] = [
     "image_type",
     "image_width",
     "image_height",

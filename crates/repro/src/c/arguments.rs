@@ -10,17 +10,8 @@ use crate::numbers::Element;
 use crate::script::{Step, is_handle};
 use crate::trace::made;
 
-const DESCRIPTOR: [&str; 9] = [
-    "image_type",
-    "image_width",
-    "image_height",
-    "image_depth",
-    "image_array_size",
-    "image_row_pitch",
-    "image_slice_pitch",
-    "num_mip_levels",
-    "num_samples",
-];
+/// The fields of `cl_image_desc` before its handle.
+const DESCRIPTOR: &[&str] = cltape_format::text::DESCRIPTOR.split_at(9).0;
 
 fn array(element: &str, values: impl IntoIterator<Item = String>) -> String {
     let values: Vec<_> = values.into_iter().collect();
