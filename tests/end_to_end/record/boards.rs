@@ -24,15 +24,15 @@ fn sync_puts_each_call_on_the_disk() {
     let (scene, app) = (Scene::new(), App::scenario("transfers", "write-rect"));
     let syncs = |option| {
         let traced =
-            App::new("strace").args(["-fo", "trace", "-e", "fdatasync"]).arg(app.program());
+            App::new("strace").args(["-fyo", "trace", "-e", "fdatasync"]).arg(app.program());
         scene
             .under(&format!("record -o run.cltape {option}"), &traced.arg("write-rect"))
             .succeeds();
-        String::from_utf8(scene.read("trace")).unwrap().matches("fdatasync(").count()
+        String::from_utf8(scene.read("trace")).unwrap().matches(".calls>").count()
     };
     let (without, with) = (syncs(""), syncs("--sync"));
     let calls = scene.cltape("dump run.cltape").stdout.matches(") = ").count();
-    assert!(calls > 10 && with >= without + calls, "{with} and {without} syncs for {calls} calls");
+    assert!(calls > 10 && with >= calls && without == 0, "{with} and {without} syncs for {calls} calls");
 }
 
 #[test]
