@@ -32,7 +32,10 @@ fn sync_puts_each_call_on_the_disk() {
     };
     let (without, with) = (syncs(""), syncs("--sync"));
     let calls = scene.cltape("dump run.cltape").stdout.matches(") = ").count();
-    assert!(calls > 10 && with >= calls && without == 0, "{with} and {without} syncs for {calls} calls");
+    assert!(
+        calls > 10 && with >= calls && without == 0,
+        "{with} and {without} syncs for {calls} calls"
+    );
 }
 
 #[test]

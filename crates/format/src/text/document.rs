@@ -140,7 +140,8 @@ impl Document {
         options().from_str(text).map_err(|error| {
             let at = error.span.end;
             let line = text.split_inclusive('\n').nth(at.line.saturating_sub(1));
-            let hint = super::ron_hint(line.and_then(|line| line.chars().nth(at.col.saturating_sub(1))));
+            let hint =
+                super::ron_hint(line.and_then(|line| line.chars().nth(at.col.saturating_sub(1))));
             Error::Text(format!("line {}, column {}: {}{hint}", at.line, at.col, error.code))
         })
     }
