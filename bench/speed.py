@@ -66,7 +66,7 @@ def report(best: Figures) -> None:
     def row(what: str, value: float, unit: str, goal: float, at_least: bool = False) -> None:
         verdict = "met" if (value >= goal if at_least else value <= goal) else "missed"
         bound = f"{'at least' if at_least else 'at most'} {goal:.3g}"
-        print(f"| {what} | {value:.3g} {unit} | {bound} | {verdict} |")
+        print(f"| {what} | {float(f'{value:.3g}'):g} {unit} | {bound} | {verdict} |")
 
     def ns(case: str, way: str) -> float:
         return best[case, way, "ns_per_call"]
@@ -79,7 +79,8 @@ def report(best: Figures) -> None:
     )
     print(f"One write(): {write_ns:.0f} ns. Large writes: {write_rate:.0f} MB/s.", end=" ")
     print(f"memcpy: {memcpy_rate:.0f} MB/s.\n\n| Case | Measured | Goal | |\n|---|---|---|---|")
-    row("Recording `args`", ns("args", "record") - ns("args", "bare"), "ns added", 130)
+    added = ns("args", "record") - ns("args", "bare")
+    row(f"Recording `args`, which adds {added:.0f} ns", added / write_ns, "of a write()", 0.2)
     for case in ("launch", "threads"):
         row(f"Recording `{case}`", ns(case, "record") / ns(case, "bare"), "times bare", 1.25)
     bound = 1 / (1 / rate("transfer", "bare") + 1 / write_rate)
