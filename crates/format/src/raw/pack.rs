@@ -93,16 +93,18 @@ impl Folder {
 
             let stream = Stream::open(&member.path)?;
             Packer::new(&stream, u64::MAX).pack(writer)?;
-            let stop = stream
-                .stopped()
-                .map(|why| Record::Gap { what: format!("the rest of the run: {why}") });
+            let stop = stream.stopped().as_deref().map(rest_of_run);
             stop.or(stream.crash()).into_iter().try_for_each(|record| writer.add_record(record))?;
         }
         if let Some(why) = self.left_out.as_ref().filter(|_| !self.members.is_empty()) {
-            writer.add_record(Record::Gap { what: format!("the rest of the run: {why}") })?;
+            writer.add_record(rest_of_run(why))?;
         }
         Ok(())
     }
+}
+
+fn rest_of_run(why: &str) -> Record {
+    Record::Gap { what: format!("the rest of the run: {why}") }
 }
 
 /// Joins each call of a log with its return and attachments, which may come much later.
