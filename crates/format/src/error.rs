@@ -22,6 +22,8 @@ pub enum Error {
     Newer(u32),
     #[error("the capture is damaged ({0}); copy it again in binary mode, or record it again")]
     Damaged(String),
+    #[error("the capture is past a limit that no recording reaches ({0}); ask for another")]
+    Limit(&'static str),
     #[error("{0}")]
     Text(String),
 }

@@ -18,6 +18,10 @@ pub(crate) const CHUNK: usize = 4 << 20;
 /// The most that one block of records may hold once unpacked.
 pub(crate) const LARGEST_BLOCK: usize = 512 << 20;
 
+/// A file's records unpack to at most this many times its size, and `SPARE_RECORDS` bytes more.
+pub(crate) const MOST_EXPANSION: u64 = 1000;
+pub(crate) const SPARE_RECORDS: u64 = 16 << 20;
+
 const HEADER: usize = 17;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +109,13 @@ impl<'a> Frame<'a> {
     /// That piece, which the name checks.
     pub(crate) fn piece(&self) -> Option<Cow<'a, [u8]>> {
         self.file.get(self.offset + Blob::SIZE as u64, self.length.checked_sub(Blob::SIZE as u64)?)
+    }
+
+    /// What a block of records says that it unpacks to.
+    pub(crate) fn unpacked_size(&self) -> Option<u64> {
+        const ZSTD_HEADER: u64 = 18;
+        let start = self.file.get(self.offset, self.length.min(ZSTD_HEADER))?;
+        zstd::zstd_safe::get_frame_content_size(&start).ok()?
     }
 
     pub(crate) fn checked(&self) -> Result<Cow<'a, [u8]>, Error> {

@@ -42,6 +42,10 @@ impl Capture {
         let mut offset = frame::SIGNATURE;
         let (mut run, mut processes, mut blocks) = (None, Vec::new(), Vec::<Vec<u64>>::new());
         let mut blobs = FxHashMap::default();
+        let mut room = file
+            .length()
+            .saturating_mul(frame::MOST_EXPANSION)
+            .saturating_add(frame::SPARE_RECORDS);
         let torn_at = loop {
             let Some(frame) = Frame::at(&file, offset) else { break Some(offset) };
             match frame.tag {
@@ -51,6 +55,13 @@ impl Capture {
                     blocks.push(Vec::new());
                 }
                 Tag::Records => {
+                    let Some(left) = room.checked_sub(frame.unpacked_size().unwrap_or(0)) else {
+                        frame.checked()?;
+                        return Err(Error::Limit(
+                            "its records unpack to over 1,000 times its size",
+                        ));
+                    };
+                    room = left;
                     blocks.last_mut().ok_or_else(|| damaged("records of no process"))?.push(offset);
                 }
                 Tag::Plain | Tag::Compressed => {
@@ -166,7 +177,12 @@ impl Records<'_> {
             self.block = block.ok_or_else(|| damaged("a block of records does not unpack"))?;
             (self.position, self.time) = (0, 0);
         }
-        let parsed = postcard::take_from_bytes::<Record>(&self.block[self.position..]).ok();
+        let rest = &self.block[self.position..];
+        let parsed = if rest.len() <= MOST_NUMBERS {
+            postcard::take_from_bytes::<Record>(rest).ok()
+        } else {
+            take_large(rest)?
+        };
         let (mut record, rest) = parsed
             .filter(|(record, _)| record.is_well_formed())
             .ok_or_else(|| damaged("a record makes no sense"))?;
@@ -189,6 +205,50 @@ impl Iterator for Records<'_> {
         }
         record.transpose()
     }
+}
+
+/// A record has at most this many bytes that are not in strings. One such byte can be an element
+/// of a list, and take many times its size in memory.
+const MOST_NUMBERS: usize = 8 << 20;
+
+/// Gives postcard the bytes of one record.
+struct Rationed<'a, 'r> {
+    bytes: &'a [u8],
+    left: &'r mut usize,
+}
+
+impl<'a, 'r: 'a> postcard::de_flavors::Flavor<'a> for Rationed<'a, 'r> {
+    type Remainder = &'a [u8];
+    type Source = &'a [u8];
+
+    fn pop(&mut self) -> postcard::Result<u8> {
+        *self.left = self.left.checked_sub(1).ok_or(postcard::Error::DeserializeUnexpectedEnd)?;
+        Ok(self.try_take_n(1)?[0])
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.bytes.len().min(*self.left))
+    }
+
+    fn try_take_n(&mut self, count: usize) -> postcard::Result<&'a [u8]> {
+        self.bytes.split_off(..count).ok_or(postcard::Error::DeserializeUnexpectedEnd)
+    }
+
+    fn finalize(self) -> postcard::Result<&'a [u8]> {
+        Ok(self.bytes)
+    }
+}
+
+#[cold]
+fn take_large(bytes: &[u8]) -> Result<Option<(Record, &[u8])>, Error> {
+    let mut left = MOST_NUMBERS;
+    let mut input = postcard::Deserializer::from_flavor(Rationed { bytes, left: &mut left });
+    let record: Option<Record> = serde::Deserialize::deserialize(&mut input).ok();
+    let end = bytes.len() - input.finalize().map_or(0, <[u8]>::len);
+    if record.is_none() && left == 0 {
+        return Err(Error::Limit("one call has over 8 MiB of handles and numbers"));
+    }
+    Ok(record.map(|record| (record, &bytes[end..])))
 }
 
 fn damaged(what: &str) -> Error {

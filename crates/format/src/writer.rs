@@ -104,7 +104,17 @@ impl<W: Write> Writer<W> {
         }
         if !self.block.is_empty() {
             let compressed = self.compressor.compress(&self.block)?;
-            frame::write(&mut self.out, Tag::Records, &[&compressed])?;
+            // Readers refuse what packs too well. zstd steps over a frame with this magic.
+            let lack = (self.block.len() / frame::MOST_EXPANSION as usize)
+                .saturating_sub(compressed.len());
+            let padding =
+                [&0x184D_2A50u32.to_le_bytes()[..], &(lack as u32).to_le_bytes(), &vec![0; lack]]
+                    .concat();
+            frame::write(
+                &mut self.out,
+                Tag::Records,
+                &[&compressed, if lack > 0 { &padding } else { &[] }],
+            )?;
         }
         self.block.clear();
         self.time = 0;
