@@ -90,7 +90,7 @@ pub struct Firing {
 impl Report {
     /// What to print at once.
     pub fn message(&self) -> Option<String> {
-        match self {
+        let message = match self {
             Report::Warning(text) => Some(format!("cltape: warning: {text}")),
             Report::Failed(text) => Some(format!("cltape: error: {text}")),
             Report::Diverged(text)
@@ -101,7 +101,8 @@ impl Report {
             | Report::NeedsRace { .. }
             | Report::Raced { .. }
             | Report::Fired(_) => None,
-        }
+        };
+        message.as_deref().map(crate::text::printable)
     }
 }
 

@@ -24,6 +24,23 @@ fn options() -> ron::Options {
     ron::Options::default().with_default_extension(extensions)
 }
 
+/// JSON that is safe for a terminal. serde_json leaves DEL and the C1 controls as they are.
+pub fn json(value: &impl Serialize) -> io::Result<String> {
+    let text = serde_json::to_string(value)?;
+    if text.is_ascii() && !text.contains('\x7f') {
+        return Ok(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            safe.push(character);
+        }
+    }
+    Ok(safe)
+}
+
 impl Syntax {
     fn value(self, value: &impl Serialize) -> io::Result<String> {
         let one_line = || {
@@ -32,7 +49,7 @@ impl Syntax {
         };
         match self {
             Syntax::Ron => options().to_string_pretty(value, one_line()).map_err(io::Error::other),
-            Syntax::Json => Ok(serde_json::to_string(value)?),
+            Syntax::Json => json(value),
         }
     }
 

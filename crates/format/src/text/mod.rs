@@ -6,14 +6,18 @@ mod line;
 mod node;
 mod spelling;
 
-pub use document::{Document, Syntax, write_document};
+pub use document::{Document, Syntax, json, write_document};
 pub use line::{CallLine, RecordLine, printable, shell_words, show, signal_name};
 pub use node::DESCRIPTOR;
 pub(crate) use spelling::{handle, optional_text};
 
 /// Reads a file that people edit: UTF-8, or whatever its byte order mark says.
 pub fn read(path: &std::path::Path) -> std::io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+    Ok(decode(&std::fs::read(path)?))
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// What to add to a RON error, from the character that it stops at.
