@@ -75,14 +75,13 @@ impl<'a> Builder<'a> {
             && call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
             && reply.succeeded(call);
         let is_local = |value: &Value| {
-            matches!(value, Value::Address(_))
-                || value.ids().iter().any(|id| !id.is_fixed() && !id.is_null())
+            matches!(value, Value::Address(_)) || value.ids().iter().any(|id| !is_portable(*id))
         };
         let answer = if is_poll
             || expected.is_some_and(|(room, expected)| room.looks_same(&expected, reply))
         {
             Answer::Structural
-        } else if reply.outputs.iter().any(|(_, value)| is_local(value)) {
+        } else if reply.outputs.iter().any(|(_, value)| is_local(value)) || is_forged(call, reply) {
             Answer::Unportable
         } else {
             if let Some(whole) = room.and_then(|room| room.whole(reply)) {
@@ -211,6 +210,31 @@ impl<'a> Builder<'a> {
             self.index.outcomes.add(key, self.process, lineage, outcome);
             self.index.commands.push(self.process, key, is_launch);
         }
+    }
+}
+
+/// No machine has the 256 platforms that a larger number stands for.
+fn is_portable(id: Id) -> bool {
+    id.is_null() || (id.is_fixed() && id.number() < 1 << 16)
+}
+
+/// Whether plain numbers stand where the application, or its loader, expects a pointer to follow.
+fn is_forged(call: &Call, reply: &Reply) -> bool {
+    use cltape_api::info::{Type, type_of};
+    let Some((answer, value)) = call.query().map(type_of).zip(reply.info(call)) else {
+        return false;
+    };
+    let has_bytes = value.bytes().iter().any(|&byte| byte != 0);
+    let ints = value.ints();
+    match answer {
+        Type::Handle(_) | Type::Handles(_) | Type::Address | Type::Strings | Type::Binaries => {
+            has_bytes || value.int() != 0 || ints.iter().any(|&int| int != 0)
+        }
+        Type::Properties(list @ cltape_api::PropertyList::Narrow) => {
+            let is_wild = |at: usize| !Id::from_int(ints[at]).is_some_and(is_portable);
+            has_bytes || (0..ints.len()).any(|at| list.holds_platform(ints, at) && is_wild(at))
+        }
+        _ => false,
     }
 }
 

@@ -75,6 +75,11 @@ impl Serving<'_> {
                 self.diverge_at(call, |explainer| explainer.blind("a size of more than 32 bits"))
             );
         }
+        if self.state.model.overflows(call, &reply) {
+            let cause = "the capture has a binary that is larger than the size that it gave for it; record it again";
+            (self.inner.settings.report)(cltape_format::session::Report::Failed(cause.into()));
+            return Err(super::Stop::Diverged);
+        }
         self.told(call, key, reply)
     }
 

@@ -30,6 +30,7 @@ pub(super) struct Program {
     pub(super) globals: Arc<Store>,
     /// The sizes of its binaries as the application was last told them.
     pub(super) binary_sizes: Key,
+    binary_room: Option<Vec<u64>>,
 }
 
 /// One source, as it was compiled.
@@ -85,6 +86,7 @@ impl Model {
             units,
             globals: self.new_globals(),
             binary_sizes: Key::default(),
+            binary_room: None,
         };
         self.add(id, identity, call.subject());
         self.programs.insert(id, program);
@@ -178,6 +180,19 @@ impl Model {
                 (self.programs.get_mut(&call.subject()), reply.info(call))
         {
             program.binary_sizes = Key::of(sizes);
+            program.binary_room = Some(sizes.ints().to_vec());
         }
+    }
+
+    /// Whether a binary in a reply is larger than the application was told, and has room for.
+    pub(crate) fn overflows(&self, call: &Call, reply: &Reply) -> bool {
+        if call.query() != Some(cl::CL_PROGRAM_BINARIES) {
+            return false;
+        }
+        let room = self.programs.get(&call.subject()).and_then(|it| it.binary_room.as_ref());
+        room.zip(reply.info(call)).is_some_and(|(room, binaries)| {
+            let mut pairs = binaries.blobs().iter().zip(room.iter().chain(std::iter::repeat(&0)));
+            pairs.any(|(binary, &room)| binary.as_ref().is_some_and(|it| it.len() as u64 > room))
+        })
     }
 }
