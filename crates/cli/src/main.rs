@@ -70,10 +70,7 @@ fn main() -> ExitCode {
         Ok(Verdict::Failed) => status::FAILED,
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
-            say(&format!(
-                "cltape: error: {}",
-                cltape_format::text::printable(&format!("{error:#}"))
-            ));
+            say(&format!("cltape: error: {error:#}"));
             error.downcast_ref().map_or(status::FAILED, CannotStart::status)
         }
     })
@@ -93,8 +90,9 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// Any message may quote a capture or a profile.
 fn say(message: &str) {
-    _ = writeln!(io::stderr(), "{message}");
+    _ = writeln!(io::stderr(), "{}", cltape_format::text::printable(message));
 }
 
 fn open(path: &Path) -> Result<Capture> {

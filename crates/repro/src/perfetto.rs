@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use cltape_api::{Id, cl};
 use cltape_format::text::{CallLine, RecordLine, shell_words};
 use cltape_format::{Notified, Record, Recorded};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
 use crate::findings::status_text;
@@ -37,7 +37,7 @@ struct Timeline<'a> {
     progress: Progress,
     commands: BTreeMap<usize, Command>,
     events: FxHashMap<Id, usize>,
-    threads: Vec<u32>,
+    threads: FxHashSet<u32>,
     unfinished: Vec<(Json, u64)>,
     now: u64,
 }
@@ -62,6 +62,7 @@ pub fn write_timeline(recording: &Recording, path: &Path) -> Result<()> {
                     let next = ids.len() as u64 + (pid << 32);
                     event["id"] = (*ids.entry(id).or_insert(next)).into();
                 }
+                let event = cltape_format::text::json(&event)?;
                 Ok(write!(out, "{}\n{event}", std::mem::replace(&mut separator, ","))?)
             };
             let name = if about.command.is_empty() {
@@ -93,7 +94,7 @@ impl<'a> Timeline<'a> {
             progress: Progress::default(),
             commands: BTreeMap::new(),
             events: FxHashMap::default(),
-            threads: Vec::new(),
+            threads: FxHashSet::default(),
             unfinished: Vec::new(),
             now: 0,
         }
@@ -105,10 +106,9 @@ impl<'a> Timeline<'a> {
 
     fn meet(&mut self, thread: u32, time: u64) -> Result<()> {
         self.now = self.now.max(time);
-        if self.threads.contains(&thread) {
+        if !self.threads.insert(thread) {
             return Ok(());
         }
-        self.threads.push(thread);
         self.name_track(thread.into(), format!("thread {thread}"))
     }
 

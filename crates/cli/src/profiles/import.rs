@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cltape_format::text::printable;
 use cltape_import::Import;
 
 use super::output::{self, Output};
@@ -41,13 +40,11 @@ impl Arguments {
         draft.commit(&profile)?;
 
         let format = format.description();
-        crate::say(&printable(&format!(
-            "cltape: read {format} in lines {first} to {last} of {name}"
-        )));
+        crate::say(&format!("cltape: read {format} in lines {first} to {last} of {name}"));
         output::summarise(&profile);
         let (shown, hidden) = unread.split_at(unread.len().min(MOST_UNREAD));
         for remark in shown.iter().chain(&remarks) {
-            crate::say(&printable(&format!("  line {}: {}", remark.line, remark.text)));
+            crate::say(&format!("  line {}: {}", remark.line, remark.text));
         }
         if let Some(next) = hidden.first() {
             let (more, line) = (hidden.len(), next.line);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use cltape_api::cl;
-use cltape_format::text::{self, printable};
+use cltape_format::text;
 use cltape_profile::Profile;
 use tempfile::NamedTempFile;
 
@@ -66,7 +66,7 @@ impl Draft {
 
 /// Says what a new profile holds.
 pub(super) fn summarise(profile: &Profile) {
-    let say = |line: String| crate::say(&printable(&line));
+    let say = |line: String| crate::say(&line);
     for (at, platform) in profile.platforms.iter().enumerate() {
         let name = platform.info.text(cl::CL_PLATFORM_NAME);
         say(format!("  {} {name}: {}", Profile::platform_id(at), origins(&platform.info)));

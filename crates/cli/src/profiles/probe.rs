@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::Result;
-use cltape_format::text::printable;
 use cltape_probe::Probe;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -51,7 +50,7 @@ impl Arguments {
         draft.commit(&findings.profile)?;
 
         for warning in &findings.warnings {
-            crate::say(&format!("cltape: warning: {}", printable(warning)));
+            crate::say(&format!("cltape: warning: {warning}"));
         }
         let (answered, left_out) = (findings.answered, findings.left_out.len());
         crate::say(&format!(

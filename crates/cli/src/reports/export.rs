@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cltape_format::text::printable;
 use cltape_repro::{ExportC, write_timeline};
 use cltape_testkit::counted;
 
@@ -45,7 +44,7 @@ impl Arguments {
         let Format::C = self.format else { return write_timeline(&recording, &self.output) };
         let export = ExportC { tolerance: self.numbers.into(), call: self.call };
         let exported = export.write(&recording, &self.output)?;
-        let say = |text: String| crate::say(&format!("cltape: {}", printable(&text)));
+        let say = |text: String| crate::say(&format!("cltape: {text}"));
         exported.caveats.iter().for_each(|caveat| say(format!("warning: {caveat}")));
         let files = match exported.files.len() {
             0 => String::new(),

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use cltape_format::text::printable;
 use cltape_repro::{Recording, Reduce, Reduced};
 use cltape_testkit::{Verdict, counted};
 use indicatif::ProgressBar;
@@ -62,7 +61,7 @@ impl Search {
         cltape_repro::catch_interrupts()?;
         let mut setup = cltape_repro::Setup::from(self.setup);
         if let Some(stack) = recording.complete(&mut setup.target)?.filter(|_| command.is_empty()) {
-            crate::say(&printable(&format!("cltape: running as recorded, on {stack}")));
+            crate::say(&format!("cltape: running as recorded, on {stack}"));
         }
         let bar = ProgressBar::new_spinner();
         bar.enable_steady_tick(Duration::from_millis(120));
@@ -71,7 +70,7 @@ impl Search {
             call: self.call,
             command,
             tries: self.tries,
-            say: &|text| bar.suspend(|| crate::say(&format!("cltape: {}", printable(text)))),
+            say: &|text| bar.suspend(|| crate::say(&format!("cltape: {text}"))),
             progress: &|text| bar.set_message(text.to_owned()),
         });
         bar.finish_and_clear();
@@ -92,12 +91,12 @@ impl Arguments {
 /// Says how far a reduction got, and where its result is.
 pub(super) fn conclude(reduced: &Reduced, place: &std::path::Path) -> Verdict {
     let &Reduced { calls_before, calls, runs, is_interrupted, .. } = reduced;
-    crate::say(&printable(&format!(
+    crate::say(&format!(
         "cltape: {} {} to {calls} in {}; the result is in {}",
         if is_interrupted { "interrupted, having reduced" } else { "reduced" },
         counted(calls_before as u64, "call", "calls"),
         counted(runs, "run", "runs"),
         place.display()
-    )));
+    ));
     if is_interrupted { super::INTERRUPTED } else { crate::done(()) }
 }

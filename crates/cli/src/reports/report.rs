@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cltape_format::text::printable;
 use cltape_repro::{REPORT, write_report};
 use cltape_testkit::Verdict;
 
@@ -32,10 +31,7 @@ impl Arguments {
             .search
             .run(&recording, Vec::new(), |reduce| write_report(&recording, reduce, &self.output))?;
         let verdict = conclude(&reduced, &self.output.join(REPORT));
-        crate::say(&printable(&format!(
-            "cltape: the folder discloses:\n  {}",
-            disclosed.join("\n  ")
-        )));
+        crate::say(&format!("cltape: the folder discloses:\n  {}", disclosed.join("\n  ")));
         Ok(verdict)
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Id, Kind, Reply, Returns, Role, cl};
 use cltape_format::Attachment;
+use cltape_format::text::printable;
 use cltape_objects::{Access, Image, Memories, Memory, Mode, Rows, Store};
 use cltape_source::Param;
 use rustc_hash::FxHashMap;
@@ -115,7 +116,7 @@ impl Facts {
 impl Origin {
     pub(crate) fn describe(&self) -> String {
         let name = self.param.as_ref().map(|param| &param.name).filter(|name| !name.is_empty());
-        let name = name.map(|name| format!(" ({name})")).unwrap_or_default();
+        let name = name.map(|name| format!(" ({})", printable(name))).unwrap_or_default();
         format!("kernel {:?}, argument {}{name}", self.kernel, self.index)
     }
 }
