@@ -6,8 +6,9 @@ use std::ops::Range;
 use cltape_format::Attachment;
 use rustc_hash::FxHashMap;
 
-/// Inlining stops here, where files include each other over and over.
+/// Inlining gives up once it has read this much, where files include each other over and over.
 const LARGEST_SOURCE: usize = 64 << 20;
+const DEEPEST: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Token {
@@ -94,29 +95,36 @@ pub(crate) fn inline(source: &[u8], includes: &[Include<'_>]) -> (Vec<u8>, bool)
     if includes.is_empty() {
         return (source.to_vec(), true);
     }
-    let mut inliner = Inliner { includes, out: Vec::new(), used: vec![false; includes.len()] };
+    let places =
+        includes.iter().enumerate().rev().map(|(at, it)| ((it.from, it.name.as_bytes()), at));
+    let used = vec![false; includes.len()];
+    let mut inliner =
+        Inliner { includes, places: places.collect(), out: Vec::new(), used, read: 0 };
     inliner.file(source, &mut Vec::new());
     let mut files = includes.iter().zip(&inliner.used);
     let is_whole = files.all(|(include, &used)| used || include.content.is_none());
-    if inliner.out.len() > LARGEST_SOURCE {
-        (source.to_vec(), false)
-    } else {
-        (inliner.out, is_whole)
-    }
+    if inliner.read > LARGEST_SOURCE { (source.to_vec(), false) } else { (inliner.out, is_whole) }
 }
 
 struct Inliner<'a> {
     includes: &'a [Include<'a>],
+    /// Where each is in that list, by its includer and name.
+    places: FxHashMap<(Option<usize>, &'a [u8]), usize>,
     out: Vec<u8>,
     used: Vec<bool>,
+    read: usize,
 }
 
 impl<'a> Inliner<'a> {
     /// `open` holds the includes that led here.
     fn file(&mut self, text: &[u8], open: &mut Vec<usize>) {
+        self.read = if open.len() > DEEPEST { usize::MAX } else { self.read + text.len() };
         let directives = tokens(text).into_iter().filter(|(token, _)| *token == Token::Directive);
         let (mut copied, mut is_guarded) = (0, false);
         for (_, range) in directives {
+            if self.read > LARGEST_SOURCE {
+                return;
+            }
             let directive = &text[range.clone()];
             let is_once =
                 operand(directive, "pragma").is_some_and(|rest| rest.starts_with(b"once"));
@@ -135,7 +143,7 @@ impl<'a> Inliner<'a> {
             self.used[index] = true;
             // A file that includes itself has a guard, or it would not have built.
             let is_open = open.iter().any(|&outer| self.includes[outer].content == Some(content));
-            if !is_open && self.out.len() <= LARGEST_SOURCE {
+            if !is_open {
                 open.push(index);
                 self.file(content.strip_prefix(b"\xef\xbb\xbf").unwrap_or(content), open);
                 open.pop();
@@ -150,8 +158,7 @@ impl<'a> Inliner<'a> {
     fn included(&self, directive: &[u8], from: Option<usize>) -> Option<(usize, &'a [u8])> {
         let [b'"' | b'<', quoted @ ..] = operand(directive, "include")? else { return None };
         let name = quoted.split(|byte| matches!(byte, b'"' | b'>')).next()?;
-        let is_it = |include: &Include<'_>| include.from == from && include.name.as_bytes() == name;
-        let index = self.includes.iter().position(is_it)?;
+        let index = *self.places.get(&(from, name))?;
         Some((index, self.includes[index].content?))
     }
 }

@@ -93,6 +93,14 @@ impl Recording {
         if !was_stacked || stack.replayed || target.is_stacked() || !target.drivers.is_empty() {
             return Ok(None);
         }
+        // A recorder keeps only a profile's name, so a capture cannot point anywhere else.
+        if let Some(name) =
+            stack.emulated.as_ref().filter(|it| it.contains('/') || it.starts_with('-'))
+        {
+            bail!(
+                "the capture names its device {name:?}, which is no profile's name; choose one with --device"
+            );
+        }
         target.device = stack.emulated.as_ref().map(Into::into);
         if target.seed == 0 {
             target.seed = stack.seed;

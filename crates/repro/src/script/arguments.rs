@@ -26,6 +26,46 @@ pub(crate) fn is_handle(call: &Call, facts: &Facts) -> bool {
         || (is_null && facts.param.as_ref().is_some_and(|it| takes_buffer(it.kind)))
 }
 
+/// Whether a recorder can have written this value. A number in place of a pointer would reach the
+/// driver as an address.
+fn fits(kind: Kind, value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Int(_) => kind.is_scalar(),
+        _ if kind.is_scalar() => false,
+        Value::Address(_) => true,
+        Value::Present => kind.is_output(),
+        Value::Id(_) => matches!(kind, Kind::Handle(_) | Kind::Argument(_)),
+        Value::Ids(_) => matches!(kind, Kind::Handles(..) | Kind::WaitList(_)),
+        Value::Blobs(_) => matches!(kind, Kind::Texts(_) | Kind::Sources(..) | Kind::Binaries(..)),
+        Value::Callback(_) => matches!(kind, Kind::Callback(..)),
+        Value::Bytes(_) => matches!(
+            kind,
+            Kind::Text
+                | Kind::Options
+                | Kind::Data(_)
+                | Kind::FillColor
+                | Kind::Argument(_)
+                | Kind::ExecInfo(..)
+        ),
+        Value::Ints(_) => matches!(
+            kind,
+            Kind::Sizes(_)
+                | Kind::Triple
+                | Kind::Addresses(_)
+                | Kind::SyncPoints(_)
+                | Kind::Properties(_)
+                | Kind::Format
+                | Kind::Descriptor
+                | Kind::Region(_)
+                | Kind::Lengths(_)
+                | Kind::Words(_)
+                | Kind::ExecInfo(..)
+                | Kind::OutInfo(..)
+        ),
+    }
+}
+
 impl Lowering<'_> {
     /// Why a call cannot be issued, if it cannot.
     pub(super) fn obstacle(&self, item: &Item, facts: &Facts) -> Option<&'static str> {
@@ -43,6 +83,7 @@ impl Lowering<'_> {
             return Some("the need for a call that was left out");
         }
         item.call.params().find_map(|(param, value)| match (param.kind, value) {
+            (kind, _) if !fits(kind, value) => Some("a value that no application can pass"),
             (Kind::SvmPtr, Value::Address(_)) if item.role() == Role::Set && item.succeeded() => {
                 facts.pointers.is_empty().then_some("system SVM")
             }

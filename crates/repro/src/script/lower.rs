@@ -79,10 +79,12 @@ fn wanted(trace: &Trace, devices: &Devices) -> Vec<Wanted> {
         }
     }
     let name = |id| devices.text(id, cl::CL_DEVICE_NAME);
+    let mut namesakes = FxHashMap::<_, Vec<_>>::default();
+    devices.ids().into_iter().for_each(|id| namesakes.entry(name(id)).or_default().push(id));
     let want = |id| Wanted {
         id,
         name: name(id),
-        twins: devices.ids().into_iter().filter(|&it| it < id && name(it) == name(id)).count(),
+        twins: namesakes.get(&name(id)).map_or(0, |all| all.partition_point(|&it| it < id)),
         device_type: devices.0.get(&(id, cl::CL_DEVICE_TYPE)).map_or(0, Value::int),
     };
     ids.into_iter().map(want).collect()
