@@ -80,7 +80,8 @@ pub(super) fn target(device: &Device, dialect: &Dialect) -> Target {
     for name in
         extensions.split_whitespace().map(str::to_owned).chain(features.map(|(name, _)| name))
     {
-        if name.starts_with(['c', '_'])
+        // Any other name would let a profile rewrite the kernels that the backing driver runs.
+        if ["cl_", "cles_", "__opencl_c_"].iter().any(|start| name.starts_with(start))
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         {
             macros.define(name, 1);

@@ -119,7 +119,9 @@ impl Dialect {
     pub(super) fn backing_options(&self) -> String {
         // OpenCL C 1.0 has no name in `-cl-std`.
         let (major, minor) = self.version.max((1, 1));
-        format!("-w -cl-std=CL{major}.{minor} {}", self.math.join(" "))
+        // A binary holds its dialect, and may come from anywhere.
+        let math = MATH.into_iter().filter(|name| self.math.iter().any(|own| own == name));
+        format!("-w -cl-std=CL{major}.{minor} {}", math.collect::<Vec<_>>().join(" "))
     }
 }
 
