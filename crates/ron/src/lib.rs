@@ -6,18 +6,25 @@
 //!
 //! Internal to cltape: this crate has no stable API.
 
+mod patterns;
+
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use cltape_format::text::{printable, ron_hint};
+use cltape_format::text::{printable, ron_cause, ron_hint};
 use ron::error::{Position, SpannedError};
 use ron::extensions::Extensions;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use patterns::{admit_pattern, bad_pattern};
+
 const LARGEST_FILE: u64 = 4 << 20;
 const LONGEST_EXCERPT: usize = 100;
 const MOST_LISTED: usize = 8;
+const MOST_MENTIONS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Error {
@@ -46,6 +53,10 @@ impl Error {
         Error { path: None, place: Some(Place::at(text, offset)), cause }
     }
 
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
     pub fn in_file(self, path: &Path) -> Error {
         Error { path: Some(path.into()), ..self }
     }
@@ -58,7 +69,7 @@ impl Error {
             ron::Error::NoSuchStructField { expected, found, .. } => {
                 unknown("a field that goes here", &found, expected.iter().copied())
             }
-            other => other.to_string(),
+            other => ron_cause(&other),
         };
         let end = offset_of(text, span.end);
         let offset = subject(&cause).and_then(|word| last_mention(&text[..end], word));
@@ -107,7 +118,10 @@ pub fn text(path: &Path) -> Result<String, Error> {
     if !found.is_file() || found.len() > LARGEST_FILE {
         return Err(error("expected a RON file of at most 4 MiB".into()));
     }
-    cltape_format::text::read(path).map_err(|cause| error(cause.to_string()))
+    // A profile can name any file, and those of /proc and /sys may block or never end.
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(found.len()).read_to_end(&mut bytes));
+    read.map(|_| cltape_format::text::decode(&bytes)).map_err(|cause| error(cause.to_string()))
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
@@ -117,7 +131,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
 /// `Some(..)` may be left out. Line ends read as `\n`, also inside strings.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n") + "\n";
-    options().from_str(&text).map_err(|error| Error::of(&text, error))
+    patterns::in_one_file(|| options().from_str(&text)).map_err(|error| Error::of(&text, error))
 }
 
 /// RON that [`parse`] reads back. What is nested deeper than `depth` stays on one line.
@@ -129,11 +143,9 @@ pub fn write<T: Serialize>(value: &T, depth: usize) -> String {
 /// Says that `found` is not `what`, and names the nearest valid name, or all of a few.
 pub fn unknown<'a>(what: &str, found: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
-    let lower: String = found.to_lowercase().chars().take(LONGEST_EXCERPT).collect();
-    let likeness = |name: &str| {
-        let name = name.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&name, &lower)
-    };
+    let start = |word: &str| word[..word.floor_char_boundary(LONGEST_EXCERPT)].to_lowercase();
+    let lower = start(found);
+    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&start(name), &lower);
     let nearest = valid.iter().max_by(|first, second| likeness(first).total_cmp(&likeness(second)));
     match nearest {
         None => format!("`{found}` is not {what}"),
@@ -142,13 +154,6 @@ pub fn unknown<'a>(what: &str, found: &str, valid: impl IntoIterator<Item = &'a 
         }
         Some(name) => format!("`{found}` is not {what}; did you mean `{name}`?"),
     }
-}
-
-/// Says in one line why a pattern is not a regular expression.
-pub fn bad_pattern(pattern: &str, error: impl fmt::Display) -> String {
-    let text = error.to_string();
-    let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-    format!("`{pattern}` is not a regular expression: {cause}")
 }
 
 fn subject(cause: &str) -> Option<&str> {
@@ -162,7 +167,7 @@ fn last_mention(text: &str, word: &str) -> Option<usize> {
         !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter)
     });
     let is_comment = |at: usize| text[..at].rsplit('\n').next().unwrap_or_default().contains("//");
-    mentions.clone().find(|&at| !is_comment(at)).or_else(|| mentions.next())
+    mentions.clone().take(MOST_MENTIONS).find(|&at| !is_comment(at)).or_else(|| mentions.next())
 }
 
 fn offset_of(text: &str, Position { line, col }: Position) -> usize {

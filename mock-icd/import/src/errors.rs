@@ -53,7 +53,12 @@ impl Printed {
         }
     }
 
-    pub(crate) fn add_rule(&self, profile: &mut Profile, subject: Id, query: Option<u32>) {
+    pub(crate) fn add_rule(
+        &self,
+        profile: &mut Profile,
+        subject: Id,
+        query: Option<u32>,
+    ) -> Result<(), String> {
         let step = STEPS.iter().find(|step| step.0.replace(' ', "") == self.what);
         let (asked, when) = match (query, step) {
             (None, _) => {
@@ -67,14 +72,18 @@ impl Printed {
             (Some(query), _) => (queries::name(query), rules::asking(subject, query, "")),
         };
         let name = format!("{asked} gives {} on {subject}", status_name(self.status));
-        profile.faults.push(rules::rule(&name, &when, &Failure::Status(self.status)));
+        rules::add(profile, &name, &when, &Failure::Status(self.status))
     }
 }
 
 /// clinfo's own small program did not build, so none is expected to.
-pub(crate) fn add_failed_build(profile: &mut Profile, device: Id, log: String) {
+pub(crate) fn add_failed_build(
+    profile: &mut Profile,
+    device: Id,
+    log: String,
+) -> Result<(), String> {
     let name =
         format!("clBuildProgram gives {} on {device}", status_name(cl::CL_BUILD_PROGRAM_FAILURE));
     let when = format!("call: clBuildProgram, device: \"{device}\"");
-    profile.faults.push(rules::rule(&name, &when, &Failure::Build { log }));
+    rules::add(profile, &name, &when, &Failure::Build { log })
 }

@@ -48,7 +48,7 @@ impl Description {
         if self.is_emulated() { Origin::Assumed } else { Origin::Recorded }
     }
 
-    pub(crate) fn profile(&self) -> Profile {
+    pub(crate) fn profile(&self) -> io::Result<Profile> {
         let calls = self.workers.iter().flat_map(|worker| {
             worker.calls().filter_map(|(call, reply)| match (reply, worker.end) {
                 (Some(reply), _) => Some((call, Ending::Returned(reply))),
@@ -58,9 +58,10 @@ impl Description {
                 (None, _) => None,
             })
         });
-        let mut profile = Profile::of_description(calls, self.origin());
+        let mut profile =
+            Profile::of_description(calls, self.origin()).map_err(io::Error::other)?;
         profile.complete();
-        profile
+        Ok(profile)
     }
 }
 

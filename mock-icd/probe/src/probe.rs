@@ -36,6 +36,8 @@ pub enum Error {
     Worker(#[from] io::Error),
     #[error("there is no OpenCL platform to probe{0}; `cltape doctor` says why")]
     NoPlatform(String),
+    #[error("no profile can describe this machine: {0}")]
+    Unfit(io::Error),
 }
 
 impl Probe {
@@ -43,7 +45,8 @@ impl Probe {
     pub fn run(&self, progress: &dyn Fn(usize, usize, &str)) -> Result<Findings, Error> {
         let description =
             Description::gather(&self.drivers, self.time_limit * CASES_FOR_DESCRIPTION)?;
-        let (mut profile, origin) = (description.profile(), description.origin());
+        let (mut profile, origin) =
+            (description.profile().map_err(Error::Unfit)?, description.origin());
         let last = description.workers.last().expect("there is always one");
         let mut warnings: Vec<_> = last.load_errors().map(String::from).collect();
         if profile.platforms.is_empty() && profile.faults.is_empty() {

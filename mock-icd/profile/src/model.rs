@@ -11,6 +11,8 @@ const USUAL_VERSION: Version = (1, 2);
 const MOST_PLATFORMS: usize = 64;
 /// As many as an [`Id`] can tell apart.
 const MOST_DEVICES: usize = 256;
+const MOST_DEVICES_IN_ALL: usize = 1024;
+const MOST_FORMAT_LISTS: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
@@ -100,16 +102,32 @@ impl Profile {
     }
 
     pub fn check_size(&self) -> Result<(), String> {
-        if self.platforms.len() > MOST_PLATFORMS {
-            return Err(format!("`platforms` are more than {MOST_PLATFORMS}; leave some out"));
-        }
-        if self.platforms.iter().any(|platform| platform.devices.len() > MOST_DEVICES) {
+        check_counts(self.platforms.iter().map(|platform| platform.devices.len()))?;
+        if self.devices().any(|(_, device)| device.images.lists.len() > MOST_FORMAT_LISTS) {
             return Err(format!(
-                "`devices` of one platform are more than {MOST_DEVICES}; leave some out"
+                "`images` of one device have more than {MOST_FORMAT_LISTS} pairs of access and type; leave some out"
             ));
         }
         Ok(())
     }
+}
+
+/// Checks the number of platforms, and of the devices of each.
+pub(crate) fn check_counts(
+    devices: impl ExactSizeIterator<Item = usize> + Clone,
+) -> Result<(), String> {
+    if devices.len() > MOST_PLATFORMS {
+        return Err(format!("`platforms` are more than {MOST_PLATFORMS}; leave some out"));
+    }
+    if devices.clone().any(|count| count > MOST_DEVICES) {
+        return Err(format!(
+            "`devices` of one platform are more than {MOST_DEVICES}; leave some out"
+        ));
+    }
+    if devices.sum::<usize>() > MOST_DEVICES_IN_ALL {
+        return Err("`devices` of all platforms are more than 1,024; leave some out".into());
+    }
+    Ok(())
 }
 
 impl Platform {

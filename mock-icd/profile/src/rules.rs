@@ -4,7 +4,7 @@ use cltape_api::{Class, Entry, Id, status_name};
 use cltape_faults::Rule;
 use cltape_format::text::signal_name;
 
-use crate::queries;
+use crate::{Profile, queries};
 
 /// How a call failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,11 +29,13 @@ pub fn asking(subject: Id, query: u32, more: &str) -> String {
     format!("call: {}, device: \"{subject}\", args: {{{args}}}", entry.name())
 }
 
-/// `when` is the inside of a rule's `when: (..)`.
-///
-/// # Panics
-/// If that makes no sense.
-pub fn rule(name: &str, when: &str, failure: &Failure) -> Rule {
+/// Gives a profile one more rule. `when` is the inside of its `when: (..)`.
+pub fn add(profile: &mut Profile, name: &str, when: &str, failure: &Failure) -> Result<(), String> {
+    if profile.faults.len() >= Rule::MOST {
+        return Err(
+            "it has more than 10,000 different failures; write a profile for the device".into()
+        );
+    }
     let effect = match failure {
         Failure::Status(status) => format!("Fail({})", status_name(*status)),
         Failure::Null => "Null".into(),
@@ -41,5 +43,8 @@ pub fn rule(name: &str, when: &str, failure: &Failure) -> Rule {
         Failure::Crash(signal) => format!("Crash({})", signal_name(*signal)),
     };
     let text = format!("(name: {name:?}, when: ({when}), then: [{effect}])");
-    cltape_ron::parse(&text).unwrap_or_else(|error| panic!("{text} is not a rule: {error}"))
+    let rule = cltape_ron::parse(&text)
+        .map_err(|error| format!("no fault rule can say that {name}: {}", error.cause()));
+    profile.faults.push(rule?);
+    Ok(())
 }

@@ -159,7 +159,8 @@ impl Document {
             let line = text.split_inclusive('\n').nth(at.line.saturating_sub(1));
             let hint =
                 super::ron_hint(line.and_then(|line| line.chars().nth(at.col.saturating_sub(1))));
-            Error::Text(format!("line {}, column {}: {}{hint}", at.line, at.col, error.code))
+            let cause = super::ron_cause(&error.code);
+            Error::Text(format!("line {}, column {}: {cause}{hint}", at.line, at.col))
         })
     }
 

@@ -20,6 +20,14 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
+/// A RON error for someone who edits the file, and not for a programmer.
+pub fn ron_cause(error: &ron::Error) -> String {
+    match error {
+        ron::Error::ExceededRecursionLimit => "values are nested too deeply".into(),
+        other => other.to_string(),
+    }
+}
+
 /// What to add to a RON error, from the character that it stops at.
 pub fn ron_hint(next: Option<char>) -> &'static str {
     match next {

@@ -7,7 +7,10 @@ use cltape_api::info::{self, Type};
 use cltape_api::{Call, Driver, Entry, Kind, Reply, Value, cl};
 
 use super::{Inner, queries};
-use crate::rule::{Effect, Word};
+use crate::rule::{Effect, Pattern, Word};
+
+/// Each of a few edits can multiply the length of an answer.
+const LONGEST_ANSWER: usize = 16 << 20;
 
 impl Inner {
     pub(super) fn apply(
@@ -40,8 +43,9 @@ impl Inner {
     pub(super) fn interrupt(&self, effects: &[&Effect]) {
         for effect in effects {
             if let Effect::Print(text) = effect {
+                let text = cltape_format::text::printable(text.strip_suffix('\n').unwrap_or(text));
                 // The application may have closed the stream.
-                _ = writeln!(std::io::stderr(), "{}", text.strip_suffix('\n').unwrap_or(text));
+                _ = writeln!(std::io::stderr(), "{text}");
             }
         }
         for effect in effects {
@@ -76,21 +80,20 @@ impl Inner {
         };
         let mut value: Option<Result<Value, i32>> = None;
         for effect in effects {
-            let edited = |edit: &dyn Fn(&[u8]) -> Vec<u8>| {
+            let edited = |edit: &dyn Fn(&[u8]) -> Option<Vec<u8>>| {
                 let own = || queries::whole(call, &|ask| self.forward(ask, &[], below));
                 let old = value.clone().unwrap_or_else(own)?;
                 // The edit is of the text, which keeps its terminator.
                 let end: &[u8] = if answer == Type::Text { &[0] } else { &[] };
                 let text = old.bytes().strip_suffix(end).unwrap_or(old.bytes());
-                Ok(Value::from_bytes(&[&edit(text), end].concat()))
+                let new = edit(text).filter(|new| new.len() <= LONGEST_ANSWER);
+                Ok(Value::from_bytes(&[&new.ok_or(cl::CL_OUT_OF_HOST_MEMORY)?, end].concat()))
             };
             value = Some(match effect {
                 Effect::Answer(word) => Ok(word.answer(answer.form()).unwrap_or_default()),
                 _ if !matches!(answer, Type::Text | Type::Raw) => continue,
-                Effect::Append(more) => edited(&|text| [text, more.as_bytes()].concat()),
-                Effect::Replace(old, new) => {
-                    edited(&|text| old.anywhere.replace_all(text, new.as_bytes()).into_owned())
-                }
+                Effect::Append(more) => edited(&|text| Some([text, more.as_bytes()].concat())),
+                Effect::Replace(old, new) => edited(&|text| replace(text, old, new.as_bytes())),
                 _ => continue,
             });
         }
@@ -123,4 +126,19 @@ impl Inner {
         }
         Reply::status(status)
     }
+}
+
+/// `None` as soon as the result might be too long.
+fn replace(text: &[u8], old: &Pattern, new: &[u8]) -> Option<Vec<u8>> {
+    let groups = new.iter().filter(|&&byte| byte == b'$').count();
+    let (mut out, mut copied, mut room) = (Vec::new(), 0, LONGEST_ANSWER);
+    for found in old.anywhere.captures_iter(text) {
+        let whole = found.get_match();
+        room = room.checked_sub(groups.saturating_mul(whole.len()).saturating_add(new.len()))?;
+        out.extend(&text[copied..whole.start()]);
+        found.expand(new, &mut out);
+        copied = whole.end();
+    }
+    out.extend(&text[copied..]);
+    Some(out)
 }

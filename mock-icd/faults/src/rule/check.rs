@@ -34,13 +34,18 @@ pub(super) fn together<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Rule>,
 }
 
 impl Rule {
+    /// The most in one file or profile.
+    pub const MOST: usize = 10_000;
+
     /// Checks that each rule that `after` or `unless` names is among these.
     pub fn check_together(rules: &[Rule]) -> Result<(), String> {
-        let names = || rules.iter().filter_map(Rule::name);
+        if rules.len() > Rule::MOST {
+            return Err("there are more than 10,000 fault rules; leave some out".into());
+        }
+        let names: BTreeSet<_> = rules.iter().filter_map(Rule::name).collect();
         let mut named = rules.iter().flat_map(|rule| [&rule.0.when.after, &rule.0.when.unless]);
-        let missing =
-            named.find_map(|name| name.as_ref().filter(|n| !names().any(|own| own == *n)));
-        missing.map_or(Ok(()), |name| Err(unknown("the name of a rule", name, names())))
+        let missing = named.find_map(|name| name.as_ref().filter(|n| !names.contains(n.as_str())));
+        missing.map_or(Ok(()), |name| Err(unknown("the name of a rule", name, names)))
     }
 }
 

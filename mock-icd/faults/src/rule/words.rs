@@ -179,6 +179,7 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Pattern, String> {
+        cltape_ron::admit_pattern(&pattern)?;
         let compile = |text: &str| Regex::new(text).map_err(|error| bad_pattern(&pattern, error));
         Ok(Pattern { anywhere: compile(&pattern)?, whole: compile(&format!("^(?:{pattern})$"))? })
     }

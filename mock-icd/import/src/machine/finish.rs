@@ -30,13 +30,19 @@ impl Machine<'_> {
             for (id, section) in
                 [(Profile::platform_id(at), platform.own)].into_iter().chain(devices)
             {
-                if let Some(log) = section.build_log {
-                    errors::add_failed_build(&mut profile, id, log);
-                }
-                section
+                let build =
+                    section.build_log.map(|log| errors::add_failed_build(&mut profile, id, log));
+                let queries = section
                     .errors
                     .iter()
-                    .for_each(|(query, error)| error.add_rule(&mut profile, id, *query));
+                    .map(|(query, error)| error.add_rule(&mut profile, id, *query));
+                let line = section.lines.values().copied().min().unwrap_or(1);
+                for cause in build.into_iter().chain(queries).filter_map(Result::err) {
+                    self.remarks.push(Remark::new(
+                        line,
+                        format!("an error below is left out, since {cause}"),
+                    ));
+                }
             }
         }
         Ok(profile)

@@ -138,7 +138,7 @@ impl Diagnosis {
             self.problem(format!("{source} names {name}, {cause}"), &help);
             return Ok(());
         }
-        let profile = description.profile();
+        let profile = description.profile()?;
         let platforms: Vec<_> =
             profile.platforms.iter().map(|platform| platform.info.clone()).collect();
         if !platforms.is_empty() && self.seen.contains(&platforms) {

@@ -100,7 +100,7 @@ impl Description {
         }
     }
 
-    pub(super) fn fill(mut self, profile: &mut Profile, origin: Origin) -> Renamed {
+    pub(super) fn fill(mut self, profile: &mut Profile, origin: Origin) -> Result<Renamed, String> {
         let named = self.answers.keys().map(|key| key.0);
         self.devices.extend(named.filter(|id| id.class() == Some(Class::Device)));
         let mut renamed = Renamed::from([(Id::NULL, Id::NULL)]);
@@ -117,9 +117,10 @@ impl Description {
                 });
             }
             profile.platforms.push(platform);
+            profile.check_size()?;
         }
-        self.add_rules(profile, &renamed);
-        renamed
+        self.add_rules(profile, &renamed)?;
+        Ok(renamed)
     }
 
     fn info(&self, subject: Id, origin: Origin) -> Info {
@@ -132,7 +133,7 @@ impl Description {
         info
     }
 
-    fn add_rules(&self, profile: &mut Profile, renamed: &Renamed) {
+    fn add_rules(&self, profile: &mut Profile, renamed: &Renamed) -> Result<(), String> {
         for (&(call, subject), tally) in &self.discovery {
             let about = match renamed.get(&subject) {
                 None => continue,
@@ -140,7 +141,7 @@ impl Description {
                 Some(id) if id.is(Class::Platform) => format!(", args: {{platform: \"{id}\"}}"),
                 Some(id) => format!(", device: \"{id}\""),
             };
-            tally.add_rule(profile, &format!("{call} failed"), &format!("call: {call}{about}"));
+            tally.add_rule(profile, &format!("{call} failed"), &format!("call: {call}{about}"))?;
         }
         // A query with no answer is refused anyway, unless the spec's minimum will answer it.
         let mut whole = profile.clone();
@@ -156,9 +157,10 @@ impl Description {
             let is_refusal = tally.first == Some(Failure::Status(cl::CL_INVALID_VALUE));
             if !is_refusal || whole.info(id).is_some_and(|info| info.get(query).is_some()) {
                 let name = format!("{} failed on {id}", queries::name(query));
-                tally.add_rule(profile, &name, &rules::asking(id, query, ""));
+                tally.add_rule(profile, &name, &rules::asking(id, query, ""))?;
             }
         }
+        Ok(())
     }
 }
 
@@ -171,6 +173,8 @@ fn asks_for_one_type(call: &Call) -> bool {
 fn answer(call: &Call, reply: &Reply) -> Option<Value> {
     let query = call.query()?;
     let value = match (reply.info(call), info::type_of(query)) {
+        // The application would follow anything else as pointers.
+        (Some(value), Type::Strings) => Value::Blobs(value.blobs().to_vec()),
         (Some(value), _) => value.clone(),
         _ if reply.output(call, |kind| kind == Kind::OutInfoSize)?.int() != 0 => return None,
         (None, Type::Uints | Type::Sizes | Type::Properties(_)) => values::ints([]),

@@ -26,11 +26,11 @@ impl Profile {
     pub fn of_description<'a>(
         calls: impl Iterator<Item = (&'a Call, Ending<'a>)>,
         origin: Origin,
-    ) -> Profile {
+    ) -> Result<Profile, String> {
         let (mut description, mut profile) = (Description::default(), Profile::default());
         calls.for_each(|(call, ending)| description.note(call, ending, true));
-        description.fill(&mut profile, origin);
-        profile
+        description.fill(&mut profile, origin)?;
+        Ok(profile)
     }
 
     /// Its devices, and a fault rule for each query, build and kernel that failed on them.
@@ -64,9 +64,8 @@ impl Profile {
         let is_emulated =
             capture.processes().iter().any(|process| process.stack.emulated.is_some());
         let origin = if is_emulated { Origin::Assumed } else { Origin::Recorded };
-        let ids = description.fill(&mut profile, origin);
-        profile.check_size().map_err(Error::Text)?;
-        programs.add_rules(&mut profile, &ids);
+        let ids = description.fill(&mut profile, origin).map_err(Error::Text)?;
+        programs.add_rules(&mut profile, &ids).map_err(Error::Text)?;
         profile.summary = profile.device_names();
         Ok(profile)
     }
@@ -88,11 +87,11 @@ impl Tally {
     }
 
     /// What failed only some of the time fails by chance, as often.
-    fn add_rule(&self, profile: &mut Profile, name: &str, when: &str) {
-        let Some(failure) = &self.first else { return };
+    fn add_rule(&self, profile: &mut Profile, name: &str, when: &str) -> Result<(), String> {
+        let Some(failure) = &self.first else { return Ok(()) };
         let chance = f64::from(self.failed) / f64::from(self.calls);
         let chance = if chance < 1.0 { format!(", chance: {chance:.6}") } else { String::new() };
-        profile.faults.push(rules::rule(name, &format!("{when}{chance}"), failure));
+        rules::add(profile, name, &format!("{when}{chance}"), failure)
     }
 }
 

@@ -102,7 +102,7 @@ impl Programs {
         self.tallies.entry(attempt).or_default().add(failure);
     }
 
-    pub(super) fn add_rules(&self, profile: &mut Profile, renamed: &Renamed) {
+    pub(super) fn add_rules(&self, profile: &mut Profile, renamed: &Renamed) -> Result<(), String> {
         for (attempt, tally) in &self.tallies {
             let device = renamed.get(&attempt.device).filter(|id| !id.is_null());
             let conditions = [
@@ -122,8 +122,9 @@ impl Programs {
                 attempt.call,
                 subject.map_or("", |text| text)
             );
-            tally.add_rule(profile, &name, &when.join(", "));
+            tally.add_rule(profile, &name, &when.join(", "))?;
         }
+        Ok(())
     }
 }
 

@@ -129,6 +129,11 @@ impl Literal {
     pub(crate) fn answer(&self, query: u32, name: &str) -> Result<Value, String> {
         let kind = info::type_of(query);
         let value = match (self, kind) {
+            (Literal::Bytes(bytes), Type::Strings) if bytes.iter().any(|&byte| byte != 0) => {
+                return Err(format!(
+                    "`{name}` gives pointers, which bytes cannot stand for; write a list of strings"
+                ));
+            }
             (Literal::Bytes(bytes), _) => return Ok(Value::from_bytes(bytes)),
             (Literal::Text(text), Type::Text) => values::text(text),
             (_, Type::Text) => return Err(format!("`{name}` takes text in quotes")),

@@ -6,8 +6,12 @@ use cltape_ron::unknown;
 
 use super::{Answers, DeviceEntry, File, ImagesEntry, Literal, PlatformEntry, TimingEntry};
 use crate::minimum::{self, Core};
+use crate::model::check_counts;
 use crate::queries::{self, Subject};
 use crate::{Device, ImageFormats, Info, Origin, Platform, Profile, Timing, Version, values};
+
+/// In one file, counting each for every kind of access and type of image that it is listed for.
+const MOST_FORMATS: usize = 1_000_000;
 
 /// An answer, and one that follows from it. Changing the first forgets an inherited second.
 const DERIVED: [(u32, u32); 7] = [
@@ -43,6 +47,7 @@ const OF_EXTENSION: [(&str, [u32; 3]); 2] = [
 impl File {
     /// An error begins with the word at fault, in backticks.
     pub(crate) fn merge_into(self, profile: &mut Profile) -> Result<(), String> {
+        self.check_size()?;
         if let Some(summary) = self.summary {
             profile.summary = summary;
         }
@@ -51,6 +56,21 @@ impl File {
         profile.faults.extend(self.faults);
         Rule::check_together(&profile.faults)?;
         profile.check_size()
+    }
+
+    /// Refuses what a few bytes of a file would make large, before it is made.
+    fn check_size(&self) -> Result<(), String> {
+        check_counts(self.platforms.iter().map(|platform| platform.devices.len()))?;
+        let devices = self.platforms.iter().flat_map(|platform| &platform.devices);
+        let lists = devices.filter_map(|device| device.images.as_ref()).flat_map(|it| &it.lists);
+        let sizes = lists.map(|list| {
+            let formats = list.formats.iter().map(|(_, types)| types.len()).sum::<usize>();
+            formats.saturating_mul(list.access.len()).saturating_mul(list.types.len())
+        });
+        if sizes.fold(0, usize::saturating_add) > MOST_FORMATS {
+            return Err("`images` come to more than a million formats; leave some out".into());
+        }
+        Ok(())
     }
 }
 
