@@ -1,49 +1,94 @@
 //! A capture that is cut or changed at any byte gives its intact part or an error, never other data.
 
-use cltape_format::{Blob, Capture, Record};
+use std::os::unix::fs::FileExt;
+
+use cltape_format::{Attachment, Blob, Capture, Process, Record, Run, Writer};
+use tempfile::NamedTempFile;
 
 const FROZEN: &[u8] = include_bytes!("../../../tests/frozen/1/edges.cltape");
 
-type Contents = Vec<(usize, Record, Vec<Option<Vec<u8>>>)>;
+#[derive(Debug, PartialEq)]
+enum Part {
+    Run(Run),
+    Process(Process),
+    Record(Box<Record>),
+    Data(Vec<u8>),
+}
 
-/// All that can be read, and whether anything was reported as wrong.
-fn read(file: &tempfile::NamedTempFile, bytes: &[u8]) -> (Contents, bool) {
-    std::fs::write(file, bytes).unwrap();
+/// What can be read of each process before the first error, and whether anything was reported.
+fn read(file: &NamedTempFile) -> (Vec<Vec<Part>>, bool) {
     let Ok(capture) = Capture::open(file.path()) else { return (Vec::new(), true) };
-    let (mut contents, mut is_reported) = (Vec::new(), capture.torn().is_some());
-    for process in 0..capture.processes().len() {
-        for record in capture.records(process) {
-            let Ok(record) = record else { return (contents, true) };
-            let blobs = record.attachments().iter().filter_map(|attachment| attachment.blob());
-            let data: Vec<_> = blobs.map(|blob: Blob| capture.read(blob).ok()).collect();
-            is_reported |= data.contains(&None);
-            contents.push((process, record, data));
-        }
+    let mut all = vec![vec![Part::Run(capture.run().clone())]];
+    let mut is_reported = capture.torn().is_some();
+    for (number, process) in capture.processes().iter().enumerate() {
+        let mut parts = vec![Part::Process(process.clone())];
+        let read = capture.records(number).try_for_each(|record| {
+            let record = record?;
+            parts.push(Part::Record(record.clone().into()));
+            let mut blobs = record.attachments().iter().filter_map(|attachment| attachment.blob());
+            blobs.try_for_each(|blob| capture.read(blob).map(|data| parts.push(Part::Data(data))))
+        });
+        is_reported |= read.is_err();
+        all.push(parts);
     }
-    (contents, is_reported)
+    (all, is_reported)
+}
+
+/// `flips` gives the bits to try at a byte. The file is also cut at each byte that has any.
+fn check(bytes: &[u8], flips: fn(usize) -> Vec<u8>) {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let (whole, is_reported) = read(&file);
+    assert!(!is_reported && whole.iter().flatten().any(|part| matches!(part, Part::Data(_))));
+    let check = |damage: String| {
+        let (found, is_reported) = read(&file);
+        assert!(is_reported || found == whole, "{damage} went unnoticed");
+        let is_intact = found.iter().zip(&whole).all(|(part, whole)| whole.starts_with(part));
+        assert!(is_intact && found.len() <= whole.len(), "{damage} gave other data");
+    };
+    for (at, &byte) in bytes.iter().enumerate() {
+        for flip in flips(at) {
+            file.as_file().write_all_at(&[byte ^ flip], at as u64).unwrap();
+            check(format!("a flip of {flip:#x} at {at}"));
+        }
+        file.as_file().write_all_at(&[byte], at as u64).unwrap();
+    }
+    for length in (0..bytes.len()).rev().filter(|&at| !flips(at).is_empty()) {
+        file.as_file().set_len(length as u64).unwrap();
+        check(format!("a cut at {length}"));
+    }
 }
 
 #[test]
-fn damage_never_gives_other_data() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let (whole, is_reported) = read(&file, FROZEN);
-    assert!(whole.len() > 100 && !is_reported);
-    // Every byte near the two ends, where the headers are dense, and a sample between them.
-    let is_tried = |at: &usize| *at < 150 || FROZEN.len() - at < 25 || at.is_multiple_of(97);
-    for at in (0..FROZEN.len()).filter(is_tried) {
-        let mut changed = FROZEN.to_vec();
-        changed[at] ^= 1 << (at % 8);
-        for damaged in [&FROZEN[..at], &changed] {
-            let (contents, is_reported) = read(&file, damaged);
-            assert!(is_reported || contents == whole, "damage at {at} went unnoticed");
-            for ((process, record, data), intact) in contents.iter().zip(&whole) {
-                assert!(
-                    (process, record) == (&intact.0, &intact.1),
-                    "damage at {at} changed a record"
-                );
-                let is_intact = |(data, intact): (&Option<_>, _)| data.is_none() || data == intact;
-                assert!(data.iter().zip(&intact.2).all(is_intact), "damage at {at} changed data");
+fn damage_to_any_bit_of_a_small_capture_never_gives_other_data() {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, FROZEN).unwrap();
+    let frozen = Capture::open(file.path()).unwrap();
+    let mut writer = Writer::new(Vec::new(), frozen.run()).unwrap();
+    // One payload is stored plain, and one compressed.
+    let mut payloads = [&b"plain"[..], &[7; 1000]].into_iter().cycle();
+    for (number, process) in frozen.processes().iter().enumerate() {
+        writer.begin_process(process).unwrap();
+        let records = frozen.records(number).map(Result::unwrap).enumerate();
+        for (_, mut record) in records.filter(|(at, it)| *at < 3 || !it.attachments().is_empty()) {
+            if let Record::Call(recorded) = &mut record {
+                for attachment in &mut recorded.attachments {
+                    let payload = payloads.next().unwrap();
+                    writer.add_blob(Blob::of(payload), payload).unwrap();
+                    *attachment = Attachment::Sent(Blob::of(payload));
+                }
             }
+            writer.add_record(record).unwrap();
         }
     }
+    check(&writer.finish().unwrap(), |_| (0..8).map(|bit| 1 << bit).collect());
+}
+
+#[test]
+fn damage_to_a_whole_recording_never_gives_other_data() {
+    // Every byte near the two ends, where the headers are dense, and a sample between them.
+    check(FROZEN, |at| {
+        let is_tried = at < 150 || FROZEN.len() - at < 25 || at.is_multiple_of(97);
+        is_tried.then_some(1 << (at % 8)).into_iter().collect()
+    });
 }
