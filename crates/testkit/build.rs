@@ -12,6 +12,11 @@ fn main() {
     let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
     let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).join("../..");
 
+    // The fuzzers launch no application, and their instrumentation would not link.
+    if env::var_os("CARGO_CFG_FUZZING").is_some() {
+        return std::fs::write(out.join("library.so"), "").expect("OUT_DIR is writable");
+    }
+
     // The outer build has locked its own folder. This one is beside it, so that builds share it.
     let folder = out.ancestors().nth(4).expect("OUT_DIR is in a target folder").join("library");
     let output = variable("PROFILE");

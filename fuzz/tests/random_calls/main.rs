@@ -2,12 +2,12 @@
 //! is not its own, and releasing everything must free everything.
 
 mod arguments;
-mod host;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use cltape_api::{Call, Class, Driver, Entry, Host, Id, Kind, Origin, Reply, Role, Value, cl};
+use cltape_fuzz::StrictHost;
 use cltape_mock::{Mock, Schedule, Settings};
 use cltape_profile::{Check, Profile, Quirk};
 use fastrand::Rng;
@@ -16,7 +16,6 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use proptest::{collection, sample};
 
 use arguments::{Arguments, Known, SOURCE};
-use host::StrictHost;
 
 const DEVICES: [&str; 5] = ["pocl", "mali-g610", "vivante-imx6", "mali-t628", "clover-and-amd-app"];
 
@@ -172,7 +171,7 @@ fn run(
     }
     application.release_everything();
     assert_eq!(application.mock.leaks(), Vec::<String>::new());
-    assert_eq!(host.allocations(), 1, "only the application's own memory may be left");
+    assert_eq!(host.clear(), 1, "only the application's own memory may be left");
     succeeded
 }
 

@@ -10,16 +10,26 @@ const LARGEST: u64 = 1 << 20;
 
 type Block = Arc<Mutex<Vec<u8>>>;
 
+/// What unwinds where the process would have crashed, exited or hung.
+pub(crate) struct Ended;
+
+/// No panic hook sees this, so a fuzzer does not take it for a failure.
+pub(crate) fn end() -> ! {
+    std::panic::resume_unwind(Box::new(Ended))
+}
+
 #[derive(Default)]
-pub(crate) struct StrictHost {
+pub struct StrictHost {
     /// By address, with their lengths.
     blocks: Mutex<BTreeMap<u64, (u64, Block)>>,
     made: Mutex<u64>,
 }
 
 impl StrictHost {
-    pub(crate) fn allocations(&self) -> usize {
-        self.blocks.lock().len()
+    /// Frees everything, and gives how many allocations that was.
+    pub fn clear(&self) -> usize {
+        *self.made.lock() = 0;
+        std::mem::take(&mut *self.blocks.lock()).len()
     }
 
     fn find(&self, address: u64, length: u64) -> Option<(Block, std::ops::Range<usize>)> {
@@ -62,6 +72,7 @@ impl Host for StrictHost {
     }
 
     fn crash(&self, signal: i32) -> ! {
-        panic!("a crash by signal {signal}")
+        assert!(cltape_profile::FATAL_SIGNALS.contains(&signal), "signal {signal} is no crash");
+        end()
     }
 }

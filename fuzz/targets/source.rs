@@ -1,0 +1,3 @@
+#![no_main]
+
+cltape_fuzz::fuzz!(source);
