@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Args, Entry, Form, Id, Kind, Param, Returns, Row, Value, cl, info};
+use crate::{Args, Callback, Entry, Form, Id, Kind, Param, Returns, Role, Row, Value, cl, info};
 
 /// The most parameters that any entry point has.
 pub const MAX_PARAMS: usize = 16;
@@ -39,6 +39,7 @@ impl Call {
         )
     }
 
+    #[inline]
     pub fn row(&self) -> &'static Row {
         self.entry.row()
     }
@@ -70,23 +71,52 @@ impl Call {
         self.params().find(|(param, _)| wanted(param.kind)).map_or(&Value::Null, |(_, value)| value)
     }
 
+    #[inline]
+    fn at(&self, position: Option<u8>) -> &Value {
+        position.and_then(|at| self.values.get(usize::from(at))).unwrap_or(&Value::Null)
+    }
+
     /// The object that the call is about: its first handle.
+    #[inline]
     pub fn subject(&self) -> Id {
-        let value = self.find(|kind| matches!(kind, Kind::Handle(_) | Kind::Handles(..)));
-        value.ids().first().copied().unwrap_or_default()
+        self.at(self.row().at.subject).ids().first().copied().unwrap_or_default()
     }
 
+    #[inline]
     pub fn is_blocking(&self) -> bool {
-        self.find(|kind| kind == Kind::Blocking).int() != 0
+        self.at(self.row().at.blocking).int() != 0
     }
 
+    #[inline]
     pub fn wait_list(&self) -> &[Id] {
-        self.find(|kind| matches!(kind, Kind::WaitList(_))).ids()
+        self.at(self.row().at.wait_list).ids()
+    }
+
+    /// The position of a command's event, if the application asks for one.
+    #[inline]
+    pub fn wanted_event(&self) -> Option<usize> {
+        self.row().at.event.filter(|&at| !self.at(Some(at)).is_null()).map(usize::from)
+    }
+
+    /// The kernel of a launch, whether that is enqueued or staged.
+    #[inline]
+    pub fn launched(&self) -> Option<Id> {
+        let Row { role, at, .. } = self.row();
+        let launches = at.kernel.is_some() && matches!(role, Role::Command(_) | Role::Stage);
+        launches.then(|| self.at(at.kernel).id())
+    }
+
+    /// The callback that the application gives, and its position.
+    #[inline]
+    pub fn callback(&self) -> Option<(usize, &Callback)> {
+        let at = self.row().at.callback;
+        at.map(usize::from).zip(self.at(at).callback())
     }
 
     /// The `param_name` of a query.
+    #[inline]
     pub fn query(&self) -> Option<u32> {
-        self.position(|kind| kind == Kind::Query).map(|position| self.values[position].int() as u32)
+        self.row().at.query.map(|at| self.at(Some(at)).int() as u32)
     }
 
     /// The form of what comes back through the parameter at `position`.
@@ -99,7 +129,7 @@ impl Call {
 }
 
 /// A `clSetKernelArg`, in less room than a [`Call`] takes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Argument {
     pub kernel: Id,
     pub index: u32,
@@ -155,11 +185,13 @@ impl Reply {
     }
 
     /// The event of a command, or null.
+    #[inline]
     pub fn event(&self, call: &Call) -> Id {
         self.output(call, |kind| kind == Kind::OutEvent).map_or(Id::NULL, Value::id)
     }
 
     /// Whether the call did its work. Some drivers return NULL with a success code.
+    #[inline]
     pub fn succeeded(&self, call: &Call) -> bool {
         let has_result = matches!(call.row().returns, Returns::Object(_) | Returns::Pointer);
         self.status == cl::CL_SUCCESS && !(has_result && self.result.is_null())

@@ -17,6 +17,16 @@ pub trait Driver: Send + Sync {
         self.call(&argument.to_call()).status
     }
 
+    /// The platforms or devices that an entry point lists, after its `leading` arguments.
+    fn list(&self, entry: Entry, leading: &[Value]) -> Vec<Id> {
+        const MOST: u64 = 256;
+        let room = [Value::Int(MOST), Value::Present, Value::Present];
+        let call = Call::new(entry, leading.iter().cloned().chain(room));
+        let reply = self.call(&call);
+        let found = reply.output(&call, |kind| matches!(kind, Kind::OutHandles(..)));
+        found.map_or(Vec::new(), |found| found.ids().to_vec())
+    }
+
     /// The whole answer to a query about one object, by the size-then-value protocol.
     fn info(&self, entry: Entry, object: Id, name: u32) -> Option<Value> {
         let size = Call::ask(entry, object, name, 0);

@@ -12,6 +12,7 @@ use crate::Group::{
 };
 use crate::Notify::{self, Built, ContextError, Destroyed, SvmFree};
 use crate::PropertyList::{Narrow, Partition, PartitionExt, Wide};
+use crate::positions::Positions;
 use crate::view::{self, View};
 use crate::{Class, Kind, Value, cl};
 
@@ -27,6 +28,7 @@ pub struct Row {
     pub returns: Returns,
     /// The core call that this one is an extension's form of, with the same parameter names.
     pub like: Option<Entry>,
+    pub(crate) at: Positions,
     shares_with_gl: bool,
 }
 
@@ -101,7 +103,13 @@ impl Row {
         matches!(self.role, Role::Ask | Role::Retain | Role::Release | Role::Set)
     }
 
+    /// Whether the call names memory of the application's, or waits until it is filled.
+    pub fn has_host_memory(&self) -> bool {
+        self.at.host_memory.is_some()
+    }
+
     /// What the call involves that lies outside OpenCL, so that no capture can hold it.
+    #[inline]
     pub fn outside(&self) -> Option<&'static str> {
         if self.shares_with_gl {
             Some("OpenGL or EGL sharing")
@@ -137,20 +145,24 @@ macro_rules! define {
             pub const ALL: &'static [Entry] = &[$(Entry::$name),*];
         }
 
-        static ROWS: &[Row] = &[$(Row {
-            name: stringify!($name),
-            origin: Origin::$origin $(($($version)*))?,
-            role: Role::$role $((cl::$command))?,
-            returns: Returns::$returns $(($class))?,
-            like: [$(Some(Entry::$like),)? None][0],
-            shares_with_gl: names_gl(stringify!($name).as_bytes()),
+        static ROWS: &[Row] = &[$({
             // Lets a kind name the parameter that gives its length.
             #[allow(dead_code, non_camel_case_types, non_upper_case_globals)]
-            params: {
+            const PARAMS: &[Param] = {
                 enum Position { $($param),* }
                 $(const $param: u8 = Position::$param as u8;)*
                 &[$(Param { name: stringify!($param), kind: Kind::$kind $(($($operand),*))? }),*]
-            },
+            };
+            Row {
+                name: stringify!($name),
+                origin: Origin::$origin $(($($version)*))?,
+                role: Role::$role $((cl::$command))?,
+                params: PARAMS,
+                returns: Returns::$returns $(($class))?,
+                like: [$(Some(Entry::$like),)? None][0],
+                at: Positions::of(PARAMS),
+                shares_with_gl: names_gl(stringify!($name).as_bytes()),
+            }
         }),*];
 
         /// The arguments of a call, by name and typed.
@@ -175,6 +187,7 @@ macro_rules! define {
 crate::each_entry!(define);
 
 impl Entry {
+    #[inline]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
@@ -197,6 +210,7 @@ impl From<Entry> for u16 {
 impl TryFrom<u16> for Entry {
     type Error = &'static str;
 
+    #[inline]
     fn try_from(number: u16) -> Result<Entry, Self::Error> {
         Entry::ALL.get(number as usize).copied().ok_or("not an entry point")
     }

@@ -107,18 +107,21 @@ impl Id {
     }
 
     /// `None` for the null handle.
+    #[inline]
     pub fn class(self) -> Option<Class> {
         let index = (self.0 & ((1 << CLASS_BITS) - 1)).checked_sub(1)?;
         Class::ALL.get(index as usize).copied()
     }
 
     /// Whether this handle may stand where the API asks for `class`.
+    #[inline]
     pub fn is(self, class: Class) -> bool {
         self.class() == Some(class)
             || (class == Class::Device && self.class() == Some(Class::SubDevice))
     }
 
     /// Whether this names a platform or a root device: objects that no call creates.
+    #[inline]
     pub fn is_fixed(self) -> bool {
         matches!(self.class(), Some(Class::Platform | Class::Device))
     }
@@ -155,6 +158,7 @@ impl From<Id> for u32 {
 impl TryFrom<u32> for Id {
     type Error = &'static str;
 
+    #[inline]
     fn try_from(raw: u32) -> Result<Id, Self::Error> {
         let id = Id(raw);
         if id.is_null() || id.class().is_some() { Ok(id) } else { Err("not a handle") }

@@ -8,6 +8,7 @@ mod entry;
 mod id;
 pub mod info;
 mod kind;
+mod positions;
 mod symbols;
 mod table;
 mod value;

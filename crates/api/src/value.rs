@@ -62,6 +62,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn id(&self) -> Id {
         match self {
             Value::Id(id) => *id,
@@ -69,6 +70,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn ints(&self) -> &[u64] {
         match self {
             Value::Ints(ints) => ints,
@@ -77,6 +79,7 @@ impl Value {
     }
 
     /// The handles in this value: one, a list or none.
+    #[inline]
     pub fn ids(&self) -> &[Id] {
         match self {
             Value::Id(id) => std::slice::from_ref(id),
@@ -85,6 +88,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         match self {
             Value::Bytes(bytes) => bytes,
@@ -113,10 +117,19 @@ impl Value {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bytes(SmallVec<[u8; 32]>);
 
+/// A `SmallVec` clones byte by byte.
+impl Clone for Bytes {
+    #[inline]
+    fn clone(&self) -> Bytes {
+        Bytes::from(&self[..])
+    }
+}
+
 impl From<&[u8]> for Bytes {
+    #[inline]
     fn from(bytes: &[u8]) -> Bytes {
         Bytes(SmallVec::from_slice(bytes))
     }
@@ -125,6 +138,7 @@ impl From<&[u8]> for Bytes {
 impl Deref for Bytes {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         &self.0
     }

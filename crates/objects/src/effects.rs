@@ -84,6 +84,9 @@ impl Effects {
 impl Memories {
     /// The effects of a command. A map has its output only once `reply` says where that is.
     pub fn effects(&self, call: &Call, reply: Option<&Reply>) -> Result<Effects, Unknowable> {
+        if call.launched().is_some() {
+            return Ok(Effects::default());
+        }
         self.try_effects(call, reply).ok_or(Unknowable)
     }
 

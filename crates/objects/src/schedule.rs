@@ -3,7 +3,7 @@
 //! Only a user event can hold a command back for good, so each waiting command carries the user
 //! events that it depends on, directly or through other commands.
 
-use cltape_api::{Args, Call, Id, Kind, cl};
+use cltape_api::{Args, Call, Id, cl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -39,8 +39,7 @@ impl Place {
         let command = call.row().role.command();
         let is_barrier = command == Some(cl::CL_COMMAND_BARRIER);
         let is_marker = command == Some(cl::CL_COMMAND_MARKER);
-        let lists_nothing = call.find(|kind| matches!(kind, Kind::WaitList(_))).ids().is_empty();
-        let follows_all = in_order || ((is_barrier || is_marker) && lists_nothing);
+        let follows_all = in_order || ((is_barrier || is_marker) && call.wait_list().is_empty());
         Place { queue, follows_all, precedes_all: in_order || is_barrier }
     }
 }
