@@ -34,6 +34,7 @@ pub(crate) fn property_width(list: PropertyList) -> usize {
 
 /// Whether a range can be read, given that its first byte can. An application that tests error
 /// paths may name more than it owns, and the driver would refuse the call without reading.
+#[inline]
 pub(crate) fn continues(address: u64, length: u64) -> bool {
     let Some(last) = address.checked_add(length.saturating_sub(1)) else { return false };
     address / PAGE == last / PAGE || (is_mapped(address, length) && is_readable(last))
@@ -103,8 +104,13 @@ pub(crate) unsafe fn int(address: u64, width: usize) -> u64 {
 /// # Safety
 /// `count` integers of `width` bytes are readable at `address`.
 pub(crate) unsafe fn ints(address: u64, count: u64, width: usize) -> Ints {
-    // SAFETY: the caller's promise.
-    (0..count).map(|index| unsafe { int(address + index * width as u64, width) }).collect()
+    // `collect` takes twice as long over the one to three that are usual.
+    let mut ints = Ints::new();
+    for index in 0..count {
+        // SAFETY: the caller's promise.
+        ints.push(unsafe { int(address + index * width as u64, width) });
+    }
+    ints
 }
 
 /// Writes integers of 4 or 8 bytes one after another.

@@ -38,6 +38,7 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
 ///
 /// # Safety
 /// `words` are the C arguments of that call.
+#[inline]
 pub(super) unsafe fn kernel_argument([kernel, index, size, at]: [u64; 4]) -> Argument {
     let value = if at == 0 || size > LARGEST_ARGUMENT || !raw::continues(at, size) {
         Value::pointer(at)

@@ -19,6 +19,10 @@ use crate::vendor::foreign;
 /// Handles are made usable this many bytes at a time: a multiple of any page size.
 const STEP: usize = 64 << 10;
 
+/// Beyond so many bytes of a class, the same pages are mapped again and again, since all hold the
+/// same. So the handles of a long run take no more memory than those of a short one.
+const SHARED: usize = 1 << 20;
+
 struct Arena {
     start: usize,
     /// Each class has `1 << shift` bytes.
@@ -58,6 +62,7 @@ pub(super) fn pointer(id: Id) -> u64 {
 }
 
 /// The id of a pointer, if it is one of our handles.
+#[inline]
 pub(super) fn own(pointer: u64) -> Option<Id> {
     let arena = &*ARENA;
     let offset = (pointer as usize).checked_sub(arena.start)?;
@@ -67,6 +72,7 @@ pub(super) fn own(pointer: u64) -> Option<Id> {
 }
 
 /// The id of whatever the application passed as a handle.
+#[inline]
 pub(super) fn id(pointer: u64) -> Id {
     if pointer == 0 { Id::NULL } else { own(pointer).unwrap_or_else(|| foreign::id(pointer)) }
 }
@@ -75,19 +81,67 @@ impl Arena {
     #[cold]
     fn fill(&self, class: usize, offset: usize) {
         let _filling = self.filling.lock();
-        let (from, to) = (self.filled[class].load(Acquire), (offset + 1).next_multiple_of(STEP));
-        if to <= from {
-            return;
+        assert!(offset < 1 << self.shift, "more {} objects than handles", Class::ALL[class].name());
+        let start = self.start + (class << self.shift);
+        while let from = self.filled[class].load(Acquire)
+            && from <= offset
+        {
+            let length = if from < SHARED { STEP } else { SHARED };
+            // SAFETY: the range is inside the reservation, and no handle in it has been given out.
+            // From the second on, each step of `SHARED` bytes is a shared mapping.
+            unsafe {
+                if from <= SHARED || !repeat(start + from) {
+                    write_anew(start + from, length);
+                }
+            }
+            self.filled[class].store(from + length, Release);
         }
-        assert!(to <= 1 << self.shift, "more {} objects than handles", Class::ALL[class].name());
-        let start = self.start + (class << self.shift) + from;
-        let table = std::iter::repeat_n(DISPATCH.as_ptr() as u64, (to - from) / WORD);
-        // SAFETY: the range is inside the reservation, and no handle in it has been given out.
-        unsafe {
-            let access = libc::PROT_READ | libc::PROT_WRITE;
-            assert_eq!(libc::mprotect(start as *mut _, to - from, access), 0, "out of memory");
-            raw::write_ints(start as u64, WORD, table);
+    }
+}
+
+/// # Safety
+/// Nothing uses the range.
+unsafe fn write_anew(start: usize, length: usize) {
+    let sharing = if length == SHARED { libc::MAP_SHARED } else { libc::MAP_PRIVATE };
+    let (access, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, sharing | libc::MAP_ANONYMOUS | libc::MAP_FIXED);
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mapped = libc::mmap(start as *mut _, length, access, flags, -1, 0);
+        assert_ne!(mapped, libc::MAP_FAILED, "out of memory");
+        let table = std::iter::repeat_n(DISPATCH.as_ptr() as u64, length / WORD);
+        raw::write_ints(start as u64, WORD, table);
+    }
+}
+
+/// Maps the [`SHARED`] bytes before `start` there too. valgrind and qemu-user refuse to.
+///
+/// # Safety
+/// Those are a shared mapping, and nothing uses as many from `start` on.
+unsafe fn repeat(start: usize) -> bool {
+    const MAY_MOVE_TO_FIXED: i32 = 3;
+    let before = (start - SHARED) as *mut _;
+    // SAFETY: the caller's promise. Shared pages keep what they hold when they leave a mapping,
+    // where they would count as the process's memory once more.
+    unsafe {
+        libc::madvise(before, SHARED, libc::MADV_DONTNEED);
+        libc::mremap(before, 0, SHARED, MAY_MOVE_TO_FIXED, start) != libc::MAP_FAILED
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::{Class, Id};
+
+    use super::{DISPATCH, WORD, own, pointer, raw};
+
+    #[test]
+    fn every_handle_of_a_long_run_leads_to_the_dispatch_table() {
+        let ids = || (1..1_000_000).step_by(997).map(|number| Id::new(Class::Event, number));
+        for id in ids().chain(ids()) {
+            assert_eq!(own(pointer(id)), Some(id));
+            // SAFETY: a loader does the same.
+            assert_eq!(unsafe { raw::int(pointer(id), WORD) }, DISPATCH.as_ptr() as u64);
         }
-        self.filled[class].store(to, Release);
     }
 }

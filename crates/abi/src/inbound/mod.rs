@@ -42,13 +42,32 @@ fn stack() -> &'static Stack {
 
 /// # Safety
 /// `words` are the C arguments of a call to `entry`.
+#[inline(always)]
 unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
-    let serve = || {
-        if let (Entry::clSetKernelArg, Ok(words)) = (entry, words.try_into()) {
-            // SAFETY: the caller's promise.
-            return stack().driver.set_argument(&unsafe { arguments::kernel_argument(words) })
-                as u64;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (entry, words.try_into()) {
+            (Entry::clSetKernelArg, Ok(words)) => set_argument(words),
+            _ => serve(entry, words),
         }
+    }
+}
+
+/// # Safety
+/// `words` are the C arguments of a `clSetKernelArg`.
+unsafe fn set_argument(words: [u64; 4]) -> u64 {
+    // SAFETY: the caller's promise.
+    let set = || stack().driver.set_argument(&unsafe { arguments::kernel_argument(words) }) as u64;
+    // SAFETY: the caller's promise.
+    catch_unwind(AssertUnwindSafe(set))
+        .unwrap_or_else(|_| unsafe { fail(Entry::clSetKernelArg, &words) })
+}
+
+/// # Safety
+/// `words` are the C arguments of a call to `entry`.
+#[inline(never)]
+unsafe fn serve(entry: Entry, words: &[u64]) -> u64 {
+    let serve = || {
         let mut call = Call { entry, values: Default::default() };
         // SAFETY: the caller's promise.
         unsafe { arguments::read(&mut call, words) };
@@ -61,17 +80,22 @@ unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
         // SAFETY: the caller's promise.
         unsafe { results::write(&call, &reply, words) }
     };
-    catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| {
-        if let Some(stack) = STACK.get() {
-            (stack.failed)(&format!(
-                "a bug in cltape made {} fail; please report it",
-                entry.name()
-            ));
-        }
-        let failure = Reply::status(cl::CL_OUT_OF_HOST_MEMORY);
-        // SAFETY: the caller's promise.
-        unsafe { results::write(&Call::new(entry, []), &failure, words) }
-    })
+    // SAFETY: the caller's promise.
+    catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| unsafe { fail(entry, words) })
+}
+
+/// Answers a call in which cltape has panicked.
+///
+/// # Safety
+/// `words` are the C arguments of a call to `entry`.
+#[cold]
+unsafe fn fail(entry: Entry, words: &[u64]) -> u64 {
+    if let Some(stack) = STACK.get() {
+        (stack.failed)(&format!("a bug in cltape made {} fail; please report it", entry.name()));
+    }
+    let failure = Reply::status(cl::CL_OUT_OF_HOST_MEMORY);
+    // SAFETY: the caller's promise.
+    unsafe { results::write(&Call::new(entry, []), &failure, words) }
 }
 
 /// Loaders read a null platform as their first one. As a drop-in there is no loader to do that.
