@@ -24,9 +24,9 @@ mod sampler;
 mod settings;
 mod state;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Once};
 
-use cltape_api::{Call, Driver, Host, Reply};
+use cltape_api::{Argument, Call, Driver, Entry, Host, Reply, cl};
 use cltape_objects::Notifier;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
@@ -47,6 +47,7 @@ struct Shared {
     verbose: bool,
     report: Box<dyn Fn(Message) + Send + Sync>,
     said: Mutex<FxHashSet<String>>,
+    said_dry: Once,
     state: Mutex<State>,
     /// Signalled when a command or a user event ends.
     changed: Condvar,
@@ -64,10 +65,16 @@ impl Mock {
             verbose,
             report,
             said: Mutex::default(),
+            said_dry: Once::new(),
             state: Mutex::new(State::new(seed)),
             changed: Condvar::new(),
             notifier: Notifier::default(),
         }))
+    }
+
+    /// Whether no kernel will run. This starts the backing driver, to see if it can run any.
+    pub fn is_dry(&self) -> bool {
+        self.0.backing().is_none()
     }
 
     /// A line for each object that the application has not released.
@@ -83,6 +90,19 @@ impl Driver for Mock {
 
     fn aside(&self, call: &Call) -> Reply {
         Request { is_aside: true, ..Request::new(&self.0, call) }.serve()
+    }
+
+    fn set_argument(&self, argument: &Argument) -> i32 {
+        static BLANK: LazyLock<Call> = LazyLock::new(|| Call::new(Entry::clSetKernelArg, []));
+        let Argument { kernel, index, size, ref value } = *argument;
+        let mut request = Request::about(&self.0, &BLANK, kernel);
+        if request.set_argument(kernel, index.into(), size, value).is_ok() {
+            request.settle();
+            return cl::CL_SUCCESS;
+        }
+        // A rejection has changed nothing.
+        drop(request);
+        self.call(&argument.to_call()).status
     }
 }
 

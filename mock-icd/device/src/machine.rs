@@ -28,11 +28,16 @@ pub(crate) struct Device {
     pub(crate) allocated: Arc<AtomicU64>,
     name: String,
     profile: cltape_profile::Device,
+    /// The answers to the core queries, as numbers. A launch is checked against a dozen.
+    ints: Vec<u64>,
 }
 
 impl Machine {
     pub(crate) fn new(profile: Profile) -> Machine {
-        let device = |id, platform_version, described| Device {
+        let device = |id, platform_version, described: cltape_profile::Device| Device {
+            ints: (cl::CL_DEVICE_TYPE..=cl::CL_KERNEL_WORK_GROUP_SIZE)
+                .map(|query| described.info.int(query))
+                .collect(),
             id,
             platform_version,
             allocated: Arc::default(),
@@ -63,8 +68,10 @@ impl Machine {
 }
 
 impl Device {
+    #[inline]
     pub(crate) fn int(&self, query: u32) -> u64 {
-        self.info.int(query)
+        let known = self.ints.get(query.wrapping_sub(cl::CL_DEVICE_TYPE) as usize);
+        known.copied().unwrap_or_else(|| self.info.int(query))
     }
 
     pub(crate) fn has(&self, extension: &str) -> bool {

@@ -66,6 +66,11 @@ pub(crate) struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub(crate) fn new(mock: &'a Arc<Shared>, call: &'a Call) -> Request<'a> {
+        Request::about(mock, call, call.subject())
+    }
+
+    #[inline]
+    pub(crate) fn about(mock: &'a Arc<Shared>, call: &'a Call, subject: Id) -> Request<'a> {
         let (state, device) = (mock.state.lock(), mock.machine.first_device());
         let mut request = Request {
             mock,
@@ -76,7 +81,7 @@ impl<'a> Request<'a> {
             waived: Cell::default(),
             is_aside: false,
         };
-        request.device = request.root(call.subject()).unwrap_or(device);
+        request.device = request.root(subject).unwrap_or(device);
         request
     }
 
@@ -139,6 +144,7 @@ impl<'a> Request<'a> {
     }
 
     /// The root device that a live handle leads to.
+    #[inline]
     pub(crate) fn root(&self, id: Id) -> Option<&'a Device> {
         let machine = &self.mock.machine;
         match id.class()? {

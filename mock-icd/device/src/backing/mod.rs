@@ -5,14 +5,13 @@ mod loan;
 
 use std::sync::{Arc, OnceLock};
 
-use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Value, cl, status_name};
+use cltape_api::{Call, Class, Driver, Entry, Id, Reply, Value, cl, status_name};
 use cltape_profile::{Info, Origin};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 /// pocl runs anywhere and works on host memory in place.
 const PREFERRED_PLATFORM: &str = "Portable Computing Language";
-const MOST_LISTED: u64 = 64;
 
 /// What is asked of the backing device.
 const QUERIES: [u32; 11] = [
@@ -70,14 +69,6 @@ fn call(
         return Ok(reply);
     }
     Err(format!("{} gave {}", entry.name(), status_name(reply.status)))
-}
-
-fn list(driver: &dyn Driver, entry: Entry, leading: &[Value]) -> Vec<Id> {
-    let call = Call::new(entry, [leading, &[Value::Int(MOST_LISTED), Value::Present]].concat());
-    let reply = driver.call(&call);
-    reply
-        .output(&call, |kind| matches!(kind, Kind::OutHandles(..)))
-        .map_or(Vec::new(), |ids| ids.ids().into())
 }
 
 fn sizes_or_null(sizes: &[u64]) -> Value {
@@ -149,7 +140,7 @@ impl Drop for Owned {
 
 impl Backing {
     fn open(driver: &Arc<dyn Driver>) -> Result<Backing, String> {
-        let mut platforms = list(&**driver, Entry::clGetPlatformIDs, &[]);
+        let mut platforms = driver.list(Entry::clGetPlatformIDs, &[]);
         platforms.sort_by_cached_key(|&id| {
             driver
                 .info(Entry::clGetPlatformInfo, id, cl::CL_PLATFORM_NAME)
@@ -158,7 +149,7 @@ impl Backing {
         let all = Value::Int(cl::CL_DEVICE_TYPE_ALL);
         let devices = platforms
             .into_iter()
-            .flat_map(|id| list(&**driver, Entry::clGetDeviceIDs, &[Value::Id(id), all.clone()]));
+            .flat_map(|id| driver.list(Entry::clGetDeviceIDs, &[Value::Id(id), all.clone()]));
         let mut described = devices.map(|device| {
             let mut info = Info::default();
             for query in QUERIES {

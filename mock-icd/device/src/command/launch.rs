@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Bytes, Id, cl};
+use cltape_api::{Bytes, Id, Ints, cl};
 use cltape_objects::{Image, Rows};
 use cltape_profile::Check;
 use cltape_source::{Access, Argument, ParamKind};
@@ -53,10 +53,10 @@ impl Request<'_> {
         let code = self.code_for(kernel, self.device)?;
         self.check_dimensions(dimensions)?;
         let mut plan = Plan::default();
-        let arguments = code.signature.arguments.iter().zip(&kernel.arguments);
-        let arguments =
-            arguments.map(|(declared, given)| self.bind(code, declared, given, &mut plan));
-        let arguments = arguments.collect::<Result<_>>()?;
+        let mut arguments = Vec::with_capacity(kernel.arguments.len());
+        for (declared, given) in code.signature.arguments.iter().zip(&kernel.arguments) {
+            arguments.push(self.bind(code, declared, given, &mut plan)?);
+        }
         plan.stores.extend(kernel.indirect.iter().filter_map(|&at| self.svm_at(at, 0).cloned()));
         if global.is_empty() || global.contains(&0) {
             let is_allowed = self.has_dropped(Check::GlobalSizeEmpty, (2, 1));
@@ -67,8 +67,8 @@ impl Request<'_> {
         let local = self.work_group(code, global, local)?;
         let local_bytes = kernel.local_bytes(code);
         self.check_resources(code, local_bytes)?;
-        let (range, is_valid) =
-            (Range { offset: offset.into(), global: global.into(), local }, !self.waived.get());
+        let (offset, global) = (Ints::from_slice(offset), Ints::from_slice(global));
+        let (range, is_valid) = (Range { offset, global, local }, !self.waived.get());
         let launch = Launch { code: code.clone(), arguments, range, local_bytes, is_valid };
         plan.steps.push(Step::Launch(Arc::new(launch)));
         Ok(plan)
@@ -166,6 +166,12 @@ impl Request<'_> {
             "arguments of {size} B exceed {device}'s {most} B"
         );
 
+        let is_counted = |of: &Argument| {
+            matches!(of.kind, ParamKind::Constant | ParamKind::Image | ParamKind::Sampler)
+        };
+        if !arguments.iter().any(is_counted) {
+            return Ok(());
+        }
         let count = |kind, access| {
             arguments.iter().filter(|of| (of.kind, of.access) == (kind, access)).count() as u64
         };

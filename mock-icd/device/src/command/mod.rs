@@ -73,6 +73,15 @@ impl Plan {
 impl Request<'_> {
     /// The queue that a command is for.
     pub(crate) fn queue_id(&self) -> Id {
+        if self
+            .call
+            .row()
+            .params
+            .first()
+            .is_some_and(|first| matches!(first.kind, Kind::Handle(Class::Queue)))
+        {
+            return self.call.subject();
+        }
         let named = |class| {
             self.call
                 .find(|kind| matches!(kind, Kind::Handle(of) | Kind::Handles(of, _) if of == class))
@@ -116,7 +125,7 @@ impl Request<'_> {
         let (state, device) = (&mut *self.state, self.device.id);
         plan.objects.push(queue);
         let mut event = Id::NULL;
-        if !self.call.find(|kind| kind == Kind::OutEvent).is_null() {
+        if self.call.wanted_event().is_some() {
             let kind = self.call.row().role.command().unwrap_or_default();
             // OpenCL 2.0 made a task a launch like any other.
             let is_launch = kind == cl::CL_COMMAND_TASK && self.device.platform_version >= (2, 0);
@@ -140,7 +149,7 @@ impl Request<'_> {
             Schedule::Late => {}
             Schedule::Seeded => state.timeline.want_some(),
         }
-        self.put("event", Value::handle(event));
+        self.call.wanted_event().inspect(|&at| self.reply.set(at, Value::handle(event)));
         Ok(ticket)
     }
 

@@ -137,7 +137,7 @@ impl Request<'_> {
             shown(),
             sizes(global)
         );
-        Ok(local.into())
+        Ok(Ints::from_slice(local))
     }
 
     /// The backing driver would choose by its own limits.

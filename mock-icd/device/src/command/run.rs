@@ -112,9 +112,8 @@ impl Shared {
 
     fn launch(&self, launch: &Launch) -> bool {
         let Some(built) = &launch.code.built else {
-            self.warn(
-                "this run is dry: kernels are checked and not run, so they write nothing".into(),
-            );
+            let dry = "this run is dry: kernels are checked and not run, so they write nothing";
+            self.said_dry.call_once(|| self.warn(dry.into()));
             return true;
         };
         let Err(cause) = built.launch(launch, self.host) else { return true };

@@ -30,6 +30,7 @@ fn named(argument: &Argument) -> String {
 }
 
 impl Request<'_> {
+    #[inline]
     pub(super) fn declared(&self, id: Id, index: u64) -> Result<&Argument> {
         let code = self.get::<Kernel>(id)?.code();
         let arguments = &code.signature.arguments;
@@ -67,10 +68,13 @@ impl Request<'_> {
             }
             _ => self.object(declared, size, value)?,
         };
-        self.get_mut::<Kernel>(id)?.arguments[index as usize] = given;
+        if let Some(kernel) = self.state.find_mut::<Kernel>(id) {
+            kernel.arguments[index as usize] = given;
+        }
         Ok(())
     }
 
+    #[inline]
     fn value(&self, declared: &Argument, size: u64, value: &Value) -> Result<Given> {
         require!(!value.is_null(), ArgNull, "the value of {} is NULL", named(declared));
         let wanted = declared.size.unwrap_or(size.max(1));
@@ -81,6 +85,7 @@ impl Request<'_> {
             check!(self, size == wanted, ArgSize, "{}", reason());
         }
         match value {
+            Value::Bytes(bytes) if bytes.len() as u64 == wanted => Ok(Given::Bytes(bytes.clone())),
             Value::Bytes(bytes) if wanted <= LARGEST_VALUE => {
                 let mut bytes = bytes.to_vec();
                 bytes.resize(wanted as usize, 0);

@@ -14,7 +14,7 @@ mod triggers;
 
 use std::sync::Arc;
 
-use cltape_api::{Aside, Call, Driver, Entry, Host, Reply};
+use cltape_api::{Argument, Aside, Call, Driver, Entry, Host, Reply};
 use cltape_format::session::Report;
 use parking_lot::{Condvar, Mutex};
 
@@ -93,6 +93,15 @@ impl Driver for Faults {
 
     fn aside(&self, call: &Call) -> Reply {
         self.0.apply(&[], call, &self.0.own())
+    }
+
+    fn set_argument(&self, argument: &Argument) -> i32 {
+        let Inner { driver, by_entry, corruption, .. } = &*self.0;
+        if by_entry[Entry::clSetKernelArg as usize].is_empty() && corruption.is_none() {
+            driver.set_argument(argument)
+        } else {
+            self.call(&argument.to_call()).status
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use cltape_abi::vendor::{VENDORS, library_in};
+use cltape_abi::vendor::{VENDORS, is_icd_file, library_in};
 
 use super::Diagnosis;
 
@@ -61,10 +61,6 @@ pub(super) fn registered(diagnosis: &mut Diagnosis) -> Vec<(String, OsString)> {
         drivers.extend(files.iter().filter_map(|file| read(diagnosis, file)));
     }
     drivers
-}
-
-fn is_icd_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "icd")
 }
 
 fn read(diagnosis: &mut Diagnosis, file: &Path) -> Option<(String, OsString)> {
