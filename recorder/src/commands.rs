@@ -55,12 +55,6 @@ impl Tracked {
     }
 }
 
-fn has_host_memory(call: &Call) -> bool {
-    let is_host =
-        |kind| matches!(kind, Kind::HostPtr | Kind::SvmPtr | Kind::Addresses(_) | Kind::Blocking);
-    call.position(is_host).is_some()
-}
-
 fn queue_of(call: &Call, state: &State) -> Id {
     match (call.subject(), call.args()) {
         (_, Args::clEnqueueCommandBufferKHR { queues: [], command_buffer, .. }) => {
@@ -74,6 +68,18 @@ fn queue_of(call: &Call, state: &State) -> Id {
 }
 
 impl Inner {
+    /// Whether a command may take or give bytes, or be held back.
+    fn needs_plan(&self, call: &Call) -> bool {
+        call.row().has_host_memory()
+            || self.transfers.has_shared_memory()
+            || self.transfers.has_user_events.load(Acquire)
+    }
+
+    /// Whether the call is a launch with nothing to record beyond its arguments and its reply.
+    pub(crate) fn is_plain_launch(&self, call: &Call) -> bool {
+        call.launched().is_some() && !self.needs_plan(call)
+    }
+
     pub(crate) fn plan(
         self: &Arc<Self>,
         call: &Call,
@@ -81,10 +87,7 @@ impl Inner {
         changed: &mut Option<Call>,
     ) -> Option<Plan> {
         let transfers = &self.transfers;
-        if !(has_host_memory(call)
-            || transfers.has_shared_memory()
-            || transfers.has_user_events.load(Acquire))
-        {
+        if !self.needs_plan(call) {
             return None;
         }
         let mut state = transfers.state.lock();
@@ -196,7 +199,7 @@ impl Inner {
             self.aside(&Call::new(Entry::clReleaseEvent, [Value::Id(latch)]));
         }
         let (accepted, event) = (reply.succeeded(call), reply.event(call));
-        let is_ours = call.find(|kind| kind == Kind::OutEvent).is_null();
+        let is_ours = call.wanted_event().is_none();
         if is_ours {
             reply
                 .outputs

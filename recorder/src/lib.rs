@@ -34,31 +34,23 @@ struct Inner {
     with_data: bool,
 }
 
+pub struct Settings {
+    /// Where the raw files go.
+    pub folder: PathBuf,
+    pub process: Process,
+    pub limits: Limits,
+    /// Without data, the recorder adds no event and asks after none.
+    pub with_data: bool,
+    /// Told once if recording fails. Calls then go on to the driver unrecorded.
+    pub failed: fn(&str),
+}
+
 impl Recorder {
-    /// Records calls to `driver` in raw files under `folder`. If recording fails, `failed` is told
-    /// once, and calls go on to the driver unrecorded.
-    pub fn new(
-        driver: Box<dyn Driver>,
-        host: &'static dyn Host,
-        folder: PathBuf,
-        process: impl Into<Process>,
-        failed: fn(&str),
-    ) -> Recorder {
-        let log = Log::new(folder, process.into(), failed);
+    pub fn new(driver: Box<dyn Driver>, host: &'static dyn Host, settings: Settings) -> Recorder {
+        let Settings { folder, process, limits, with_data, failed } = settings;
+        let log = Log::new(folder, process, limits, failed);
         let (transfers, programs) = (Transfers::default(), Programs::default());
-        Recorder(Arc::new(Inner { driver, host, log, transfers, programs, with_data: true }))
-    }
-
-    /// Records only the calls, and so adds no event and asks after none. Use it before any call.
-    pub fn without_data(mut self) -> Recorder {
-        Arc::get_mut(&mut self.0).expect("no call has been made").with_data = false;
-        self
-    }
-
-    /// Use it before any call.
-    pub fn limited(mut self, limits: Limits) -> Recorder {
-        Arc::get_mut(&mut self.0).expect("no call has been made").log.limits = limits;
-        self
+        Recorder(Arc::new(Inner { driver, host, log, transfers, programs, with_data }))
     }
 
     /// The process is about to die of a signal. This is safe in a signal handler.
@@ -84,7 +76,9 @@ impl Driver for Recorder {
             inner.open_all_latches();
             return inner.driver.call(call);
         };
-        let reply = if inner.with_data {
+        let reply = if inner.is_plain_launch(call) {
+            inner.forward(call)
+        } else if inner.with_data {
             inner.watch(call, mark)
         } else {
             let reply = inner.forward(call);
@@ -101,10 +95,9 @@ impl Driver for Recorder {
 
     fn set_argument(&self, argument: &Argument) -> i32 {
         let Inner { driver, log, transfers, .. } = &*self.0;
-        if transfers.has_shared_memory() || log.limits.sync {
-            return self.call(&argument.to_call()).status;
-        }
-        log.argument(argument, || thread::entering(true, || driver.set_argument(argument)))
+        let set = || thread::entering(true, || driver.set_argument(argument));
+        let short = if transfers.has_shared_memory() { None } else { log.argument(argument, set) };
+        short.unwrap_or_else(|| self.call(&argument.to_call()).status)
     }
 }
 
@@ -136,8 +129,8 @@ impl Inner {
 
     /// The call with its callback wrapped, if it has one.
     fn with_callback(self: &Arc<Self>, call: &Call) -> Option<Call> {
-        let position = call.values.iter().position(|value| value.callback().is_some())?;
-        let (inner, callback) = (self.clone(), call.values[position].callback()?.clone());
+        let (position, callback) = call.callback()?;
+        let (inner, callback) = (self.clone(), callback.clone());
         let wrapped = Callback::new(move |notice| {
             inner.in_callback(notice, || {
                 inner.log.guard(|| inner.note_callback(notice));

@@ -23,7 +23,7 @@ const GENERATIONS: usize = 32;
 pub(crate) struct Log {
     folder: PathBuf,
     process: Process,
-    pub(crate) limits: Limits,
+    limits: Limits,
     failed: fn(&str),
     began: Instant,
     /// A child must not write through the mapping that it shares with its parent. It starts the
@@ -37,11 +37,11 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(crate) fn new(folder: PathBuf, process: Process, failed: fn(&str)) -> Log {
+    pub(crate) fn new(folder: PathBuf, process: Process, limits: Limits, failed: fn(&str)) -> Log {
         Log {
             folder,
             process,
-            limits: Limits::default(),
+            limits,
             failed,
             began: Instant::now(),
             tapes: [const { OnceLock::new() }; GENERATIONS],
@@ -56,6 +56,7 @@ impl Log {
         self.tapes.get(self.generation.load(Relaxed))?.get()?.as_ref()
     }
 
+    #[inline]
     fn tape(&self) -> Option<&Tape> {
         if self.stopped.load(Relaxed) { None } else { self.started().or_else(|| self.start()) }
     }
@@ -81,12 +82,17 @@ impl Log {
         }
     }
 
+    #[inline]
     fn check<T>(&self, result: io::Result<T>) -> Option<T> {
-        let stop = |error: io::Error| match error.downcast::<LimitReached>() {
+        result.map_err(|error| self.give_up(error)).ok()
+    }
+
+    #[cold]
+    fn give_up(&self, error: io::Error) {
+        match error.downcast::<LimitReached>() {
             Ok(limit) => _ = self.stop(&limit.to_string()),
             Err(error) => self.fail(&format!("cannot write to {}: {error}", self.folder.display())),
-        };
-        result.map_err(stop).ok()
+        }
     }
 
     /// False if recording has stopped already.
@@ -129,13 +135,17 @@ impl Log {
         self.tape().and_then(|tape| self.check(tape.end(call, duration, reply)));
     }
 
-    /// Writes a `clSetKernelArg` before `set` passes it on, and its status after.
-    pub(crate) fn argument(&self, argument: &Argument, set: impl FnOnce() -> i32) -> i32 {
-        let begin =
-            |tape: &Tape| self.check(tape.begin_argument(thread::number(), self.now(), argument));
-        let (mark, status) = (self.tape().and_then(begin), set());
-        self.tape().zip(mark).and_then(|(tape, mark)| self.check(tape.end_argument(mark, status)));
-        status
+    /// Writes a `clSetKernelArg` before `set` passes it on, and its status after. `None`, with `set`
+    /// not run, if it cannot be written in short.
+    #[inline]
+    pub(crate) fn argument(&self, argument: &Argument, set: impl FnOnce() -> i32) -> Option<i32> {
+        let tape = self.tape().filter(|_| !self.limits.sync)?;
+        let begun = self.check(tape.begin_argument(thread::number(), self.now(), argument))??;
+        let status = set();
+        if self.tape().is_some_and(|now| std::ptr::eq(now, tape)) {
+            self.check(tape.end_argument(begun, status));
+        }
+        Some(status)
     }
 
     pub(crate) fn attach(&self, call: Mark, attachment: &Attachment) {

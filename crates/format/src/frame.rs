@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use twox_hash::XxHash3_64;
 
 use crate::pages::Pages;
-use crate::{Blob, Error, VERSION};
+use crate::{Blob, Error};
 
 /// The line ending shows a copy made in text mode.
 pub(crate) const MAGIC: &[u8; 8] = b"CLTAPE\r\n";
@@ -46,7 +46,7 @@ pub(crate) struct Frame<'a> {
 /// The magic and the version.
 pub(crate) const SIGNATURE: u64 = 12;
 
-pub(crate) fn check_signature(file: &Pages, magic: &[u8; 8]) -> Result<(), Error> {
+pub(crate) fn check_signature(file: &Pages, magic: &[u8; 8], newest: u32) -> Result<(), Error> {
     let start = file.at_least(0, 0).unwrap_or_default();
     file.check()?;
     let file = &*start;
@@ -59,8 +59,8 @@ pub(crate) fn check_signature(file: &Pages, magic: &[u8; 8]) -> Result<(), Error
         });
     };
     match rest.first_chunk().copied().map(u32::from_le_bytes) {
-        Some(1..=VERSION) => Ok(()),
-        Some(newer @ 1..) => Err(Error::Newer(newer)),
+        Some(version @ 1..) if version > newest => Err(Error::Newer(version)),
+        Some(1..) => Ok(()),
         _ => Err(Error::Damaged("it has no version".into())),
     }
 }

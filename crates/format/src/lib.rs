@@ -4,13 +4,16 @@
 //! Internal to cltape: this crate has no stable API.
 
 mod blob;
+mod decode;
 mod error;
 mod frame;
 mod mapping;
+mod meter;
 mod pages;
 pub mod raw;
 mod reader;
 mod record;
+mod records;
 pub mod redacted;
 pub mod session;
 mod summary;
@@ -20,8 +23,10 @@ mod writer;
 pub use blob::{Blob, BlobHasher};
 pub use error::Error;
 pub use mapping::SharedFlags;
-pub use reader::{Capture, Records};
+pub use meter::Meter;
+pub use reader::Capture;
 pub use record::{Attachment, Exit, Notified, Process, Purpose, Record, Recorded, Run, Stack};
+pub use records::Records;
 pub use summary::{Counts, Summary};
 pub use writer::Writer;
 

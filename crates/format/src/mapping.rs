@@ -5,6 +5,7 @@
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, compiler_fence};
@@ -21,13 +22,19 @@ pub(crate) fn read_only(file: &File, length: usize) -> io::Result<Mmap> {
 }
 
 /// Maps part of a file for writing. The space is claimed first: a full disk would otherwise be a
-/// SIGBUS on some later store.
-fn writable(path: &Path, offset: u64, length: usize) -> io::Result<MmapRaw> {
+/// SIGBUS on some later store. `prepare` is given the file in between.
+fn writable(
+    path: &Path,
+    offset: u64,
+    length: usize,
+    prepare: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<MmapRaw> {
     let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
     within_size_limit(offset + length as u64)?;
     // SAFETY: the descriptor is open.
     match unsafe { libc::posix_fallocate64(file.as_raw_fd(), offset as i64, length as i64) } {
-        0 => MmapOptions::new().offset(offset).len(length).map_raw(&file),
+        0 => prepare(&file)
+            .and_then(|()| MmapOptions::new().offset(offset).len(length).map_raw(&file)),
         error => Err(io::Error::from_raw_os_error(error)),
     }
 }
@@ -45,7 +52,7 @@ pub struct SharedFlags(MmapRaw);
 
 impl SharedFlags {
     pub fn open(path: &Path, count: usize) -> io::Result<SharedFlags> {
-        writable(path, 0, count.max(1)).map(SharedFlags)
+        writable(path, 0, count.max(1), |_| Ok(())).map(SharedFlags)
     }
 
     pub fn flags(&self) -> &[AtomicU8] {
@@ -90,6 +97,13 @@ struct Window {
     done: AtomicU64,
 }
 
+/// An entry that is in the log. It keeps its window mapped.
+pub(crate) struct Appended<'a> {
+    window: &'a Window,
+    pub(crate) offset: u64,
+    size: u64,
+}
+
 impl Log {
     pub(crate) const LARGEST_ENTRY: usize = WINDOW as usize / 8;
 
@@ -110,8 +124,8 @@ impl Log {
         self.end.load(Relaxed)
     }
 
-    /// Appends an entry, and gives its offset.
-    pub(crate) fn append(&self, entry: &[u8], checksum: u32) -> io::Result<u64> {
+    #[inline]
+    pub(crate) fn append(&self, entry: &[u8], checksum: u32) -> io::Result<Appended<'_>> {
         assert!(!entry.is_empty() && entry.len() <= Log::LARGEST_ENTRY);
         let size = 8 + entry.len().next_multiple_of(4) as u64;
         loop {
@@ -123,7 +137,7 @@ impl Log {
                 self.window(offset / WINDOW + 1)?.finish(size - room);
                 continue;
             }
-            let place = (window.start + (offset % WINDOW) as usize) as *mut u32;
+            let place = window.place(offset);
             // SAFETY: these `size` aligned bytes are this thread's alone, and the window stays
             // mapped until `finish` has been told of them.
             unsafe {
@@ -133,11 +147,11 @@ impl Log {
                 place.add(2).cast::<u8>().copy_from_nonoverlapping(entry.as_ptr(), entry.len());
                 AtomicU32::from_ptr(place.add(1)).store(checksum.to_le(), Release);
             }
-            window.finish(size);
-            return Ok(offset);
+            return Ok(Appended { window, offset, size });
         }
     }
 
+    #[inline]
     fn window(&self, index: u64) -> io::Result<&Window> {
         match self.windows.get(index as usize) {
             Some(window) => Ok(window),
@@ -151,8 +165,15 @@ impl Log {
         while self.windows.count() <= index {
             let offset = self.windows.count() as u64 * WINDOW;
             self.budget.spend(WINDOW)?;
-            let mapping = writable(&self.path, offset, WINDOW as usize)?;
-            let done = AtomicU64::new(if offset == 0 { PREFIX as u64 } else { 0 });
+            let taken = if offset == 0 { PREFIX } else { 0 };
+            // One write brings in the pages several times faster than a fault on each does.
+            let zeros = vec![0; WINDOW as usize - taken];
+            let fill = |file: &File| file.write_all_at(&zeros, offset + taken as u64);
+            let mapping = writable(&self.path, offset, WINDOW as usize, fill)?;
+            // Kernels before 5.14 refuse this, and then map the pages one by one.
+            #[cfg(target_os = "linux")]
+            let _ = mapping.advise(memmap2::Advice::PopulateWrite);
+            let done = AtomicU64::new(taken as u64);
             let start = mapping.as_mut_ptr() as usize;
             self.windows.push(Window { start, mapping: Mutex::new(Some(mapping)), done });
         }
@@ -160,7 +181,32 @@ impl Log {
     }
 }
 
+impl Appended<'_> {
+    /// Where the entry after this one begins.
+    pub(crate) fn end(&self) -> u64 {
+        self.offset + self.size
+    }
+
+    pub(crate) fn set_checksum(&self, checksum: u32) {
+        // SAFETY: this is the entry's second word, and its window is mapped until `self` drops.
+        unsafe { AtomicU32::from_ptr(self.window.place(self.offset).add(1)) }
+            .store(checksum.to_le(), Release);
+    }
+}
+
+impl Drop for Appended<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.window.finish(self.size);
+    }
+}
+
 impl Window {
+    fn place(&self, offset: u64) -> *mut u32 {
+        (self.start + (offset % WINDOW) as usize) as *mut u32
+    }
+
+    #[inline]
     fn finish(&self, bytes: u64) {
         if self.done.fetch_add(bytes, AcqRel) + bytes == WINDOW {
             self.mapping.lock().take();

@@ -6,10 +6,10 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
-use crate::frame::{self, CHUNK, Frame, LARGEST_BLOCK, MAGIC, Tag};
+use crate::frame::{self, CHUNK, Frame, MAGIC, Tag};
 use crate::pages::Pages;
 use crate::redacted::Redacted;
-use crate::{Blob, BlobHasher, Error, Process, Record, Run};
+use crate::{Blob, BlobHasher, Error, Meter, Process, Records, Run, VERSION};
 
 /// An open capture. Opening reads only the frame headers: records and payloads are unpacked, and
 /// checked, as they are used.
@@ -22,6 +22,7 @@ pub struct Capture {
     /// The offset of each payload's first frame.
     blobs: FxHashMap<Blob, u64>,
     torn_at: Option<u64>,
+    meter: Meter,
 }
 
 impl Capture {
@@ -38,7 +39,7 @@ impl Capture {
             _ => {}
         }
         let file = Pages::open(path)?;
-        frame::check_signature(&file, MAGIC)?;
+        frame::check_signature(&file, MAGIC, VERSION)?;
         let mut offset = frame::SIGNATURE;
         let (mut run, mut processes, mut blocks) = (None, Vec::new(), Vec::<Vec<u64>>::new());
         let mut blobs = FxHashMap::default();
@@ -74,7 +75,12 @@ impl Capture {
         };
         file.check()?;
         let run = run.ok_or_else(|| damaged("it ends before its first frame"))?;
-        Ok(Capture { file, run, processes, blocks, blobs, torn_at })
+        Ok(Capture { file, run, processes, blocks, blobs, torn_at, meter: Meter::default() })
+    }
+
+    /// Has `meter` told how far into the file records and payloads are read.
+    pub fn watch(&mut self, meter: Meter) {
+        self.meter = meter;
     }
 
     pub fn run(&self) -> &Run {
@@ -112,8 +118,7 @@ impl Capture {
     }
 
     pub fn records(&self, process: usize) -> Records<'_> {
-        let blocks = self.blocks[process].iter();
-        Records { capture: self, blocks, block: Vec::new(), position: 0, time: 0 }
+        Records::new(&self.file, &self.blocks[process], &self.meter)
     }
 
     /// Gives `sink` a payload, piece by piece. An error means that the pieces were wrong.
@@ -140,6 +145,7 @@ impl Capture {
             if chunk.len() != length {
                 return Err(missing());
             }
+            self.meter.tell(offset, self.size());
             hasher.add(chunk);
             sink(chunk)?;
             left -= length as u64;
@@ -155,103 +161,7 @@ impl Capture {
     }
 }
 
-/// The records of one process, in order.
-pub struct Records<'a> {
-    capture: &'a Capture,
-    blocks: std::slice::Iter<'a, u64>,
-    block: Vec<u8>,
-    position: usize,
-    time: u64,
-}
-
-impl Records<'_> {
-    fn read(&mut self) -> Result<Option<Record>, Error> {
-        while self.position == self.block.len() {
-            let Some(&offset) = self.blocks.next() else { return Ok(None) };
-            let frame =
-                Frame::at(&self.capture.file, offset).ok_or_else(|| damaged("it changed"))?;
-            let packed = &*frame.checked()?;
-            let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
-            let size = size.filter(|&size| size <= LARGEST_BLOCK as u64);
-            let block = size.and_then(|size| zstd::bulk::decompress(packed, size as usize).ok());
-            self.block = block.ok_or_else(|| damaged("a block of records does not unpack"))?;
-            (self.position, self.time) = (0, 0);
-        }
-        let rest = &self.block[self.position..];
-        let parsed = if rest.len() <= MOST_NUMBERS {
-            postcard::take_from_bytes::<Record>(rest).ok()
-        } else {
-            take_large(rest)?
-        };
-        let (mut record, rest) = parsed
-            .filter(|(record, _)| record.is_well_formed())
-            .ok_or_else(|| damaged("a record makes no sense"))?;
-        self.position = self.block.len() - rest.len();
-        if let Some(time) = record.time_mut() {
-            self.time = frame::from_step(*time, self.time);
-            *time = self.time;
-        }
-        Ok(Some(record))
-    }
-}
-
-impl Iterator for Records<'_> {
-    type Item = Result<Record, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let record = self.read();
-        if record.is_err() {
-            (self.blocks, self.position) = ([].iter(), self.block.len());
-        }
-        record.transpose()
-    }
-}
-
-/// A record has at most this many bytes that are not in strings. One such byte can be an element
-/// of a list, and take many times its size in memory.
-const MOST_NUMBERS: usize = 8 << 20;
-
-/// Gives postcard the bytes of one record.
-struct Rationed<'a, 'r> {
-    bytes: &'a [u8],
-    left: &'r mut usize,
-}
-
-impl<'a, 'r: 'a> postcard::de_flavors::Flavor<'a> for Rationed<'a, 'r> {
-    type Remainder = &'a [u8];
-    type Source = &'a [u8];
-
-    fn pop(&mut self) -> postcard::Result<u8> {
-        *self.left = self.left.checked_sub(1).ok_or(postcard::Error::DeserializeUnexpectedEnd)?;
-        Ok(self.try_take_n(1)?[0])
-    }
-
-    fn size_hint(&self) -> Option<usize> {
-        Some(self.bytes.len().min(*self.left))
-    }
-
-    fn try_take_n(&mut self, count: usize) -> postcard::Result<&'a [u8]> {
-        self.bytes.split_off(..count).ok_or(postcard::Error::DeserializeUnexpectedEnd)
-    }
-
-    fn finalize(self) -> postcard::Result<&'a [u8]> {
-        Ok(self.bytes)
-    }
-}
-
-#[cold]
-fn take_large(bytes: &[u8]) -> Result<Option<(Record, &[u8])>, Error> {
-    let mut left = MOST_NUMBERS;
-    let mut input = postcard::Deserializer::from_flavor(Rationed { bytes, left: &mut left });
-    let record: Option<Record> = serde::Deserialize::deserialize(&mut input).ok();
-    let end = bytes.len() - input.finalize().map_or(0, <[u8]>::len);
-    if record.is_none() && left == 0 {
-        return Err(Error::Limit("one call has over 8 MiB of handles and numbers"));
-    }
-    Ok(record.map(|record| (record, &bytes[end..])))
-}
-
-fn damaged(what: &str) -> Error {
+pub(crate) fn damaged(what: &str) -> Error {
     Error::Damaged(what.to_owned())
 }
 

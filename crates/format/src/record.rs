@@ -223,13 +223,14 @@ impl Record {
         }
     }
 
-    /// Whether a call has one value for each parameter, and outputs only where it has them.
+    /// Whether a call has one value for each parameter, and outputs only where it has them, each once.
     pub(crate) fn is_well_formed(&self) -> bool {
         let Record::Call(Recorded { call, reply, .. }) = self else { return true };
         let params = call.row().params;
         let is_output = |at: u8| params.get(usize::from(at)).is_some_and(|p| p.kind.is_output());
         call.values.len() == params.len()
             && reply.iter().flat_map(|reply| &reply.outputs).all(|(at, _)| is_output(*at))
+            && reply.iter().all(|reply| reply.outputs.is_sorted_by(|a, b| a.0 < b.0))
     }
 }
 

@@ -49,6 +49,11 @@ pub mod status {
 /// Something that the library tells the user, or the command that judges the run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Report {
+    /// A process has read this many of the bytes of a large capture.
+    Opening {
+        done: u64,
+        total: u64,
+    },
     /// A process has opened the capture, which holds this many commands and launches.
     Opened {
         commands: usize,
@@ -97,7 +102,8 @@ impl Report {
             | Report::Crashing(text)
             | Report::Hanging(text)
             | Report::Note(text) => Some(format!("cltape: {text}")),
-            Report::Opened { .. }
+            Report::Opening { .. }
+            | Report::Opened { .. }
             | Report::NeedsRace { .. }
             | Report::Raced { .. }
             | Report::Fired(_) => None,

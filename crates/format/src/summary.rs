@@ -47,19 +47,20 @@ impl Summary {
         let mut summary = Summary::default();
         for (number, process) in capture.processes().iter().enumerate() {
             let (mut counts, mut threads) = (Counts::default(), FxHashSet::default());
-            for record in capture.records(number) {
-                match record? {
+            let mut records = capture.records(number);
+            while let Some(record) = records.advance()? {
+                match record {
                     Record::Call(recorded) => {
-                        summary.note_text(&recorded);
+                        summary.note_text(recorded);
                         threads.insert(recorded.thread);
-                        counts.add(&recorded);
+                        counts.add(recorded);
                     }
                     Record::Fork => (counts, threads) = Default::default(),
-                    Record::Gap { what } if !summary.gaps.contains(&what) => {
-                        summary.gaps.push(what)
+                    Record::Gap { what } if !summary.gaps.contains(what) => {
+                        summary.gaps.push(what.clone())
                     }
                     crash @ Record::Crash { .. } => {
-                        counts.endings.push(RecordLine(&crash).to_string())
+                        counts.endings.push(RecordLine(crash).to_string())
                     }
                     _ => {}
                 }

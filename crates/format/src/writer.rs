@@ -42,7 +42,9 @@ impl<W: Write> Writer<W> {
         if let Some(time) = record.time_mut() {
             (*time, self.time) = (frame::to_step(*time, self.time), *time);
         }
-        postcard::to_io(&record, &mut self.block).map_err(io::Error::other)?;
+        let block = std::mem::take(&mut self.block);
+        self.block =
+            postcard::serialize_with_flavor(&record, Block(block)).map_err(io::Error::other)?;
         if self.block.len() >= BLOCK { self.flush_block() } else { Ok(()) }
     }
 
@@ -119,5 +121,22 @@ impl<W: Write> Writer<W> {
         self.block.clear();
         self.time = 0;
         Ok(())
+    }
+}
+
+/// postcard's own flavours call `memcpy` for each integer.
+struct Block(Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Block {
+    type Output = Vec<u8>;
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<Vec<u8>> {
+        Ok(self.0)
     }
 }

@@ -118,6 +118,7 @@ fn layers() -> Result<&'static dyn Driver, String> {
         }
     };
     let stack = cltape_format::Stack {
+        dry: stack.dry || (record.is_some() && MOCK.get().is_some_and(Mock::is_dry)),
         replayed: REPLAY.get().is_some(),
         faults: own_rules.iter().map(Rule::to_string).collect(),
         seed,
@@ -132,21 +133,19 @@ fn layers() -> Result<&'static dyn Driver, String> {
     if let Some(folder) = record.as_ref().or(observe.as_ref()) {
         // The application may change its working folder.
         let folder = std::path::absolute(folder).unwrap_or(folder.into());
-        let below = Box::new(Shared(driver));
-        let recorder = Recorder::new(
-            below,
-            &ThisProcess,
-            folder,
-            Process { stack, ..Process::default() },
-            report::failed,
-        );
         let limits = Limits {
             max_size: settings::parsed(variable::MAX_SIZE)?,
             sync: settings::switch(variable::SYNC)?,
         };
-        driver = RECORDER.get_or_init(|| {
-            if record.is_some() { recorder.limited(limits) } else { recorder.without_data() }
-        });
+        let settings = cltape_recorder::Settings {
+            folder,
+            process: Process { stack, ..Process::default() },
+            limits: if record.is_some() { limits } else { Limits::default() },
+            with_data: record.is_some(),
+            failed: report::failed,
+        };
+        let below = Box::new(Shared(driver));
+        driver = RECORDER.get_or_init(|| Recorder::new(below, &ThisProcess, settings));
     }
     Ok(driver)
 }

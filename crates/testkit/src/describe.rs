@@ -88,8 +88,14 @@ pub fn serve(folder: &Path, done: u64) -> Result<()> {
         Some(device) => emulated(device, &mut process)?,
         None => Box::new(vendor()),
     };
-    let recorder = RECORDER
-        .get_or_init(|| Recorder::new(driver, &ThisProcess, folder.into(), process, |_| {}));
+    let settings = cltape_recorder::Settings {
+        folder: folder.into(),
+        process,
+        limits: Default::default(),
+        with_data: true,
+        failed: |_| {},
+    };
+    let recorder = RECORDER.get_or_init(|| Recorder::new(driver, &ThisProcess, settings));
     let (progress, mut step) = (std::fs::File::create(folder.join(STEP))?, 0u64);
     let platforms = cltape_recorder::describe(recorder, &mut || {
         step += 1;

@@ -15,3 +15,12 @@ fn version_1() {
     let test = App::cltape("test").env("PATH", example.program().parent().unwrap());
     scene.bare(&test).succeeds().shows("2 passed");
 }
+
+#[test]
+fn raw_files_of_version_1() {
+    let scene = Scene::on(Driver::None);
+    scene.bare(&App::cltape("pack -o run.cltape").arg(checkout("tests/frozen/1/raw"))).succeeds();
+    let app = App::compiled("tests/workloads/clbench.c").args(["launch", "3"]);
+    let output = Scene::new().bare(&app).succeeds().stdout;
+    scene.under("replay run.cltape --match strict", &app).succeeds().prints(&output);
+}

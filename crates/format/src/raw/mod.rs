@@ -2,6 +2,7 @@
 //!
 //! Each process has `NAME.calls`, a log of [`Item`]s, and `NAME.data`, its larger payloads.
 
+mod argument;
 mod limits;
 mod pack;
 mod stream;
@@ -16,11 +17,13 @@ use twox_hash::XxHash3_64;
 pub(crate) use limits::Budget;
 pub use limits::{LimitReached, Limits, Size};
 pub use pack::Folder;
-pub use tape::{Mark, Tape};
+pub use tape::{Begun, Mark, Tape};
 
 use crate::{Attachment, Blob, Process, Record};
 
 const MAGIC: &[u8; 8] = b"CLTRAW\r\n";
+/// Version 1 had neither [`SUCCEEDED`] nor the entries of [`argument`].
+const VERSION: u32 = 2;
 const CALLS: &str = "calls";
 const DATA: &str = "data";
 
@@ -31,6 +34,10 @@ const DRIVER_THREAD: u32 = 0;
 const APPLICATION: u32 = u32::MAX;
 /// Where it holds the reason why recording stopped, as NUL-terminated text.
 const STOPPED_AT: usize = 20;
+
+/// These bits of a call's checksum are flipped once it has returned 0, with no entry in between.
+/// That takes one store, so it is as safe from a crash as a second entry, and cheaper.
+const SUCCEEDED: u32 = 0x5ccc_e55e;
 
 /// One entry of the log. `call` is the offset of the entry that began the call.
 // An item lives on the stack while it is written, and boxing a call would allocate.
@@ -65,18 +72,34 @@ enum Item<'a> {
     /// An item too large for the log, stored as a payload.
     Spilled(Blob),
     Other(Cow<'a, Record>),
-    /// Short forms of a `Call` and its `Return`.
+    /// Only version 1 wrote this.
     Argument {
         thread: u32,
         time: u64,
         argument: Cow<'a, Argument>,
     },
+    /// The return of a `clSetKernelArg`.
     Status {
         call: u64,
         status: i32,
     },
 }
 
+/// The start of an [`Item`], which is all that it takes to tell which call it belongs to.
+#[derive(Deserialize)]
+enum Glance {
+    Start,
+    Call,
+    Return(u64),
+    Attach(u64),
+    Data(Blob),
+    Spilled(Blob),
+    Other,
+    Argument,
+    Status(u64),
+}
+
+#[inline]
 fn checksum(entry: &[u8]) -> u32 {
     XxHash3_64::oneshot(entry) as u32
 }

@@ -1,15 +1,17 @@
 //! From a folder of raw files to the processes of a capture.
 
+use std::cell::Cell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use cltape_api::Reply;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::limits::REACHED;
-use super::stream::Stream;
-use super::{CALLS, Item};
-use crate::{Blob, Error, Process, Purpose, Record, Recorded, Writer};
+use super::stream::{Placed, Stream};
+use super::{CALLS, Glance, Item};
+use crate::{Blob, Error, Meter, Process, Purpose, Record, Recorded, Writer};
 
 /// The raw files of a run.
 pub struct Folder {
@@ -18,6 +20,9 @@ pub struct Folder {
     stopped: Vec<String>,
     /// Why some processes could not even begin.
     left_out: Option<String>,
+    /// The size of the files.
+    size: u64,
+    meter: Meter,
 }
 
 struct Member {
@@ -30,6 +35,7 @@ struct Member {
 impl Folder {
     pub fn open(folder: &Path) -> Result<Folder, Error> {
         let (mut members, mut stopped, mut left_out) = (Vec::new(), Vec::new(), None);
+        let mut size = 0;
         for entry in std::fs::read_dir(folder)? {
             let path = entry?.path();
             if path.extension().is_none_or(|extension| extension != CALLS) {
@@ -45,7 +51,10 @@ impl Folder {
                 stream => stream?,
             };
             stopped.extend(stream.stopped().filter(|why| !why.starts_with(REACHED)));
-            if let Some((_, Item::Start { process, clock, parent })) = stream.items(0).next() {
+            size += stream.size();
+            if let Some(Item::Start { process, clock, parent }) =
+                stream.items(0).next().map(|first| first.item)
+            {
                 let process =
                     ron::from_str(&process).map_err(|error| Error::Damaged(error.to_string()))?;
                 let parent =
@@ -56,7 +65,12 @@ impl Folder {
             }
         }
         members.sort_by_key(|member| member.clock);
-        Ok(Folder { members, stopped, left_out })
+        Ok(Folder { members, stopped, left_out, size, meter: Meter::default() })
+    }
+
+    /// Has `meter` told how far packing is.
+    pub fn watch(&mut self, meter: Meter) {
+        self.meter = meter;
     }
 
     pub fn has_application(&self) -> bool {
@@ -69,6 +83,23 @@ impl Folder {
     }
 
     pub fn pack<W: Write>(&self, writer: &mut Writer<W>) -> Result<(), Error> {
+        let done = Cell::new(0);
+        let advance = |bytes: u64| {
+            let before = done.replace(done.get() + bytes);
+            if before >> 20 != done.get() >> 20 {
+                self.meter.tell(before, self.size);
+            }
+        };
+        let packed = self.pack_members(writer, &advance);
+        self.meter.end(self.size);
+        packed
+    }
+
+    fn pack_members<W: Write>(
+        &self,
+        writer: &mut Writer<W>,
+        advance: &dyn Fn(u64),
+    ) -> Result<(), Error> {
         let first = self.members.first().map_or(0, |member| member.clock);
         for (index, member) in self.members.iter().enumerate() {
             let (started, forked) = (member.clock - first, member.parent.is_some());
@@ -85,14 +116,14 @@ impl Folder {
                 (parent, earlier) = (&earlier[found].parent, &earlier[..found]);
             }
             for (path, end) in ancestors.into_iter().rev() {
-                Packer::new(&Stream::open(path)?, end).pack(writer)?;
+                Packer::new(&Stream::open(path)?, end, &|_| {}).pack(writer)?;
             }
             if forked {
                 writer.add_record(Record::Fork)?;
             }
 
             let stream = Stream::open(&member.path)?;
-            Packer::new(&stream, u64::MAX).pack(writer)?;
+            Packer::new(&stream, u64::MAX, advance).pack(writer)?;
             let stop = stream.stopped().as_deref().map(rest_of_run);
             stop.or(stream.crash()).into_iter().try_for_each(|record| writer.add_record(record))?;
         }
@@ -111,6 +142,8 @@ fn rest_of_run(why: &str) -> Record {
 struct Packer<'a> {
     stream: &'a Stream,
     end: u64,
+    /// Told of the bytes that have been dealt with.
+    advance: &'a dyn Fn(u64),
     /// For a call, the items of its that do not follow it directly.
     scattered: FxHashMap<u64, SmallVec<[u64; 2]>>,
     /// The calls during which something else was recorded.
@@ -119,28 +152,31 @@ struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    fn new(stream: &'a Stream, end: u64) -> Packer<'a> {
+    fn new(stream: &'a Stream, end: u64, advance: &'a dyn Fn(u64)) -> Packer<'a> {
         let mut packer = Packer {
             stream,
             end,
+            advance,
             scattered: FxHashMap::default(),
             overlapped: FxHashSet::default(),
             small: FxHashMap::default(),
         };
         // The call that nothing has come after but its own items.
         let mut current = None;
-        for (offset, item) in stream.items(0).take_while(|(offset, _)| *offset < end) {
+        for Placed { offset, item, .. } in stream.glances().take_while(|it| it.offset < end) {
             match item {
-                Item::Call { .. } => current = Some(offset),
-                Item::Return { call, .. } | Item::Attach { call, .. } if current != Some(call) => {
+                Glance::Call | Glance::Argument => current = Some(offset),
+                Glance::Return(call) | Glance::Status(call) | Glance::Attach(call)
+                    if current != Some(call) =>
+                {
                     packer.scattered.entry(call).or_default().push(offset);
-                    if matches!(item, Item::Return { .. }) {
+                    if !matches!(item, Glance::Attach(_)) {
                         packer.overlapped.insert(call);
                         current = None;
                     }
                 }
-                Item::Data { blob, .. } => drop(packer.small.insert(blob, offset)),
-                Item::Other(_) => current = None,
+                Glance::Data(blob) => drop(packer.small.insert(blob, offset)),
+                Glance::Other => current = None,
                 _ => {}
             }
         }
@@ -149,8 +185,12 @@ impl<'a> Packer<'a> {
 
     fn pack<W: Write>(&self, writer: &mut Writer<W>) -> Result<(), Error> {
         let mut current: Option<(u64, Recorded)> = None;
-        let mut threads = FxHashMap::default();
-        for (offset, item) in self.stream.items(0).take_while(|(offset, _)| *offset < self.end) {
+        let (mut threads, mut reached) = (FxHashMap::default(), 0);
+        for Placed { offset, item, has_succeeded } in self.stream.items(0) {
+            if offset >= self.end {
+                break;
+            }
+            (self.advance)(offset - std::mem::replace(&mut reached, offset));
             let record = match (item, &mut current) {
                 (
                     item @ (Item::Return { call, .. } | Item::Attach { call, .. }),
@@ -164,7 +204,7 @@ impl<'a> Packer<'a> {
                     let overlapped = self.overlapped.contains(&offset);
                     threads.extend(overlapped.then_some((offset, thread)));
                     let (call, attachments) = (call.into_owned(), Vec::new());
-                    let (duration, reply) = (None, None);
+                    let (duration, reply) = (None, has_succeeded.then(Reply::default));
                     let recorded =
                         Recorded { thread, time, duration, call, reply, overlapped, attachments };
                     current = Some((offset, recorded));
@@ -190,7 +230,7 @@ impl<'a> Packer<'a> {
     ) -> Result<(), Error> {
         let Some((offset, mut recorded)) = call else { return Ok(()) };
         for &later in self.scattered.get(&offset).into_iter().flatten() {
-            self.stream.items(later).take(1).for_each(|(_, item)| join(&mut recorded, item));
+            self.stream.items(later).take(1).for_each(|later| join(&mut recorded, later.item));
         }
         // It only looks like a call that never returned.
         if recorded.reply.is_none() && self.stream.stopped().is_some() {
@@ -204,6 +244,7 @@ impl<'a> Packer<'a> {
                     continue;
                 };
                 writer.add_blob(blob, &bytes)?;
+                (self.advance)(if self.small.contains_key(&blob) { 0 } else { blob.length });
             }
             recorded.attachments.push(attachment);
         }

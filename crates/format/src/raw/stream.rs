@@ -7,7 +7,10 @@ use std::path::Path;
 use cltape_api::Reply;
 use rustc_hash::FxHashMap;
 
-use super::{APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Item, MAGIC, STOPPED_AT, checksum};
+use super::{
+    APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Glance, Item, MAGIC, STOPPED_AT, SUCCEEDED,
+    VERSION, argument, checksum,
+};
 use crate::mapping::PREFIX;
 use crate::pages::Pages;
 use crate::{Blob, Error, Record, frame};
@@ -22,10 +25,17 @@ pub(super) struct Stream {
     large: FxHashMap<Blob, u64>,
 }
 
+pub(super) struct Placed<T> {
+    pub(super) offset: u64,
+    pub(super) item: T,
+    /// It is a call that has returned 0, and that has no entry for that.
+    pub(super) has_succeeded: bool,
+}
+
 impl Stream {
     pub(super) fn open(path: &Path) -> Result<Stream, Error> {
         let log = Pages::open(path)?;
-        frame::check_signature(&log, MAGIC)?;
+        frame::check_signature(&log, MAGIC, VERSION)?;
         let data = match Pages::open(&path.with_extension(DATA)) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             data => Some(data?),
@@ -45,8 +55,29 @@ impl Stream {
         self.data.iter().chain([&self.log]).try_for_each(Pages::check)
     }
 
-    /// The items from an offset on, with their offsets. One that was cut short is left out.
-    pub(super) fn items(&self, from: u64) -> impl Iterator<Item = (u64, Item<'static>)> {
+    /// The size of both files.
+    pub(super) fn size(&self) -> u64 {
+        self.data.iter().chain([&self.log]).map(Pages::length).sum()
+    }
+
+    /// The items from an offset on. One that was cut short is left out.
+    pub(super) fn items(&self, from: u64) -> impl Iterator<Item = Placed<Item<'static>>> {
+        self.entries(from, |entry| self.parse(entry))
+    }
+
+    pub(super) fn glances(&self) -> impl Iterator<Item = Placed<Glance>> {
+        self.entries(0, |entry| match postcard::from_bytes(entry) {
+            _ if argument::is_entry(entry) => Some(Glance::Call),
+            Ok(Glance::Spilled(blob)) => postcard::from_bytes(&self.payload(blob, None)?).ok(),
+            glance => glance.ok(),
+        })
+    }
+
+    fn entries<T>(
+        &self,
+        from: u64,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> impl Iterator<Item = Placed<T>> {
         let mut offset = from.max(PREFIX as u64);
         let (mut start, mut piece) = (offset, self.log.at_least(offset, 0));
         std::iter::from_fn(move || {
@@ -65,16 +96,20 @@ impl Stream {
                 }
                 let at = offset;
                 offset += (HEADER + length.next_multiple_of(4)) as u64;
-                if word(rest, 4) == Some(checksum(entry))
-                    && let Some(item) = self.parse(entry)
+                if let flipped @ (0 | SUCCEEDED) = word(rest, 4)? ^ checksum(entry)
+                    && let Some(item) = parse(entry)
                 {
-                    return Some((at, item));
+                    return Some(Placed { offset: at, item, has_succeeded: flipped != 0 });
                 }
             }
         })
     }
 
     fn parse(&self, entry: &[u8]) -> Option<Item<'static>> {
+        if argument::is_entry(entry) {
+            let (thread, time, argument) = argument::read(entry)?;
+            return Some(Item::Call { thread, time, call: Cow::Owned(argument.to_call()) });
+        }
         match postcard::from_bytes(entry).ok()? {
             Item::Spilled(blob) => postcard::from_bytes(&self.payload(blob, None)?).ok(),
             Item::Argument { thread, time, argument } => {
@@ -93,7 +128,7 @@ impl Stream {
     /// whole, or if the application changed it while it was being written.
     pub(super) fn payload(&self, blob: Blob, small: Option<u64>) -> Option<Cow<'_, [u8]>> {
         let bytes = match small.and_then(|offset| self.items(offset).next()) {
-            Some((_, Item::Data { bytes, .. })) => bytes,
+            Some(Placed { item: Item::Data { bytes, .. }, .. }) => bytes,
             _ => self.data.as_ref()?.get(*self.large.get(&blob)?, blob.length)?,
         };
         (Blob::of(&bytes) == blob).then_some(bytes)

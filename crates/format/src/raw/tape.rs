@@ -12,10 +12,10 @@ use rustc_hash::FxHashSet;
 
 use super::{
     APPLICATION, Budget, CALLS, CRASH_AT, DATA, DRIVER_THREAD, Item, Limits, MAGIC, STOPPED_AT,
-    checksum, this_process,
+    SUCCEEDED, VERSION, argument, checksum, this_process,
 };
-use crate::mapping::{Log, PREFIX, within_size_limit};
-use crate::{Attachment, Blob, BlobHasher, Process, Record, VERSION};
+use crate::mapping::{Appended, Log, PREFIX, within_size_limit};
+use crate::{Attachment, Blob, BlobHasher, Process, Record};
 
 /// A payload up to this size goes in the log, which saves a system call.
 const SMALL: u64 = 2048;
@@ -26,6 +26,12 @@ const REMEMBERED: usize = 1 << 17;
 /// Names a call that has begun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark(u64);
+
+/// A `clSetKernelArg` that has begun.
+pub struct Begun<'a> {
+    entry: Appended<'a>,
+    checksum: u32,
+}
 
 pub struct Tape {
     /// The path of both files, without an extension.
@@ -100,16 +106,28 @@ impl Tape {
         self.append(&Item::Return { call: call.0, duration, reply: Cow::Borrowed(reply) }).map(drop)
     }
 
-    pub fn begin_argument(&self, thread: u32, time: u64, argument: &Argument) -> io::Result<Mark> {
-        // An item that is stored as a payload must be a whole call.
-        if argument.size > SMALL {
-            return self.begin(thread, time, &argument.to_call());
-        }
-        self.append(&Item::Argument { thread, time, argument: Cow::Borrowed(argument) }).map(Mark)
+    /// `None` for an unusual one, which is to be written as a call.
+    #[inline]
+    pub fn begin_argument(
+        &self,
+        thread: u32,
+        time: u64,
+        argument: &Argument,
+    ) -> io::Result<Option<Begun<'_>>> {
+        let buffer = &mut [0; _];
+        let Some(entry) = argument::write(buffer, thread, time, argument) else { return Ok(None) };
+        let checksum = checksum(entry);
+        Ok(Some(Begun { entry: self.log.append(entry, checksum)?, checksum }))
     }
 
-    pub fn end_argument(&self, call: Mark, status: i32) -> io::Result<()> {
-        self.append(&Item::Status { call: call.0, status }).map(drop)
+    /// `call` must have begun on this tape.
+    #[inline]
+    pub fn end_argument(&self, call: Begun<'_>, status: i32) -> io::Result<()> {
+        if status == 0 && call.entry.end() == self.log.end() {
+            call.entry.set_checksum(call.checksum ^ SUCCEEDED);
+            return Ok(());
+        }
+        self.append(&Item::Status { call: call.entry.offset, status }).map(drop)
     }
 
     pub fn attach(&self, call: Mark, attachment: &Attachment) -> io::Result<()> {
@@ -177,11 +195,11 @@ impl Tape {
         let mut short = Short { bytes: [0; _], length: 0 };
         if postcard::serialize_with_flavor(item, &mut short).is_ok() {
             let entry = &short.bytes[..short.length];
-            return self.log.append(entry, checksum(entry));
+            return Ok(self.log.append(entry, checksum(entry))?.offset);
         }
         let entry = postcard::to_stdvec(item).map_err(io::Error::other)?;
         if entry.len() <= Log::LARGEST_ENTRY {
-            self.log.append(&entry, checksum(&entry))
+            Ok(self.log.append(&entry, checksum(&entry))?.offset)
         } else {
             self.append(&Item::Spilled(self.store(&|reader| reader(&entry))?))
         }

@@ -1,0 +1,245 @@
+//! Reading a record from postcard's wire format.
+//!
+//! Through serde, a call is built and moved several times over, and that would be most of the time
+//! that opening a capture takes. So calls are decoded here, into the room of the call before.
+
+use cltape_api::{Bytes, Call, Callback, Entry, Id, Reply, Value};
+use serde::de::DeserializeOwned;
+
+use crate::reader::damaged;
+use crate::{Error, Record, Recorded};
+
+/// The lists of one record have at most this many elements. An element can be one byte in the file,
+/// and take many times that in memory.
+const MOST_ELEMENTS: usize = 8 << 20;
+
+struct Input<'a> {
+    bytes: &'a [u8],
+    elements: usize,
+}
+
+/// Overwrites `record` with the first in `bytes`, and gives its length.
+#[inline]
+pub(crate) fn record(bytes: &[u8], record: &mut Record) -> Result<usize, Error> {
+    let mut input = Input { bytes, elements: 0 };
+    match input.record(record) {
+        Some(()) => Ok(bytes.len() - input.bytes.len()),
+        None if input.elements > MOST_ELEMENTS => {
+            Err(Error::Limit("one call has over 8 MiB of handles and numbers"))
+        }
+        None => Err(damaged("a record makes no sense")),
+    }
+}
+
+impl Input<'_> {
+    #[inline]
+    fn record(&mut self, record: &mut Record) -> Option<()> {
+        let whole = self.bytes;
+        if self.int()? != 0 {
+            self.bytes = whole;
+            *record = self.other()?;
+            return Some(());
+        }
+        if !matches!(record, Record::Call(_)) {
+            let (thread, time, duration, reply, overlapped, attachments) = Default::default();
+            let call = Call { entry: Entry::clFlush, values: Default::default() };
+            *record = Record::Call(Recorded {
+                thread,
+                time,
+                duration,
+                call,
+                reply,
+                overlapped,
+                attachments,
+            });
+        }
+        let Record::Call(recorded) = record else { return None };
+        recorded.thread = self.narrow()?;
+        recorded.time = self.int()?;
+        recorded.duration = if self.flag()? { Some(self.int()?) } else { None };
+        self.call(&mut recorded.call)?;
+        if self.flag()? {
+            self.reply(&recorded.call, recorded.reply.get_or_insert_default())?;
+        } else {
+            recorded.reply = None;
+        }
+        recorded.overlapped = self.flag()?;
+        recorded.attachments.clear();
+        for _ in 0..self.count()? {
+            recorded.attachments.push(self.other()?);
+        }
+        Some(())
+    }
+
+    /// A call has one value for each parameter.
+    #[inline]
+    fn call(&mut self, call: &mut Call) -> Option<()> {
+        call.entry = Entry::try_from(self.narrow::<u16>()?).ok()?;
+        let count = call.row().params.len();
+        (self.int()? == count as u64).then_some(())?;
+        call.values.truncate(count);
+        while call.values.len() < count {
+            call.values.push(Value::Null);
+        }
+        call.values.iter_mut().try_for_each(|value| self.value(value))
+    }
+
+    /// A reply has outputs only where its call has them, each once and in order.
+    #[inline(always)]
+    fn reply(&mut self, call: &Call, reply: &mut Reply) -> Option<()> {
+        let zigzag: u32 = self.narrow()?;
+        reply.status = ((zigzag >> 1) ^ (zigzag & 1).wrapping_neg()) as i32;
+        self.value(&mut reply.result)?;
+        reply.outputs.clear();
+        for _ in 0..self.count()? {
+            let (at, mut value) = (*self.bytes.split_off_first()?, Value::Null);
+            call.row().params.get(usize::from(at)).filter(|param| param.kind.is_output())?;
+            reply.outputs.last().is_none_or(|(before, _)| *before < at).then_some(())?;
+            self.value(&mut value)?;
+            reply.outputs.push((at, value));
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn value(&mut self, value: &mut Value) -> Option<()> {
+        match self.int()? {
+            // Most values are of the kind that the call before had there, and need no dropping.
+            0 if value.is_null() => {}
+            2 if let Value::Int(int) = value => *int = self.int()?,
+            3 if let Value::Id(id) = value => *id = self.id()?,
+            0 => *value = Value::Null,
+            1 => *value = Value::Present,
+            2 => *value = Value::Int(self.int()?),
+            3 => *value = Value::Id(self.id()?),
+            4 => *value = Value::Ints(self.list(Input::int)?),
+            5 => *value = Value::Ids(self.list(Input::id)?),
+            6 => *value = Value::Bytes(self.string()?),
+            7 => {
+                let blob = |input: &mut Self| {
+                    if input.flag()? { input.string().map(Some) } else { Some(None) }
+                };
+                *value = Value::Blobs(self.list(blob)?);
+            }
+            8 => *value = Value::Address(self.int()?),
+            9 => *value = Value::Callback(Callback::default()),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn list<T, L: Default + Extend<T>>(
+        &mut self,
+        element: impl Fn(&mut Self) -> Option<T>,
+    ) -> Option<L> {
+        let mut list = L::default();
+        for _ in 0..self.count()? {
+            list.extend([element(self)?]);
+        }
+        Some(list)
+    }
+
+    #[inline(always)]
+    fn count(&mut self) -> Option<usize> {
+        let count = self.narrow().filter(|&count| count <= self.bytes.len())?;
+        self.elements += count;
+        (self.elements <= MOST_ELEMENTS).then_some(count)
+    }
+
+    #[inline]
+    fn string(&mut self) -> Option<Bytes> {
+        let length = self.narrow()?;
+        self.bytes.split_off(..length).map(Bytes::from)
+    }
+
+    #[inline(always)]
+    fn id(&mut self) -> Option<Id> {
+        Id::try_from(self.narrow::<u32>()?).ok()
+    }
+
+    #[inline]
+    fn flag(&mut self) -> Option<bool> {
+        self.bytes.split_off_first().filter(|&&byte| byte <= 1).map(|&byte| byte == 1)
+    }
+
+    #[inline(always)]
+    fn narrow<T: TryFrom<u64>>(&mut self) -> Option<T> {
+        self.int()?.try_into().ok()
+    }
+
+    #[inline(always)]
+    fn int(&mut self) -> Option<u64> {
+        let first = *self.bytes.split_off_first()?;
+        if first < 0x80 {
+            return Some(first.into());
+        }
+        let (mut int, mut shift) = (u64::from(first & 0x7f), 7);
+        loop {
+            let byte = *self.bytes.split_off_first()?;
+            int |= u64::from(byte & 0x7f).checked_shl(shift)?;
+            if byte < 0x80 {
+                return Some(int);
+            }
+            shift += 7;
+        }
+    }
+
+    /// Anything rare. None of it holds a list.
+    fn other<T: DeserializeOwned>(&mut self) -> Option<T> {
+        let value;
+        (value, self.bytes) = postcard::take_from_bytes(self.bytes).ok()?;
+        Some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::{Call, Callback, Class, Entry, Id, Reply, Value};
+
+    use crate::{Attachment, Blob, Record, Recorded};
+
+    /// serde is the reference, on a call with every kind of value and on each change of a byte.
+    #[test]
+    fn a_record_reads_as_serde_reads_it() {
+        let id = Id::new(Class::Mem, 300);
+        let values = [
+            Value::Present,
+            Value::Int(u64::MAX),
+            Value::Id(id),
+            Value::Ints([0, 1 << 40, 3, 4, 5].into_iter().collect()),
+            Value::Ids([id, Id::NULL].into_iter().collect()),
+            Value::from_bytes(&[200; 40]),
+            Value::Blobs(vec![None, Some(b"source"[..].into())]),
+            Value::Address(1 << 47),
+            Value::Callback(Callback::default()),
+        ];
+        let whole = Record::Call(Recorded {
+            thread: u32::MAX,
+            time: 1 << 35,
+            duration: Some(130),
+            call: Call::new(Entry::clEnqueueMapImage, values),
+            reply: Some(Reply::status(i32::MIN).with(10, Value::Id(id))),
+            overlapped: true,
+            attachments: vec![Attachment::Sent(Blob::of(b"data")), Attachment::Failed(-5)],
+        });
+        let (bytes, mut record) = (postcard::to_stdvec(&whole).unwrap(), Record::Fork);
+        assert_eq!(super::record(&bytes, &mut record).unwrap(), bytes.len());
+        assert_eq!(record, whole);
+        for at in 0..bytes.len() {
+            assert!(super::record(&bytes[..at], &mut record).is_err());
+            for byte in 0..=u8::MAX {
+                let changed = [&bytes[..at], &[byte], &bytes[at + 1..]].concat();
+                let length = super::record(&changed, &mut record).ok();
+                match postcard::take_from_bytes::<Record>(&changed) {
+                    Ok((expected, rest)) if expected.is_well_formed() => {
+                        assert_eq!(
+                            (length, &record),
+                            (Some(changed.len() - rest.len()), &expected)
+                        );
+                    }
+                    _ => assert!(length.is_none() || record.is_well_formed()),
+                }
+            }
+        }
+    }
+}
