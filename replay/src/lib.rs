@@ -17,10 +17,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use cltape_api::{Call, Driver, Host, Reply};
+use cltape_api::{Argument, Call, Driver, Host, Reply, cl};
 use cltape_format::session::{Report, Session};
 use cltape_format::text::printable;
-use cltape_format::{Capture, Error, SharedFlags};
+use cltape_format::{Capture, Error, Meter, SharedFlags};
 
 pub use rules::{Match, PROJECT_FILE, Rules, nearest_project};
 pub use usage::Usage;
@@ -42,11 +42,16 @@ impl Replay {
         rules: Rules,
         host: &'static dyn Host,
     ) -> Result<Replay, Error> {
-        let recording = index::Recording::new(Capture::open(&settings.capture)?, rules);
+        let mut recording = index::Recording::new(Capture::open(&settings.capture)?, rules);
         if recording.capture.redacted().outputs {
             return Err(Error::Text("its outputs were redacted, so it cannot be replayed; ask for a capture that has them".into()));
         }
+        let report = settings.report;
+        recording
+            .capture
+            .watch(Meter::new(move |done, total| report(Report::Opening { done, total })));
         let index = recording.index()?;
+        recording.capture.watch(Meter::default());
         let (commands, launches) = (index.commands.len(), index.commands.launches);
         let used = settings
             .session
@@ -73,5 +78,13 @@ impl Replay {
 impl Driver for Replay {
     fn call(&self, call: &Call) -> Reply {
         self.0.call(call)
+    }
+
+    fn set_argument(&self, argument: &Argument) -> i32 {
+        if self.0.set_argument(argument.into()) {
+            cl::CL_SUCCESS
+        } else {
+            self.call(&argument.to_call()).status
+        }
     }
 }

@@ -170,7 +170,10 @@ impl Rules {
             Rule::Source(Pattern(pattern)) => Some(pattern),
             _ => None,
         });
-        without(source, own.chain([&*PYOPENCL_UUID]))
+        // Compiling a pattern takes longer than opening a small capture.
+        let mark = b"pyopencl_defeat_cache_";
+        let is_pyopencls = source.windows(mark.len()).any(|window| window == mark);
+        without(source, own.chain(is_pyopencls.then(|| &*PYOPENCL_UUID)))
     }
 
     /// Include paths are left out: the contents of the included files stand for them.
@@ -182,6 +185,7 @@ impl Rules {
         cltape_source::Options::parse(&without(options, own)).without_include_dirs()
     }
 
+    #[inline]
     pub(crate) fn scalar<'a>(&self, name: &str, index: u64, value: &'a [u8]) -> Cow<'a, [u8]> {
         if self.ignores_data() {
             return vec![0; value.len()].into();

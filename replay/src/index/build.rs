@@ -5,21 +5,28 @@ use cltape_format::{Attachment, Blob, Notified, Record, Recorded};
 use cltape_objects::{Sharing, Store};
 
 use super::scan::{Found, Sink, is_accepted};
-use super::{Answer, Fate, Index, Outcome, Replied, Snapshot, Table};
+use super::{Answer, Fate, Index, Outcome, Replied, Slot, Snapshot, Table};
 use crate::key::{Key, Keyer};
 use crate::model::{Command, Content, Facts, Inputs, Model, Ran, Stamp};
 use crate::protocol::{Room, exact_key, size_key, whole_key};
 
 /// A command that has run. What became of it may only show much later.
 struct Run {
-    key: Key,
+    slot: Slot,
     lineage: u64,
     stamp: Stamp,
-    outcome: Outcome,
+    /// `None` for the default, which is that of nearly every launch.
+    outcome: Option<Box<Outcome>>,
     /// Whether the recording has shown its status.
     is_known: bool,
     is_launch: bool,
     is_inherited: bool,
+}
+
+impl Run {
+    fn outcome(&mut self) -> &mut Outcome {
+        self.outcome.get_or_insert_default()
+    }
 }
 
 struct Unfinished {
@@ -107,6 +114,18 @@ impl<'a> Builder<'a> {
         facts: &Facts,
     ) {
         let call = &recorded.call;
+        if call.entry == Entry::clSetKernelArg {
+            key = self.argument_key(model, call, reply, key);
+        }
+        let is_success =
+            reply.status == cl::CL_SUCCESS && reply.result.is_null() && reply.outputs.is_empty();
+        if is_success && facts.kernel_names.is_empty() && !recorded.overlapped {
+            let Index { calls, success, .. } = self.index;
+            let answer =
+                *success.get_or_insert_with(|| calls.intern(Answer::plain(Reply::default())));
+            let slot = calls.reserve(key);
+            return calls.put(slot, self.process, 0, answer);
+        }
         let memory = model.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
         let lent = memory.filter(|memory| memory.host_ptr != 0).map(|memory| {
             let end = memory
@@ -124,9 +143,6 @@ impl<'a> Builder<'a> {
                 let (start, size) =
                     (reply.result.int(), call.find(|kind| kind == Kind::Size).int());
                 self.index.svm.insert(start..start.saturating_add(size.max(1)));
-            }
-            Role::Set if call.entry == Entry::clSetKernelArg => {
-                key = self.argument_key(model, call, reply, key)
             }
             _ => {}
         }
@@ -185,7 +201,7 @@ impl<'a> Builder<'a> {
                 let call = on_thread(thread)
                     .or_else(|| self.unfinished.iter().rposition(|call| call.is_launch));
                 if let (None, Some(run)) = (call, in_flight) {
-                    self.runs[run].outcome.crash = Some(signal);
+                    self.runs[run].outcome().crash = Some(signal);
                 }
                 let last = self.unfinished.len().checked_sub(1).filter(|_| in_flight.is_none());
                 (Fate::Crash(signal), call.or(last))
@@ -205,10 +221,15 @@ impl<'a> Builder<'a> {
         for (_, key, replied) in std::mem::take(&mut self.pending) {
             self.add(key, 0, Answer::Replied(replied));
         }
-        let commands = self.runs.into_iter().filter(|run| !run.is_inherited);
-        for Run { key, lineage, outcome, is_launch, .. } in commands {
-            self.index.outcomes.add(key, self.process, lineage, outcome);
-            self.index.commands.push(self.process, key, is_launch);
+        let Index { outcomes, commands, .. } = self.index;
+        let default = outcomes.intern(Outcome::default());
+        for Run { slot, lineage, outcome, is_launch, is_inherited, .. } in self.runs {
+            commands.forget_occurrences(slot);
+            if !is_inherited {
+                let outcome = outcome.map_or(default, |outcome| outcomes.intern(*outcome));
+                outcomes.put(slot, self.process, lineage, outcome);
+                commands.push(self.process, slot, is_launch);
+            }
         }
     }
 }
@@ -227,6 +248,8 @@ fn is_forged(call: &Call, reply: &Reply) -> bool {
     let has_bytes = value.bytes().iter().any(|&byte| byte != 0);
     let ints = value.ints();
     match answer {
+        // The C boundary gives a list of strings as pointers to them.
+        _ if !value.blobs().is_empty() && !matches!(answer, Type::Strings | Type::Binaries) => true,
         Type::Handle(_) | Type::Handles(_) | Type::Address | Type::Strings | Type::Binaries => {
             has_bytes || value.int() != 0 || ints.iter().any(|&int| int != 0)
         }
@@ -278,7 +301,7 @@ impl Sink for Builder<'_> {
                 && failed
                 && !self.runs[run].is_known
             {
-                self.runs[run].outcome.status = reply.status;
+                self.runs[run].outcome().status = reply.status;
             }
         } else if let Some(at) = self.pending.iter().rposition(|pending| pending.0 == *thread) {
             let (_, key, replied) = self.pending.remove(at);
@@ -329,7 +352,7 @@ impl Sink for Builder<'_> {
         };
         let status = known.unwrap_or(assumed);
         for rival in &ran.rivals {
-            self.runs[rival.number].outcome.race = Some(ran.key.short());
+            self.runs[rival.number].outcome().race = Some(ran.key.short());
         }
         let outcome = Outcome {
             status,
@@ -341,14 +364,19 @@ impl Sink for Builder<'_> {
             ..Outcome::default()
         };
         self.runs.push(Run {
-            key: ran.key,
+            slot: self.index.outcomes.reserve(ran.key),
             lineage: ran.past.lineage,
             stamp: command.stamp,
-            outcome,
+            outcome: (outcome != Outcome::default()).then(|| Box::new(outcome)),
             is_known: known.is_some(),
             is_launch: command.is_launch,
             is_inherited: found.is_inherited,
         });
+    }
+
+    fn occurrence(&mut self, key: Key) -> u32 {
+        let slot = self.index.outcomes.reserve(key);
+        self.index.commands.occur(slot)
     }
 
     fn snapshot(&mut self, model: &Model, store: &Store, content: Blob) {
@@ -369,8 +397,11 @@ impl Sink for Builder<'_> {
     fn completed(&mut self, model: &Model, event: Id, status: i32) {
         if let Some(number) = model.events.get(&event).and_then(|event| event.number) {
             let run = &mut self.runs[number];
-            (run.outcome.status, run.is_known) = (status, true);
-            run.outcome.is_unfilled &= status == cl::CL_COMPLETE;
+            run.is_known = true;
+            if run.outcome.is_some() || status != cl::CL_COMPLETE {
+                run.outcome().status = status;
+                run.outcome().is_unfilled &= status == cl::CL_COMPLETE;
+            }
         }
     }
 
@@ -391,7 +422,8 @@ impl Sink for Builder<'_> {
             Record::Gap { what } if !self.index.gaps.contains(what) => {
                 self.index.gaps.push(what.clone())
             }
-            Record::Crash { signal, thread } => {
+            // Any other signal might stop the application for good, and not end it.
+            Record::Crash { signal, thread } if super::FATAL_SIGNALS.contains(signal) => {
                 self.crash = Some((*signal, *thread, self.last_in_flight(model)))
             }
             Record::OwnCrash { .. } => self.has_own_crash = true,

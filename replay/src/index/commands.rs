@@ -6,56 +6,76 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
-use crate::key::Key;
+use super::table::Slot;
 
 /// The values of a flag. There is one flag for each recorded command, shared by a run's processes.
 pub(crate) const UNUSED: u8 = 0;
 pub(crate) const USED_LAUNCH: u8 = 2;
 const USED: u8 = 1;
 
+/// The end of a chain.
+const NONE: u32 = u32::MAX;
+
+/// A command's key is known by its slot among the outcomes.
 #[derive(Default)]
 pub(crate) struct Commands {
-    keys: Vec<Key>,
+    slots: Vec<Slot>,
     /// For each command, the next with the same key.
-    next: Vec<Option<std::num::NonZeroU32>>,
-    /// For each key, the first command that may be unused, and the last command.
-    chains: FxHashMap<Key, (Option<u32>, u32)>,
+    next: Vec<u32>,
+    /// For each key, the first command that may be unused.
+    first: Vec<u32>,
+    /// For each key, how often the process that is being followed has run it.
+    occurrences: Vec<u32>,
     processes: FxHashMap<usize, Range<usize>>,
     pub(crate) launches: usize,
 }
 
 impl Commands {
-    pub(super) fn push(&mut self, process: usize, key: Key, is_launch: bool) {
-        let number = self.keys.len();
+    pub(super) fn push(&mut self, process: usize, slot: Slot, is_launch: bool) {
+        let number = self.slots.len();
         self.processes.entry(process).or_insert(number..number).end += 1;
-        self.keys.push(key);
-        self.next.push(None);
+        self.slots.push(slot);
         self.launches += usize::from(is_launch);
-        let (_, last) = self.chains.entry(key).or_insert((Some(number as u32), number as u32));
-        if *last as usize != number {
-            self.next[*last as usize] = std::num::NonZeroU32::new(number as u32);
-            *last = number as u32;
+    }
+
+    /// There are this many keys.
+    pub(super) fn finish(&mut self, keys: usize) {
+        (self.first, self.next) = (vec![NONE; keys], vec![NONE; self.slots.len()]);
+        for (number, &slot) in self.slots.iter().enumerate().rev() {
+            self.next[number] = std::mem::replace(&mut self.first[slot as usize], number as u32);
         }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.keys.len()
+        self.slots.len()
     }
 
     /// The number and the key of a process's command, if it has that many.
-    pub(crate) fn nth(&self, process: usize, position: usize) -> Option<(usize, Key)> {
+    pub(crate) fn nth(&self, process: usize, position: usize) -> Option<(usize, Slot)> {
         let number = self.processes.get(&process)?.clone().nth(position)?;
-        Some((number, self.keys[number]))
+        Some((number, self.slots[number]))
+    }
+
+    /// Counts a run of a command, and gives which of those with its key it is, from 1.
+    pub(crate) fn occur(&mut self, slot: Slot) -> u32 {
+        self.occurrences.resize(self.occurrences.len().max(slot as usize + 1), 0);
+        let count = &mut self.occurrences[slot as usize];
+        *count = count.wrapping_add(1);
+        *count
+    }
+
+    /// For the next process.
+    pub(super) fn forget_occurrences(&mut self, slot: Slot) {
+        self.occurrences.get_mut(slot as usize).into_iter().for_each(|count| *count = 0);
     }
 
     /// Marks the first unused command with this key.
-    pub(crate) fn mark(&mut self, key: Key, is_launch: bool, flags: &[AtomicU8]) {
-        let Some((first, _)) = self.chains.get_mut(&key) else { return };
-        while let Some(number) = *first {
-            *first = self.next[number as usize].map(u32::from);
-            if flags[number as usize].swap(if is_launch { USED_LAUNCH } else { USED }, Relaxed)
-                == UNUSED
-            {
+    pub(crate) fn mark(&mut self, slot: Slot, is_launch: bool, flags: &[AtomicU8]) {
+        let first = &mut self.first[slot as usize];
+        while *first != NONE {
+            let flag = &flags[*first as usize];
+            *first = self.next[*first as usize];
+            if flag.swap(if is_launch { USED_LAUNCH } else { USED }, Relaxed) == UNUSED {
                 break;
             }
         }

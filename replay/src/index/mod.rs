@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use answer::{Answer, Fate, Outcome, Replied, Snapshot};
 pub(crate) use scan::{Found, Sink};
-pub(crate) use table::{Pick, Table};
+pub(crate) use table::{Interned, Pick, Slot, Table};
 
 use crate::Rules;
 use crate::key::Key;
@@ -33,6 +33,8 @@ pub(crate) struct Recording {
 #[derive(Default)]
 pub(crate) struct Index {
     pub(crate) calls: Table<Answer>,
+    /// Among `calls`, the answer that says no more than that the call succeeded.
+    pub(crate) success: Option<Interned>,
     /// What the devices told cltape's own process.
     pub(crate) described: Table<Answer>,
     /// Of commands, and of creations that take data.
@@ -109,6 +111,7 @@ impl Recording {
         index.described.finish();
         index.outcomes.finish();
         index.snapshots.finish();
+        index.commands.finish(index.outcomes.len());
         Ok(index)
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Call, Id, Reply, Returns, Role, cl};
+use cltape_api::{Call, Entry, Id, Reply, Returns, Role, cl};
 use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
 use cltape_objects::{Memories, Store};
 use cltape_source::Include;
 
 use crate::key::{Key, Keyer};
-use crate::model::{Clock, Command, Content, Facts, Held, Inputs, Model, Ran};
+use crate::model::{Clock, Command, Content, Facts, Given, Held, Inputs, Model, Ran};
 
 /// A recorded call.
 pub(crate) struct Found<'a> {
@@ -36,6 +36,11 @@ pub(crate) trait Sink {
         inputs: &Inputs,
         ran: &Ran,
     ) {
+    }
+    /// Counts a run of a command, and gives which of those with its key it is. Only lineages
+    /// depend on that, and no key does.
+    fn occurrence(&mut self, key: Key) -> u32 {
+        0
     }
     /// What a shared allocation held after the last command.
     fn snapshot(&mut self, model: &Model, store: &Store, content: Blob) {}
@@ -81,10 +86,11 @@ pub(crate) fn scan(
 ) -> Result<(), Error> {
     let mut scan = Scan { capture, model, sink, held: Held::default(), open: Vec::new() };
     let mut is_inherited = capture.processes()[process].forked;
-    for (index, record) in capture.records(process).enumerate() {
-        let record = record?;
-        match &record {
-            Record::Call(recorded) => scan.call(&Found { recorded, line: index + 1, is_inherited }),
+    let (mut records, mut line) = (capture.records(process), 0);
+    while let Some(record) = records.advance()? {
+        line += 1;
+        match record {
+            Record::Call(recorded) => scan.call(&Found { recorded, line, is_inherited }),
             Record::Return { thread } => {
                 if let Some(at) =
                     scan.open.iter().rposition(|(kept, ..)| kept.recorded.thread == *thread)
@@ -128,6 +134,13 @@ pub(crate) fn is_accepted(call: &Call, reply: &Reply) -> bool {
 impl<S: Sink> Scan<'_, S> {
     fn call(&mut self, found: &Found<'_>) {
         let Recorded { call, reply, overlapped, .. } = found.recorded;
+        if let (Some(given), Some(Reply { status: cl::CL_SUCCESS, .. }), false) =
+            (Given::of(call), reply, overlapped)
+            && let Some(key) = self.model.argument_key(given)
+        {
+            self.sink.call(&self.model, found, key, &Facts::default());
+            return self.model.set_argument(given);
+        }
         let facts = facts_of(found.recorded);
         let key = self.model.key(call, &facts, &mut Keyer::default());
         self.sink.call(&self.model, found, key, &facts);
@@ -183,12 +196,12 @@ impl<S: Sink> Scan<'_, S> {
             }
             content.into_iter().for_each(|content| self.model.initialise(&store, content.key));
         }
-        if call.entry == cltape_api::Entry::clSetEventCallback {
+        if call.entry == Entry::clSetEventCallback {
             // The callback may use the event after the application has released it.
             self.model.objects.hold(call.subject());
         }
         for (command, kept) in self.held.freed_by(call) {
-            self.run(&kept.found(), command);
+            self.run(&kept.found(), &command);
         }
     }
 
@@ -201,14 +214,14 @@ impl<S: Sink> Scan<'_, S> {
         let command = self.model.enqueue(call, key, reply);
         let awaited = if call.is_blocking() { command.clock.clone() } else { Clock::default() };
         if command.can_run() {
-            self.run(found, command);
+            self.run(found, &command);
         } else {
             self.held.push(command, Kept::of(found));
         }
         awaited
     }
 
-    fn run(&mut self, found: &Found<'_>, command: Command) {
+    fn run(&mut self, found: &Found<'_>, command: &Command) {
         let shared_at = |address| {
             let mut stores = command.shared.iter().map(|(store, _)| store);
             stores.find(|store: &&Arc<Store>| {
@@ -226,9 +239,10 @@ impl<S: Sink> Scan<'_, S> {
             }
         }
         self.model.absorb(&inputs);
-        let ran = self.model.command_key(&command, &inputs, &mut Keyer::default());
-        self.sink.command(&self.model, found, &command, &inputs, &ran);
-        self.model.apply(&command, &ran, cl::CL_COMPLETE, found.recorded.received());
+        let ran = self.model.command_key(command, &inputs, &mut Keyer::default());
+        self.sink.command(&self.model, found, command, &inputs, &ran);
+        let occurrence = if command.is_counted() { self.sink.occurrence(ran.key) } else { 0 };
+        self.model.apply(command, &ran, occurrence, cl::CL_COMPLETE, found.recorded.received());
         for attachment in &found.recorded.attachments {
             if let Attachment::SharedAfter { address, content } = *attachment {
                 shared_at(address)

@@ -3,8 +3,8 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use hashbrown::HashTable;
+use rustc_hash::FxHashMap;
 
 use crate::key::Key;
 
@@ -18,26 +18,44 @@ pub(crate) trait Verdict: Eq + Hash {
     }
 }
 
+/// The number of a key in its table. Keys count from 0, in the order in which they were added.
+pub(crate) type Slot = u32;
+
+/// One of the distinct answers in a table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Interned(u32);
+
 /// Equal answers in a row.
-struct Run<T> {
+#[derive(Clone, Copy)]
+struct Run {
     lineage: u64,
     process: u32,
     count: u32,
-    answer: Arc<T>,
+    answer: Interned,
 }
 
-struct Slot<T> {
-    /// Once the table is finished: by lineage, then process, then time. Equal answers are one run.
-    runs: SmallVec<[Run<T>; 1]>,
-    agree: bool,
-    used: bool,
+/// The answers to a key. There is one of these for each launch, so it is kept small.
+#[derive(Clone, Copy)]
+enum Runs {
+    None,
+    One { lineage: u64, process: u32, count: u32, answer: Interned },
+    Many { list: u32, agree: bool },
 }
 
 pub(crate) struct Table<T> {
-    slots: FxHashMap<Key, Slot<T>>,
-    distinct: FxHashSet<Arc<T>>,
+    keys: Vec<Key>,
+    runs: Vec<Runs>,
+    used: Vec<bool>,
+    slots: HashTable<Slot>,
+    /// The slot that was last added or first used. A run mostly asks for what was recorded next,
+    /// which is then found with no miss of the cache.
+    latest: Slot,
+    /// Once the table is finished: by lineage, then process, then time.
+    lists: Vec<Vec<Run>>,
+    answers: Vec<Arc<T>>,
+    interned: FxHashMap<Arc<T>, Interned>,
     /// How far this process has come in the answers that differ: a run, and a place in it.
-    cursors: FxHashMap<(Key, u64), (usize, u32)>,
+    cursors: FxHashMap<(Slot, u64), (usize, u32)>,
 }
 
 pub(crate) enum Pick<T> {
@@ -49,95 +67,187 @@ pub(crate) enum Pick<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Table<T> {
-        Table {
-            slots: Default::default(),
-            distinct: Default::default(),
-            cursors: Default::default(),
-        }
+        let (keys, runs, used, slots, latest, lists, answers, interned, cursors) =
+            Default::default();
+        Table { keys, runs, used, slots, latest, lists, answers, interned, cursors }
     }
 }
 
 impl<T: Verdict> Table<T> {
     pub(crate) fn add(&mut self, key: Key, process: usize, lineage: u64, answer: T) {
-        let process = process as u32;
-        let slot = self.slots.entry(key).or_insert_with(|| Slot {
-            runs: SmallVec::new(),
-            agree: true,
-            used: false,
-        });
-        if let Some(last) = slot.runs.last_mut()
-            && (last.lineage, last.process, &*last.answer) == (lineage, process, &answer)
-        {
-            last.count = last.count.saturating_add(1);
-            return;
+        let (slot, answer) = (self.reserve(key), self.intern(answer));
+        self.put(slot, process, lineage, answer);
+    }
+
+    /// The slot of a key, which is given one if it has none.
+    #[inline]
+    pub(crate) fn reserve(&mut self, key: Key) -> Slot {
+        self.find(key).unwrap_or_else(|| {
+            self.latest = self.keys.len() as Slot;
+            self.slots
+                .insert_unique(key.short(), self.latest, |&slot| self.keys[slot as usize].short());
+            self.keys.push(key);
+            self.runs.push(Runs::None);
+            self.latest
+        })
+    }
+
+    pub(crate) fn intern(&mut self, answer: T) -> Interned {
+        self.interned.get(&answer).copied().unwrap_or_else(|| {
+            let (answer, interned) = (Arc::new(answer), Interned(self.answers.len() as u32));
+            self.answers.push(answer.clone());
+            self.interned.insert(answer, interned);
+            interned
+        })
+    }
+
+    #[inline]
+    pub(crate) fn put(&mut self, slot: Slot, process: usize, lineage: u64, answer: Interned) {
+        let new = Run { lineage, process: process as u32, count: 1, answer };
+        let continues = |lineage, process, answer| {
+            (lineage, process, answer) == (new.lineage, new.process, new.answer)
+        };
+        let runs = &mut self.runs[slot as usize];
+        match *runs {
+            Runs::None => *runs = Runs::of(new),
+            Runs::One { lineage, process, ref mut count, answer }
+                if continues(lineage, process, answer) =>
+            {
+                *count = count.saturating_add(1);
+            }
+            Runs::One { lineage, process, count, answer } => {
+                *runs = Runs::Many { list: self.lists.len() as u32, agree: true };
+                self.lists.push(vec![Run { lineage, process, count, answer }, new]);
+            }
+            Runs::Many { list, .. } => {
+                let list = &mut self.lists[list as usize];
+                match list
+                    .last_mut()
+                    .filter(|last| continues(last.lineage, last.process, last.answer))
+                {
+                    Some(last) => last.count = last.count.saturating_add(1),
+                    None => list.push(new),
+                }
+            }
         }
-        let answer = self.distinct.get(&answer).cloned().unwrap_or_else(|| {
-            let answer = Arc::new(answer);
-            self.distinct.insert(answer.clone());
-            answer
-        });
-        slot.runs.push(Run { lineage, process, count: 1, answer });
     }
 
     pub(crate) fn finish(&mut self) {
-        self.distinct = FxHashSet::default();
-        for Slot { runs, agree, .. } in self.slots.values_mut().filter(|slot| slot.runs.len() > 1) {
-            if runs.iter().any(|run| !run.answer.is_weak()) {
-                runs.retain(|run| !run.answer.is_weak());
+        (self.interned, self.latest) = Default::default();
+        self.used = vec![false; self.keys.len()];
+        let answer = |run: &Run| &self.answers[run.answer.0 as usize];
+        for runs in &mut self.runs {
+            let Runs::Many { list, agree } = runs else { continue };
+            let list = &mut self.lists[*list as usize];
+            if list.iter().any(|run| !answer(run).is_weak()) {
+                list.retain(|run| !answer(run).is_weak());
             }
-            *agree = runs.iter().all(|run| run.answer.agrees(&runs[0].answer));
-            if runs.iter().all(|run| Arc::ptr_eq(&run.answer, &runs[0].answer)) {
-                runs.truncate(1);
-                runs.shrink_to_fit();
+            *agree = list.iter().all(|run| answer(run).agrees(answer(&list[0])));
+            if list.iter().all(|run| run.answer == list[0].answer) {
+                *runs = Runs::of(std::mem::take(list)[0]);
+            } else {
+                list.sort_by_key(|run| (run.lineage, run.process));
             }
-            runs.sort_by_key(|run| (run.lineage, run.process));
         }
     }
 
-    /// `own` is the recorded process that this one stands for.
-    pub(crate) fn pick(&mut self, key: Key, own: Option<usize>, lineage: u64) -> Pick<T> {
-        let Some(slot) = self.slots.get_mut(&key) else { return Pick::Missing };
-        slot.used = true;
-        if let [only] = slot.runs.as_slice() {
-            return Pick::Found(only.answer.clone());
+    #[inline]
+    pub(crate) fn find(&self, key: Key) -> Option<Slot> {
+        let is_it = |&slot: &Slot| self.keys.get(slot as usize) == Some(&key);
+        let near = [self.latest + 1, self.latest].into_iter().find(is_it);
+        near.or_else(|| self.slots.find(key.short(), is_it).copied())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    #[inline]
+    fn mark_used(&mut self, slot: Slot) {
+        if !std::mem::replace(&mut self.used[slot as usize], true) {
+            self.latest = slot;
         }
-        let of_lineage = equal_range(&slot.runs, |run| run.lineage, lineage);
+    }
+
+    /// Picks `wanted`, if that is the only answer to the key.
+    #[inline]
+    pub(crate) fn picks(&mut self, key: Key, wanted: Interned) -> bool {
+        let is_only = |&slot: &Slot| matches!(self.runs[slot as usize], Runs::One { answer, .. } if answer == wanted);
+        self.find(key).filter(is_only).map(|slot| self.mark_used(slot)).is_some()
+    }
+
+    /// `own` is the recorded process that this one stands for.
+    #[inline]
+    pub(crate) fn pick(&mut self, key: Key, own: Option<usize>, lineage: u64) -> Pick<T> {
+        let Some(slot) = self.find(key) else { return Pick::Missing };
+        let answer = match self.runs[slot as usize] {
+            Runs::None => return Pick::Missing,
+            Runs::One { answer, .. } => Some(answer),
+            Runs::Many { list, agree } => self.choose(slot, list, agree, own, lineage),
+        };
+        self.mark_used(slot);
+        answer.map_or(Pick::Doubt, |answer| Pick::Found(self.answers[answer.0 as usize].clone()))
+    }
+
+    /// `None` in doubt.
+    fn choose(
+        &mut self,
+        slot: Slot,
+        list: u32,
+        agree: bool,
+        own: Option<usize>,
+        lineage: u64,
+    ) -> Option<Interned> {
+        let runs = &self.lists[list as usize];
+        let of_lineage = equal_range(runs, |run| run.lineage, lineage);
         let mine =
             own.map_or(&[][..], |own| equal_range(of_lineage, |run| run.process, own as u32));
         let candidates = match mine {
-            [] if !slot.agree => return Pick::Doubt,
-            [] if of_lineage.is_empty() => &slot.runs[slot.runs.len() - 1..],
+            [] if !agree => return None,
+            [] if of_lineage.is_empty() => &runs[runs.len() - 1..],
             [] => of_lineage,
             _ => mine,
         };
         let last = &candidates[candidates.len() - 1];
         if candidates.len() > 1 {
-            let (at, taken) = self.cursors.entry((key, lineage)).or_default();
+            let (at, taken) = self.cursors.entry((slot, lineage)).or_default();
             if let Some(run) = candidates.get(*at) {
                 *taken += 1;
                 if *taken == run.count {
                     (*at, *taken) = (*at + 1, 0);
                 }
-                return Pick::Found(run.answer.clone());
+                return Some(run.answer);
             }
-            if !slot.agree && !candidates.iter().all(|run| run.answer.agrees(&last.answer)) {
-                return Pick::Doubt;
+            let answer = |run: &Run| &self.answers[run.answer.0 as usize];
+            if !agree && !candidates.iter().all(|run| answer(run).agrees(answer(last))) {
+                return None;
             }
         }
-        Pick::Found(last.answer.clone())
+        Some(last.answer)
     }
 
     pub(crate) fn first(&self, key: Key) -> Option<&T> {
-        self.slots.get(&key).map(|slot| &*slot.runs[0].answer)
+        let answer = match self.runs[self.find(key)? as usize] {
+            Runs::None => return None,
+            Runs::One { answer, .. } => answer,
+            Runs::Many { list, .. } => self.lists[list as usize][0].answer,
+        };
+        Some(&self.answers[answer.0 as usize])
     }
 
     pub(crate) fn is_used(&self, key: Key) -> bool {
-        self.slots.get(&key).is_some_and(|slot| slot.used)
+        self.find(key).is_some_and(|slot| self.used[slot as usize])
     }
 
     /// For the child of a fork, which follows a recorded process of its own.
     pub(crate) fn rewind(&mut self) {
         self.cursors.clear();
+    }
+}
+
+impl Runs {
+    fn of(Run { lineage, process, count, answer }: Run) -> Runs {
+        Runs::One { lineage, process, count, answer }
     }
 }
 

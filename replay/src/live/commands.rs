@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cltape_api::{Args, Call, Callback, Class, Kind, Notice, Reply, Returns, Value, cl};
+use cltape_api::{Args, Call, Callback, Class, Notice, Reply, Returns, Value, cl};
 use cltape_format::session::Report;
 
 use super::{Served, Serving, Stop};
 use crate::Match;
-use crate::index::{Fate, Outcome, Pick};
+use crate::index::{Fate, Outcome, Pick, Slot};
 use crate::key::Keyer;
 use crate::model::{Command, Facts, Inputs, Ran};
 
@@ -32,19 +32,19 @@ impl Serving<'_> {
         if call.row().returns == Returns::Pointer {
             reply.result = self.place_mapping(call, &reply)?;
         }
-        if let Some(at) =
-            call.position(|kind| kind == Kind::OutEvent).filter(|&at| !call.values[at].is_null())
-        {
+        if let Some(at) = call.wanted_event() {
             reply.set(at, Value::Id(self.fresh(Class::Event)));
         }
         let mut ticket = Ticket::default();
-        if let Args::clEnqueueSVMFree { svm_pointers, pfn_free_func, .. } = call.args() {
+        if call.row().has_host_memory()
+            && let Args::clEnqueueSVMFree { svm_pointers, pfn_free_func, .. } = call.args()
+        {
             ticket.frees = Some((svm_pointers.to_vec(), pfn_free_func.callback().cloned()));
         }
         let command = self.state.model.enqueue(call, key, &reply);
         let awaited = call.is_blocking().then(|| command.clock.clone());
         let status = if command.can_run() {
-            self.run(command, ticket)?
+            self.run(&command, ticket)?
         } else {
             let status = awaited.as_ref().map(|_| Arc::new(OnceLock::new()));
             self.state
@@ -64,21 +64,24 @@ impl Serving<'_> {
     }
 
     /// Gives the status that the command ends with.
-    pub(super) fn run(&mut self, command: Command, ticket: Ticket) -> Served<i32> {
-        let inputs = self.inputs(&command, &ticket);
+    pub(super) fn run(&mut self, command: &Command, ticket: Ticket) -> Served<i32> {
+        let inputs = self.inputs(command, &ticket);
         self.state.model.absorb(&inputs);
-        let ran = self.state.model.command_key(&command, &inputs, &mut Keyer::default());
-        let outcome = self.outcome(&command, &inputs, &ran).and_then(|outcome| {
-            self.give_output(&command, &outcome, &ticket)?;
+        let ran = self.state.model.command_key(command, &inputs, &mut Keyer::default());
+        let slot = self.state.index.outcomes.find(ran.key);
+        let counted = slot.filter(|_| command.is_counted());
+        let occurrence = counted.map_or(0, |slot| self.state.index.commands.occur(slot));
+        let outcome = self.outcome(command, &inputs, &ran, slot).and_then(|outcome| {
+            self.give_output(command, &outcome, &ticket)?;
             Ok(outcome)
         });
         // After a divergence the histories move on too, so that nothing stale is ever read.
         let (status, received) = outcome
             .as_ref()
             .map_or((cl::CL_INVALID_OPERATION, None), |outcome| (outcome.status, outcome.received));
-        self.state.model.apply(&command, &ran, status, received);
-        let shared = if outcome.is_ok() { self.update_shared(&command) } else { Ok(()) };
-        self.end_mapping(&command);
+        self.state.model.apply(command, &ran, occurrence, status, received);
+        let shared = if outcome.is_ok() { self.update_shared(command) } else { Ok(()) };
+        self.end_mapping(command);
 
         match ticket.frees {
             Some((pointers, Some(callback))) => {
@@ -96,7 +99,13 @@ impl Serving<'_> {
         outcome.and(shared).map(|()| status)
     }
 
-    fn outcome(&mut self, command: &Command, inputs: &Inputs, ran: &Ran) -> Served<Arc<Outcome>> {
+    fn outcome(
+        &mut self,
+        command: &Command,
+        inputs: &Inputs,
+        ran: &Ran,
+        slot: Option<Slot>,
+    ) -> Served<Arc<Outcome>> {
         let state = &mut *self.state;
         let position = state.commands_run;
         state.commands_run += 1;
@@ -113,15 +122,15 @@ impl Serving<'_> {
         };
         if state.model.rules.mode == Match::Strict {
             let expected = state.own.and_then(|own| state.index.commands.nth(own, position));
-            if expected.is_none_or(|(_, key)| key != ran.key) {
+            if expected.is_none_or(|(_, expected)| Some(expected) != slot) {
                 let number = expected.map(|(number, _)| number);
                 return Err(self.diverge(&command.title(), |explainer| {
                     explainer.out_of_order(position, number)
                 }));
             }
         }
-        if let Some(used) = &self.inner.used {
-            state.index.commands.mark(ran.key, command.is_launch, used.flags());
+        if let Some((used, slot)) = self.inner.used.as_ref().zip(slot) {
+            state.index.commands.mark(slot, command.is_launch, used.flags());
         }
         if let Some(signal) = outcome.crash {
             return Err(Stop::Fate(Fate::Crash(signal), command.title()));

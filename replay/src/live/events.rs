@@ -57,7 +57,7 @@ impl Serving<'_> {
         self.inner.changed.notify_all();
         for (command, ticket) in self.state.held.freed_by(call) {
             // A command that diverges here fails on its own event.
-            if let Err(fate @ Stop::Fate(..)) = self.run(command, ticket) {
+            if let Err(fate @ Stop::Fate(..)) = self.run(&command, ticket) {
                 return Err(fate);
             }
         }

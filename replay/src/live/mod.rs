@@ -22,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Settings;
 use crate::explain::Explainer;
 use crate::index::{Fate, Index, Recording};
-use crate::model::{Held, Model};
+use crate::model::{Given, Held, Model};
 
 /// Explaining a divergence reads the whole capture again, and most follow from the first.
 const MOST_EXPLAINED: u32 = 5;
@@ -124,6 +124,23 @@ impl Inner {
             Err(Stop::Diverged) => Reply::status(cl::CL_INVALID_OPERATION),
             Err(Stop::Fate(fate, title)) => self.meet(fate, &title),
         }
+    }
+
+    /// Serves a `clSetKernelArg` that always succeeded, whatever its value. False for any other.
+    #[inline]
+    pub(crate) fn set_argument(&self, given: Given<'_>) -> bool {
+        let State { model, index, .. } = &mut *self.state.lock();
+        let is_served = index.valued.is_empty()
+            && index.scalars.is_empty()
+            && !self.is_forked.load(Ordering::Relaxed)
+            && model
+                .argument_key(given)
+                .zip(index.success)
+                .is_some_and(|(key, success)| index.calls.picks(key, success));
+        if is_served {
+            model.set_argument(given);
+        }
+        is_served
     }
 
     /// Runs `work` under the lock, and then the callbacks that it has made due.

@@ -6,7 +6,7 @@ use cltape_format::text::show;
 use cltape_objects::{Image, Memory, Mode};
 
 use super::program::joined;
-use super::{Facts, Model};
+use super::{Facts, Given, Model};
 use crate::key::{Detail, Key, Keyer};
 
 /// Context properties whose values are pointers.
@@ -23,6 +23,15 @@ impl Model {
     /// The key of a query leaves out how much room the application has for the answer. That of
     /// `clSetKernelArg` leaves out the value.
     pub(crate) fn key(&self, call: &Call, facts: &Facts, keyer: &mut Keyer) -> Key {
+        if !keyer.is_explaining() {
+            let key = match Given::of(call) {
+                Some(given) => self.argument_key(given),
+                None => self.launch_key(call, keyer),
+            };
+            if let Some(key) = key {
+                return key;
+            }
+        }
         let row = call.row();
         keyer.add(call.entry);
         keyer.blind = row.outside();
@@ -44,11 +53,44 @@ impl Model {
         keyer.key()
     }
 
+    /// The key of a launch with sound handles and lists. It tells the same calls apart as the key of
+    /// each parameter in turn would, in half the time.
+    fn launch_key(&self, call: &Call, keyer: &mut Keyer) -> Option<Key> {
+        let (Entry::clEnqueueNDRangeKernel, [queue, id, dimensions, sizes @ .., count, list, _]) =
+            (call.entry, &call.values[..])
+        else {
+            return None;
+        };
+        let live = |id: Id, class| self.objects.get(id).filter(|_| id.is(class));
+        let (queue, kernel) = (live(queue.id(), Class::Queue)?, live(id.id(), Class::Kernel)?);
+        let is_sound_event = |id: &Id| {
+            self.events.get(id).is_some_and(|event| !event.tainted)
+                && self.context_of(*id) == queue.context
+        };
+        let is_sound = kernel.context == queue.context
+            && sizes.iter().all(|sizes| matches!(sizes, Value::Null | Value::Ints(_)))
+            && match list {
+                Value::Null => count.int() == 0,
+                Value::Ids(events) => count.int() != 0 && events.iter().all(is_sound_event),
+                _ => false,
+            };
+        if !is_sound {
+            return None;
+        }
+        keyer.add((queue.identity, kernel.identity, dimensions.int()));
+        for sizes in sizes {
+            keyer.add(if sizes.is_null() { usize::MAX } else { sizes.ints().len() });
+            sizes.ints().iter().for_each(|size| keyer.add(size));
+        }
+        self.key_arguments(id.id(), keyer);
+        Some(keyer.key())
+    }
+
     fn key_command(&self, call: &Call, keyer: &mut Keyer) {
+        if let Some(kernel) = call.launched() {
+            return self.key_arguments(kernel, keyer);
+        }
         match call.args() {
-            Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. } => {
-                self.key_arguments(kernel, keyer);
-            }
             // pocl takes a staged kernel's arguments when its command buffer is enqueued.
             Args::clEnqueueCommandBufferKHR { command_buffer, .. } => {
                 if let Some(buffer) = self.command_buffers.get(&command_buffer) {
@@ -96,7 +138,7 @@ impl Model {
                 });
             }
             (Kind::Length, _) if self.measures_words(call, position) => {
-                let length = value.int().saturating_mul(8 / self.word);
+                let length = self.widened(value.int());
                 keyer.text(name, length, || format!("{length}, with 8 bytes to a pointer"));
             }
             (Kind::Entries | Kind::Capacity, _) if role == Role::Ask => {}
@@ -127,9 +169,7 @@ impl Model {
                 ids.iter().for_each(|&id| self.key_handle(call, name, class, id, context, keyer));
             }
             (Kind::Argument(_), Value::Id(id)) => {
-                let object = self.objects.get(*id).map(|object| object.context == context);
-                let is_image = self.memories.get(*id).map(|memory| memory.image.is_some());
-                keyer.text(name, (id.class(), object, is_image), || self.label(*id));
+                keyer.text(name, self.passed(*id, context), || self.label(*id));
             }
             (Kind::Argument(_), Value::Bytes(_)) => keyer.text(name, "bytes", || "a scalar".into()),
 
@@ -204,11 +244,17 @@ impl Model {
     /// Whether the length at `position` is that of handles, pointers or sizes.
     fn measures_words(&self, call: &Call, position: usize) -> bool {
         match call.params().nth(position + 1).map(|(param, value)| (param.kind, value)) {
-            Some((Kind::Argument(_), Value::Id(_))) => true,
-            Some((Kind::Argument(_), _)) => self.sets_null_buffer(call),
+            Some((Kind::Argument(_), _)) => {
+                Given::of(call).is_some_and(|it| self.passes_handle(it))
+            }
             Some((Kind::Words(_) | Kind::ExecInfo(..), Value::Ints(_))) => true,
             _ => false,
         }
+    }
+
+    /// Such a length, as it would be with 8 bytes to a word.
+    pub(super) fn widened(&self, length: u64) -> u64 {
+        length.saturating_mul(if self.word == 4 { 2 } else { 1 })
     }
 
     fn identity(&self, id: Id) -> Option<Key> {
@@ -237,7 +283,7 @@ impl Model {
         }
         let makes_something =
             matches!(call.row().role, Role::Command(_) | Role::Create | Role::Build | Role::Stage);
-        if makes_something && self.identity(id).is_none() {
+        if makes_something && object.is_none() && self.identity(id).is_none() {
             keyer.blind = Some("an object that had been released");
         }
         let identity = if call.row().role == Role::Build

@@ -7,7 +7,7 @@ use cltape_objects::{Access, Gates, Mode, Place, Rows, Store};
 use smallvec::SmallVec;
 
 use super::history::Author;
-use super::kernel::Signature;
+use super::signature::Signature;
 use super::{Clock, Event, Model, Stamp};
 use crate::key::{Key, Keyer};
 
@@ -22,10 +22,10 @@ pub(crate) struct Operand {
 
 pub(super) type Operands = SmallVec<[Operand; 4]>;
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) enum Role {
     Transferred,
-    Argument(Arc<Signature>, u64),
+    Argument(&'static Signature, u64),
     Indirect,
     Globals,
     /// A program that cannot be read may have globals. To assume races on them would go too far.
@@ -45,7 +45,7 @@ pub(crate) enum Mapped {
 pub(crate) struct Command {
     pub(crate) call_key: Key,
     pub(crate) entry: Entry,
-    pub(crate) kernel: Option<Arc<Signature>>,
+    pub(crate) kernel: Option<&'static Signature>,
     pub(crate) is_launch: bool,
     pub(crate) operands: Operands,
     /// The allocations among them that the host shares, and whether to look for its changes first.
@@ -76,10 +76,15 @@ impl Command {
         self.gates.is_open()
     }
 
+    /// Whether it is told apart from earlier commands with the same key.
+    pub(crate) fn is_counted(&self) -> bool {
+        self.is_launch || !self.event.is_null()
+    }
+
     pub(super) fn author(&self, role: &Role) -> Author {
-        match (role, &self.kernel) {
-            (Role::Argument(kernel, index), _) => Author::Kernel(kernel.name.clone(), Some(*index)),
-            (_, Some(kernel)) => Author::Kernel(kernel.name.clone(), None),
+        match (*role, self.kernel) {
+            (Role::Argument(kernel, index), _) => Author::Kernel(&kernel.name, Some(index)),
+            (_, Some(kernel)) => Author::Kernel(&kernel.name, None),
             _ => Author::Call(self.entry),
         }
     }
@@ -128,15 +133,6 @@ impl<T> Held<T> {
     }
 }
 
-fn launched(call: &Call) -> Option<Id> {
-    match call.args() {
-        Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. } => {
-            Some(kernel)
-        }
-        _ => None,
-    }
-}
-
 fn transferred(access: Access) -> Operand {
     Operand { keyed: access.mode == Mode::Read, access, role: Role::Transferred }
 }
@@ -144,90 +140,96 @@ fn transferred(access: Access) -> Operand {
 impl Model {
     /// Takes in a command that was accepted.
     pub(crate) fn enqueue(&mut self, call: &Call, call_key: Key, reply: &Reply) -> Command {
+        let (kernel, event, wait_list) = (call.launched(), reply.event(call), call.wait_list());
+        let has_failed = |id| self.events.get(id).is_some_and(|event| event.tainted);
+        let mut command = Command {
+            call_key,
+            entry: call.entry,
+            kernel: kernel.and_then(|kernel| Some(self.kernels.get(&kernel)?.signature)),
+            is_launch: kernel.is_some(),
+            operands: Operands::new(),
+            shared: Vec::new(),
+            input: None,
+            output: None,
+            mapped: Mapped::No,
+            queue: call.subject(),
+            event,
+            stamp: Stamp::default(),
+            clock: self.clock_of(wait_list),
+            tainted: wait_list.iter().any(has_failed),
+            gates: Gates::default(),
+            holds: Vec::new(),
+        };
+        match kernel {
+            Some(kernel) => self.launch_operands(kernel, &mut command.operands),
+            None => self.add_effects(call, reply, &mut command),
+        }
+        for store in command.operands.iter().map(|operand| &operand.access.store) {
+            if store.shared.is_some() && !command.shared.iter().any(|(known, _)| known == store) {
+                command.shared.push((store.clone(), self.memories.looks_at_host(call, store)));
+            }
+        }
+        if command.mapped != Mapped::No {
+            self.memories.track_mappings(call, reply);
+        }
+
+        let queue = command.queue;
+        let place = Place::of(call, queue, self.queues.get(&queue).map_or(0, |queue| queue.flags));
+        if !self.schedule.is_empty() {
+            command.gates = self.schedule.gates(place, wait_list);
+            self.schedule.enqueue(place, &command.gates, event);
+        }
+        command.stamp = self.order.enqueue(place, &mut command.clock);
+        if !event.is_null() {
+            let kind = call.row().role.command().unwrap_or(0);
+            let queue_identity = self.objects.get(queue).map(|queue| queue.identity);
+            self.add(event, Key::of((kind, queue_identity)), queue);
+            self.events.insert(event, Event::new(kind, command.clock.clone()));
+        }
+        if !command.can_run() {
+            let holds = &mut command.holds;
+            holds.extend(call.values.iter().flat_map(|value| value.ids()).chain([&event]));
+            holds.extend(kernel.iter().flat_map(|&kernel| self.memory_arguments(kernel)));
+            holds.retain(|&id| self.objects.hold(id));
+        }
+        command
+    }
+
+    /// Fills in what any command but the launch of a kernel touches.
+    fn add_effects(&mut self, call: &Call, reply: &Reply, command: &mut Command) {
         let effects = self.memories.effects(call, Some(reply)).unwrap_or_default();
-        let mut operands: Operands = effects.accesses.into_iter().map(transferred).collect();
-        let (mut queue, mut mapped, kernel) = (call.subject(), Mapped::No, launched(call));
-        let mut is_launch = kernel.is_some();
+        (command.input, command.output) = (effects.input, effects.output);
+        let operands = &mut command.operands;
+        operands.extend(effects.accesses.into_iter().map(transferred));
         match call.args() {
             Args::clEnqueueCommandBufferKHR { command_buffer, queues, .. } => {
                 if let (Some(buffer), Some(object)) =
                     (self.command_buffers.get(&command_buffer), self.objects.get(command_buffer))
                 {
-                    queue = queues.first().copied().unwrap_or(object.parent);
+                    command.queue = queues.first().copied().unwrap_or(object.parent);
                     operands.extend(buffer.operands.iter().cloned());
                     buffer
                         .kernels
                         .iter()
-                        .for_each(|&kernel| self.launch_operands(kernel, &mut operands));
-                    is_launch = true;
+                        .for_each(|&kernel| self.launch_operands(kernel, operands));
+                    command.is_launch = true;
                 }
             }
             Args::clEnqueueMapBuffer { map_flags: flags, .. }
             | Args::clEnqueueMapImage { map_flags: flags, .. }
             | Args::clEnqueueSVMMap { flags, .. } => {
                 let invalidates = flags & cl::CL_MAP_WRITE_INVALIDATE_REGION != 0;
-                mapped = if invalidates { Mapped::Invalidated } else { Mapped::Contents };
+                command.mapped = if invalidates { Mapped::Invalidated } else { Mapped::Contents };
                 operands.iter_mut().for_each(|operand| operand.keyed = !invalidates);
             }
             Args::clEnqueueSVMFree { svm_pointers, pfn_free_func: Value::Null, .. } => {
                 svm_pointers.iter().for_each(|&address| drop(self.memories.free(address)));
             }
             _ => {
-                let ended = self
-                    .memories
-                    .unmapped(call)
-                    .map(|at| self.memories.mappings()[at].rows.start());
-                mapped = ended.map_or(mapped, Mapped::Ends);
-                kernel.into_iter().for_each(|kernel| self.launch_operands(kernel, &mut operands));
+                if let Some(at) = self.memories.unmapped(call) {
+                    command.mapped = Mapped::Ends(self.memories.mappings()[at].rows.start());
+                }
             }
-        }
-        let mut shared: Vec<(Arc<Store>, bool)> = Vec::new();
-        for store in operands.iter().map(|operand| &operand.access.store) {
-            if store.shared.is_some() && !shared.iter().any(|(known, _)| known == store) {
-                shared.push((store.clone(), self.memories.looks_at_host(call, store)));
-            }
-        }
-        if mapped != Mapped::No {
-            self.memories.track_mappings(call, reply);
-        }
-
-        let place = Place::of(call, queue, self.queues.get(&queue).map_or(0, |queue| queue.flags));
-        let (event, wait_list) = (reply.event(call), call.wait_list());
-        let gates = self.schedule.gates(place, wait_list);
-        self.schedule.enqueue(place, &gates, event);
-        let mut clock = self.clock_of(wait_list);
-        let stamp = self.order.enqueue(place, &mut clock);
-        if !event.is_null() {
-            let command = call.row().role.command().unwrap_or(0);
-            let queue_identity = self.objects.get(queue).map(|queue| queue.identity);
-            self.add(event, Key::of((command, queue_identity)), queue);
-            self.events.insert(event, Event::new(command, clock.clone()));
-        }
-        let mut holds = Vec::new();
-        if !gates.is_open() {
-            holds.extend(call.values.iter().flat_map(|value| value.ids()).chain([&event]));
-            holds.extend(kernel.iter().flat_map(|&kernel| self.memory_arguments(kernel)));
-            holds.retain(|&id| self.objects.hold(id));
-        }
-        Command {
-            call_key,
-            entry: call.entry,
-            kernel: kernel.and_then(|kernel| Some(self.kernels.get(&kernel)?.signature.clone())),
-            is_launch,
-            operands,
-            shared,
-            input: effects.input,
-            output: effects.output,
-            mapped,
-            queue,
-            event,
-            stamp,
-            clock,
-            tainted: wait_list
-                .iter()
-                .any(|id| self.events.get(id).is_some_and(|event| event.tainted)),
-            gates,
-            holds,
         }
     }
 
@@ -238,7 +240,7 @@ impl Model {
         let effects = self.memories.effects(call, None).unwrap_or_default();
         let uses_host = effects.input.is_some() || effects.output.is_some();
         let mut operands: Operands = effects.accesses.into_iter().map(transferred).collect();
-        let kernel = launched(call).filter(|&kernel| self.objects.hold(kernel));
+        let kernel = call.launched().filter(|&kernel| self.objects.hold(kernel));
         kernel.into_iter().for_each(|kernel| self.launch_operands(kernel, &mut operands));
         if let Some(buffer) = self.command_buffers.get_mut(&id) {
             buffer.operands.extend(operands);

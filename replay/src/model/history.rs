@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use cltape_api::Entry;
-use cltape_objects::{Access, Mode, Store};
+use cltape_objects::Store;
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 
@@ -23,13 +23,13 @@ pub(crate) struct Past {
 }
 
 /// A command, for messages.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Author {
     Nobody,
     Host,
     Call(Entry),
     /// A launch, through this argument if it was one.
-    Kernel(Arc<str>, Option<u64>),
+    Kernel(&'static str, Option<u64>),
 }
 
 impl std::fmt::Display for Author {
@@ -58,11 +58,18 @@ pub(crate) struct Touch {
 pub(crate) struct Allocation {
     store: Weak<Store>,
     pub(crate) identity: Key,
-    segments: RangeMap<u64, (Past, Author)>,
+    size: u64,
+    contents: Contents,
     /// The last range that was summed up. Launches ask for the same one again and again.
     summed: Cell<Option<([u64; 2], Past)>>,
     /// By lane, oldest first.
     touches: Vec<Vec<Touch>>,
+}
+
+enum Contents {
+    /// One write covers it all, as that of a launch mostly does.
+    Whole((Past, Author)),
+    Pieces(RangeMap<u64, (Past, Author)>),
 }
 
 #[derive(Default)]
@@ -78,14 +85,17 @@ impl Allocations {
             self.0.retain(|_, allocation| allocation.store.strong_count() > 0);
             self.0.reserve(self.0.len());
         }
-        let (segments, summed, touches) = Default::default();
-        let mut allocation =
-            Allocation { store: Arc::downgrade(store), identity, segments, summed, touches };
-        allocation.write(
-            0..store.size,
-            Past { undefined: true, ..Past::default() },
-            Author::Nobody,
-        );
+        let allocation = Allocation {
+            store: Arc::downgrade(store),
+            identity,
+            size: store.size,
+            contents: Contents::Whole((
+                Past { undefined: true, ..Past::default() },
+                Author::Nobody,
+            )),
+            summed: Cell::default(),
+            touches: Vec::new(),
+        };
         self.0.insert(store.number, allocation);
     }
 
@@ -100,33 +110,56 @@ impl Allocations {
 
 impl Allocation {
     pub(crate) fn write(&mut self, range: Range<u64>, past: Past, author: Author) {
-        if !range.is_empty() {
-            self.segments.insert(range, (past, author));
-            self.summed.set(None);
+        self.summed.set(None);
+        match &mut self.contents {
+            _ if range.is_empty() => {}
+            contents if range == (0..self.size) => *contents = Contents::Whole((past, author)),
+            Contents::Pieces(pieces) => pieces.insert(range, (past, author)),
+            Contents::Whole(whole) => {
+                let pieces = [(0..self.size, *whole), (range, (past, author))].into_iter();
+                self.contents =
+                    Contents::Pieces(pieces.filter(|(range, _)| !range.is_empty()).collect());
+            }
         }
     }
 
+    /// The pieces that overlap a range.
+    fn segments(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &(Past, Author))> {
+        let (whole, pieces) = match &self.contents {
+            Contents::Whole(whole) => (Some((0..self.size, whole)), None),
+            Contents::Pieces(pieces) => (None, Some(pieces.overlapping(range))),
+        };
+        let whole = whole.filter(|(all, _)| range.start < all.end && range.end > 0);
+        whole.into_iter().chain(pieces.into_iter().flatten().map(|(piece, it)| (piece.clone(), it)))
+    }
+
+    #[inline]
     pub(crate) fn past(&self, range: &Range<u64>) -> Past {
+        match &self.contents {
+            Contents::Whole((past, _)) if *range == (0..self.size) && self.size > 0 => *past,
+            _ => self.sum(range),
+        }
+    }
+
+    fn sum(&self, range: &Range<u64>) -> Past {
         let bounds = [range.start, range.end];
         if let Some((_, past)) = self.summed.get().filter(|(summed, _)| *summed == bounds) {
             return past;
         }
-        let past =
-            self.segments.overlapping(range).fold(Past::default(), |sum, (segment, (past, _))| {
-                let clipped = (segment.start.max(range.start), segment.end.min(range.end));
-                Past {
-                    meaning: Key::of((sum.meaning, clipped, past.meaning)),
-                    lineage: mix(sum.lineage, past.lineage),
-                    undefined: sum.undefined || past.undefined,
-                }
-            });
+        let past = self.segments(range).fold(Past::default(), |sum, (segment, (past, _))| {
+            let clipped = (segment.start.max(range.start), segment.end.min(range.end));
+            Past {
+                meaning: Key::of((sum.meaning, clipped, past.meaning)),
+                lineage: mix(sum.lineage, past.lineage),
+                undefined: sum.undefined || past.undefined,
+            }
+        });
         self.summed.set(Some((bounds, past)));
         past
     }
 
     pub(crate) fn writers(&self, range: &Range<u64>) -> String {
-        let mut authors: Vec<_> =
-            self.segments.overlapping(range).map(|(_, (_, by))| by.to_string()).collect();
+        let mut authors: Vec<_> = self.segments(range).map(|(_, (_, by))| by.to_string()).collect();
         authors.sort();
         authors.dedup();
         match authors.as_slice() {
@@ -139,27 +172,27 @@ impl Allocation {
     pub(crate) fn written_through(
         &self,
         range: &Range<u64>,
-    ) -> impl Iterator<Item = (Arc<str>, u64)> {
-        self.segments.overlapping(range).filter_map(|(_, (_, author))| match author {
-            Author::Kernel(name, index) => Some((name.clone(), (*index)?)),
+    ) -> impl Iterator<Item = (&'static str, u64)> {
+        self.segments(range).filter_map(|(_, (_, author))| match author {
+            Author::Kernel(name, index) => Some((*name, (*index)?)),
             _ => None,
         })
     }
 
-    /// The earlier accesses that conflict with `access`, by a command that follows only `clock`.
+    /// The earlier accesses that conflict with one to `range`, by a command that follows only `clock`.
     pub(crate) fn rivals<'a>(
         &'a self,
-        access: &'a Access,
+        range: &'a Range<u64>,
+        writes: bool,
         clock: &'a Clock,
         order: &'a Order,
     ) -> impl Iterator<Item = &'a Touch> {
         let unordered =
             |touch: &&Touch| !clock.covers(touch.stamp) && !order.is_revealed(touch.stamp);
         self.touches.iter().flat_map(move |lane| lane.iter().rev().take_while(unordered)).filter(
-            |touch| {
-                (touch.writes || access.mode != Mode::Read)
-                    && touch.range.start.max(access.range.start)
-                        < touch.range.end.min(access.range.end)
+            move |touch| {
+                (touch.writes || writes)
+                    && touch.range.start.max(range.start) < touch.range.end.min(range.end)
             },
         )
     }

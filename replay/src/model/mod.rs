@@ -1,6 +1,7 @@
 //! What calls mean. The same model follows a recorded process and a live one, so that equal
 //! questions get equal keys.
 
+mod argument;
 mod call_key;
 mod command;
 mod create;
@@ -10,6 +11,7 @@ mod kernel;
 mod order;
 mod program;
 mod run;
+mod signature;
 mod structure;
 
 use std::sync::Arc;
@@ -20,6 +22,7 @@ use cltape_objects::{Destroyed, Memories, Memory, Objects, Schedule};
 use cltape_source::Include;
 use rustc_hash::FxHashMap;
 
+pub(crate) use argument::Given;
 pub(crate) use command::{Command, Held, Mapped};
 pub(crate) use event::Event;
 pub(crate) use history::Past;
@@ -50,8 +53,6 @@ pub(crate) struct Model {
     pub(crate) events: FxHashMap<Id, Event>,
     /// What each mapping of known contents held at first, by allocation and address.
     mapped: FxHashMap<(u64, u64), Blob>,
-    /// How often each launch, and each command with an event, has run.
-    occurrences: FxHashMap<Key, u32>,
     commands_run: usize,
     /// What has been destroyed, for the model's user to take.
     pub(crate) gone: Vec<Gone>,
@@ -115,7 +116,6 @@ impl Model {
             command_buffers: Default::default(),
             events: Default::default(),
             mapped: Default::default(),
-            occurrences: Default::default(),
             commands_run: 0,
             gone: Vec::new(),
         }

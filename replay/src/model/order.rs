@@ -64,6 +64,17 @@ impl Order {
     /// Places a command that follows `clock`, and adds it and all else that it follows to `clock`.
     pub(crate) fn enqueue(&mut self, place: Place, clock: &mut Clock) -> Stamp {
         let (queue, lanes) = (self.queues.entry(place.queue).or_default(), &mut self.lanes);
+        // The usual command follows only the last of an in-order queue.
+        if let ([], [last], [fence]) = (&clock.0[..], &mut queue.all.0[..], &mut queue.fence.0[..])
+            && place.follows_all
+            && place.precedes_all
+            && lanes[last.lane as usize].last == last.place
+        {
+            last.place += 1;
+            (lanes[last.lane as usize].last, *fence) = (last.place, *last);
+            clock.0.push(*last);
+            return *last;
+        }
         clock.join(if place.follows_all { &queue.all } else { &queue.fence });
         let tip = clock.0.iter().find(|stamp| lanes[stamp.lane as usize].last == stamp.place);
         let lane = tip.map(|stamp| stamp.lane).unwrap_or_else(|| {

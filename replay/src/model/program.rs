@@ -176,11 +176,13 @@ impl Model {
 
     pub(super) fn note_answer(&mut self, call: &Call, reply: &Reply) {
         if call.query() == Some(cl::CL_PROGRAM_BINARY_SIZES)
-            && let (Some(program), Some(sizes)) =
-                (self.programs.get_mut(&call.subject()), reply.info(call))
+            && let Some(program) = self.programs.get_mut(&call.subject())
         {
-            program.binary_sizes = Key::of(sizes);
-            program.binary_room = Some(sizes.ints().to_vec());
+            let sizes = reply.info(call);
+            sizes.inspect(|sizes| program.binary_sizes = Key::of(sizes));
+            if !call.find(|kind| matches!(kind, Kind::OutInfo(..))).is_null() {
+                program.binary_room = Some(sizes.map_or(Vec::new(), |it| it.ints().to_vec()));
+            }
         }
     }
 

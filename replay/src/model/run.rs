@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_format::{Blob, BlobHasher};
-use cltape_objects::{Access, Mode, Sharing, Store};
+use cltape_objects::{Mode, Sharing, Store};
 
 use super::command::{Operand, Role};
 use super::history::{Author, Touch, mix};
@@ -139,9 +139,9 @@ impl Model {
                         let mut arguments: Vec<_> =
                             allocation.written_through(&access.range).collect();
                         if let (Role::Argument(kernel, index), Mode::Modify) =
-                            (&operand.role, access.mode)
+                            (operand.role, access.mode)
                         {
-                            arguments.insert(0, (kernel.name.clone(), *index));
+                            arguments.insert(0, (&kernel.name, index));
                         }
                         let writers = allocation.writers(&access.range);
                         (format!("what {} holds", name()), Detail::History { writers, arguments })
@@ -149,11 +149,10 @@ impl Model {
                 }
             }
             if !(ignores_data || matches!(operand.role, Role::AssumedGlobals)) {
-                let access = Access {
-                    mode: if is_idle { Mode::Read } else { access.mode },
-                    ..access.clone()
-                };
-                ran.rivals.extend(allocation.rivals(&access, &command.clock, &self.order).cloned());
+                let writes = !is_idle && access.mode != Mode::Read;
+                for rival in allocation.rivals(&access.range, writes, &command.clock, &self.order) {
+                    ran.rivals.push(rival.clone());
+                }
             }
         }
         if let Some(rival) = ran.rivals.first() {
@@ -169,24 +168,20 @@ impl Model {
         Ran { key: keyer.key(), ..ran }
     }
 
-    /// Moves the histories on. `received` is what the command gave the host.
+    /// Moves the histories on. `occurrence` is which of the commands with its key this is, if it
+    /// [is counted](Command::is_counted), and `received` what it gave the host.
     pub(crate) fn apply(
         &mut self,
         command: &Command,
         ran: &Ran,
+        occurrence: u32,
         status: i32,
         received: Option<Blob>,
     ) {
         let (key, number) = (ran.key, self.commands_run);
         self.commands_run += 1;
-        let mut occurrence = 0;
-        if command.is_launch || !command.event.is_null() {
-            let count = self.occurrences.entry(key).or_default();
-            *count += 1;
-            occurrence = *count;
-        }
         let lineage = if command.is_launch {
-            Key::of((key, occurrence, ran.past.lineage)).short()
+            key.with([occurrence.into(), ran.past.lineage]).short()
         } else {
             ran.past.lineage
         };
@@ -199,7 +194,11 @@ impl Model {
                 let stays = (access.mode == Mode::Modify && !keyed) || command.tainted;
                 let kept = if stays { allocation.past(&range) } else { Past::default() };
                 let past = Past {
-                    meaning: Key::of((key, index, kept.meaning)),
+                    meaning: if stays {
+                        Key::of((key, index, kept.meaning))
+                    } else {
+                        key.with([index as u64])
+                    },
                     lineage: mix(lineage, kept.lineage),
                     undefined: kept.undefined || (ran.past.undefined && !command.is_launch),
                 };
@@ -238,8 +237,8 @@ impl Model {
     }
 
     /// Lets go of what a command kept alive.
-    pub(crate) fn retire(&mut self, command: Command) {
-        command.holds.into_iter().for_each(|id| self.let_go(id));
+    pub(crate) fn retire(&mut self, command: &Command) {
+        command.holds.iter().for_each(|&id| self.let_go(id));
     }
 }
 
