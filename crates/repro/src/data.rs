@@ -19,10 +19,14 @@ impl Data {
         Ok(Data { capture, path: path.into(), folder: folder.into() })
     }
 
+    pub(crate) fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
     pub(crate) fn read(&self, blob: Blob) -> Result<Vec<u8>> {
         match fs::read(self.file(blob)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                self.capture.read(blob).with_context(|| self.path.display().to_string())
+                self.capture.read(blob).with_context(|| self.name())
             }
             read => Ok(read?),
         }

@@ -18,9 +18,10 @@ impl Devices {
     pub(crate) fn of(capture: &Capture) -> Result<Devices> {
         let mut devices = Devices::default();
         for process in 0..capture.processes().len() {
-            for record in capture.records(process) {
-                if let Record::Call(Recorded { call, reply: Some(reply), .. }) = record?
-                    && let (Some(query), Some(answer)) = (call.query(), reply.info(&call))
+            let mut records = capture.records(process);
+            while let Some(record) = records.advance()? {
+                if let Record::Call(Recorded { call, reply: Some(reply), .. }) = record
+                    && let (Some(query), Some(answer)) = (call.query(), reply.info(call))
                     && call.subject().is_fixed()
                 {
                     devices.0.insert((call.subject(), query), answer.clone());

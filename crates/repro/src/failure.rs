@@ -117,11 +117,15 @@ impl Failure {
         match (self, trace.culprit()) {
             (Failure::Death(site), _) => site.describe(),
             (&Failure::Error { status, .. }, Some(at)) => {
-                format!("{} from {}", status_text(Some(status)), call_name(trace, facts, at))
+                format!(
+                    "{} from {}",
+                    status_text(Some(status)),
+                    call_name(&trace.items[at], &facts[at])
+                )
             }
             (_, Some(at)) => match &facts[at].origin {
                 Some(origin) => format!("a wrong result in {}", origin.describe()),
-                None => format!("a wrong result from {}", call_name(trace, facts, at)),
+                None => format!("a wrong result from {}", call_name(&trace.items[at], &facts[at])),
             },
             (_, None) => "a failure".into(),
         }

@@ -1,7 +1,5 @@
 //! The statuses and outputs in which two runs of the same calls differ.
 
-use std::fmt::Write;
-
 use anyhow::{Result, ensure};
 use cltape_api::{cl, status_name};
 use cltape_format::Blob;
@@ -12,7 +10,7 @@ use crate::flow::Facts;
 use crate::numbers::{Mismatch, Tolerance, excuse_unwritten};
 use crate::recording::Plan;
 use crate::target::Outcome;
-use crate::trace::Trace;
+use crate::trace::{Item, Trace};
 
 /// Calls are named by their positions in the first of the two runs.
 #[derive(Default)]
@@ -100,46 +98,71 @@ impl Findings {
 
     /// The differing output that was computed first.
     pub(crate) fn first_output(&self, trace: &Trace, facts: &[Facts]) -> Option<&Output> {
-        self.outputs.iter().min_by_key(|output| {
-            let launch = facts[output.item].origin.as_ref();
-            launch.map_or(trace.items[output.item].number, |launch| launch.number)
-        })
+        let computed =
+            |output: &&Output| computed_by(&trace.items[output.item], &facts[output.item]);
+        self.outputs.iter().min_by_key(computed)
     }
 
     /// A paragraph for the first status and one for the first output.
     pub(crate) fn describe(&self, trace: &Trace, facts: &[Facts], names: [&str; 2]) -> String {
-        let mut text = String::new();
-        if let Some(&(at, errors)) = self.statuses.first() {
-            let count = counted(self.statuses.len() as u64, "status differs", "statuses differ");
-            _ = writeln!(text, "{count}, first at {}", headline(trace, facts, at));
-            _ = writeln!(text, "{}", sides(names, errors.map(status_text)));
-        }
-        if let Some(output) = self.first_output(trace, facts) {
-            let verb = if self.outputs.len() == 1 { "differs" } else { "differ" };
-            let total = counted(self.compared as u64, "output", "outputs");
-            let subject = output_name(trace, facts, output.item);
-            _ = writeln!(text, "{} of {total} {verb}, first {subject}", self.outputs.len());
-            _ = writeln!(text, "{}", output.mismatch.describe(names));
-        }
-        text
+        let status = self.statuses.first().map(|&(at, errors)| {
+            let first = status_difference(&trace.items[at], &facts[at], errors, names);
+            statuses_differ(self.statuses.len(), &first)
+        });
+        let output = self.first_output(trace, facts).map(|Output { item, mismatch, .. }| {
+            let first = output_difference(&trace.items[*item], &facts[*item], mismatch, names);
+            outputs_differ(self.outputs.len(), self.compared, &first)
+        });
+        status.into_iter().chain(output).collect()
     }
 }
 
+pub(crate) fn statuses_differ(count: usize, first: &str) -> String {
+    format!("{}, first at {first}\n", counted(count as u64, "status differs", "statuses differ"))
+}
+
+pub(crate) fn outputs_differ(count: usize, compared: usize, first: &str) -> String {
+    let verb = if count == 1 { "differs" } else { "differ" };
+    format!("{count} of {} {verb}, first {first}\n", counted(compared as u64, "output", "outputs"))
+}
+
+pub(crate) fn status_difference(
+    item: &Item,
+    facts: &Facts,
+    errors: [Option<i32>; 2],
+    names: [&str; 2],
+) -> String {
+    format!("{}\n{}", headline(item, facts), sides(names, errors.map(status_text)))
+}
+
+pub(crate) fn output_difference(
+    item: &Item,
+    facts: &Facts,
+    mismatch: &Mismatch,
+    names: [&str; 2],
+) -> String {
+    format!("{}\n{}", output_name(item, facts), mismatch.describe(names))
+}
+
+/// The number of the launch that wrote what a read gives, or else its own.
+pub(crate) fn computed_by(item: &Item, facts: &Facts) -> usize {
+    facts.origin.as_ref().map_or(item.number, |launch| launch.number)
+}
+
 /// A call by its entry point and kernel.
-pub(crate) fn call_name(trace: &Trace, facts: &[Facts], at: usize) -> String {
-    let kernel = facts[at].kernel.as_ref().map(|name| format!(" of kernel {name:?}"));
-    format!("{}{}", trace.items[at].call.row().symbol(), kernel.unwrap_or_default())
+pub(crate) fn call_name(item: &Item, facts: &Facts) -> String {
+    let kernel = facts.kernel.as_ref().map(|name| format!(" of kernel {name:?}"));
+    format!("{}{}", item.call.row().symbol(), kernel.unwrap_or_default())
 }
 
 /// The same with its number.
-pub(crate) fn headline(trace: &Trace, facts: &[Facts], at: usize) -> String {
-    format!("call {}, {}", trace.items[at].number, call_name(trace, facts, at))
+pub(crate) fn headline(item: &Item, facts: &Facts) -> String {
+    format!("call {}, {}", item.number, call_name(item, facts))
 }
 
 /// What a read gives, by the launch that wrote it.
-pub(crate) fn output_name(trace: &Trace, facts: &[Facts], at: usize) -> String {
-    let item = &trace.items[at];
-    match &facts[at].origin {
+pub(crate) fn output_name(item: &Item, facts: &Facts) -> String {
+    match &facts.origin {
         Some(origin) if item.is_read_back => {
             format!("{}, after call {}", origin.describe(), origin.number)
         }
@@ -149,7 +172,7 @@ pub(crate) fn output_name(trace: &Trace, facts: &[Facts], at: usize) -> String {
             origin.number,
             item.number
         ),
-        None => format!("the data of {}", headline(trace, facts, at)),
+        None => format!("the data of {}", headline(item, facts)),
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use cltape_api::{Entry, Id, Value, cl};
 use cltape_format::text::printable;
-use cltape_format::{Exit, Purpose, Summary};
+use cltape_format::{Exit, Meter, Process, Purpose, Summary};
 use cltape_testkit::counted;
 use tempfile::TempDir;
 
@@ -41,10 +41,16 @@ pub(crate) struct Plan {
 impl Recording {
     /// `process` picks one of the application's processes, counting from 1.
     pub fn open(path: &Path, process: Option<usize>) -> Result<Recording> {
+        Recording::watched(path, process, Meter::default())
+    }
+
+    /// `meter` is told of every pass over the capture.
+    pub fn watched(path: &Path, process: Option<usize>, meter: Meter) -> Result<Recording> {
         let scratch = tempfile::Builder::new().prefix("cltape-").tempdir().with_context(|| {
             format!("cannot use {}; set TMPDIR to another folder", std::env::temp_dir().display())
         })?;
-        let data = Data::open(path, scratch.path())?;
+        let mut data = Data::open(path, scratch.path())?;
+        data.capture.watch(meter);
         let devices = Devices::of(&data.capture).with_context(|| path.display().to_string())?;
         let summary = Summary::of(&data.capture)?;
         if summary.processes.values().all(|counts| counts.calls == 0) {
@@ -114,9 +120,9 @@ impl Recording {
     }
 
     /// A recorded device and its driver, and what set it apart from a real one.
-    pub(crate) fn label(&self, trace: &Trace, device: Id) -> String {
+    pub(crate) fn label(&self, process: &Process, device: Id) -> String {
         let label = if device.is_null() { "no device".into() } else { self.devices.label(device) };
-        let stack = &trace.process.stack;
+        let stack = &process.stack;
         if stack.is_plain() { label } else { printable(&format!("{label}; {stack}")) }
     }
 

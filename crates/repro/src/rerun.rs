@@ -75,7 +75,8 @@ impl Rerun {
         let reference = reference.as_ref();
 
         let names = [if reference.is_some() { "reference" } else { "recorded" }, "rerun"];
-        let recorded = plan.script.devices.first().map(|it| recording.label(&plan.trace, it.id));
+        let recorded =
+            plan.script.devices.first().map(|it| recording.label(&plan.trace.process, it.id));
         let first = reference.map_or(recorded, device_label);
         if let Some((first, second)) = first.zip(device_label(&outcome)) {
             writeln!(out, "devices\n{}", sides(names, [first, second + target.label()]))?;

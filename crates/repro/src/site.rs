@@ -1,15 +1,17 @@
 //! Where a process crashed or hung, and whether two did so at the same place.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cltape_api::{Entry, Role};
+use rustc_hash::FxHashMap;
 
 use crate::flow::Facts;
 use crate::progress::Progress;
 use crate::recording::Plan;
 use crate::script::Op;
 use crate::target::Outcome;
-use crate::trace::{Death, Trace};
+use crate::trace::{Death, Item, Trace};
 
 #[derive(Clone)]
 pub(crate) struct Site {
@@ -37,6 +39,47 @@ pub(crate) fn in_flight(trace: &Trace, count: usize, has_returned: bool) -> Vec<
     progress.flying().collect()
 }
 
+/// Follows a recorded process, to tell where it was when it ended.
+#[derive(Default)]
+pub(crate) struct Watch {
+    progress: Progress,
+    count: usize,
+    /// The kernel of each launch in flight.
+    kernels: FxHashMap<usize, Arc<str>>,
+    /// The entry point and the kernel of the last call, if it never returned.
+    unfinished: Option<(Entry, Option<Arc<str>>)>,
+}
+
+impl Watch {
+    pub(crate) fn take(&mut self, item: &Item, facts: &Facts) {
+        for landed in self.progress.take(self.count, &item.call, item.reply.as_ref()) {
+            self.kernels.remove(&landed);
+        }
+        if self.progress.queue_of(self.count).is_some() {
+            self.kernels.extend(facts.kernel.clone().map(|kernel| (self.count, kernel)));
+        }
+        self.unfinished = item.reply.is_none().then(|| (item.call.entry, facts.kernel.clone()));
+        self.count += 1;
+    }
+
+    pub(crate) fn site(&self, death: Death, died_elsewhere: bool) -> Site {
+        let (mut entry, kernel) = self.unfinished.clone().unzip();
+        let position = self.count - usize::from(entry.is_some());
+        let (item, mut kernel) = (entry.map(|_| position), kernel.flatten());
+        let mut running = distinct(self.kernels.values().cloned());
+        if died_elsewhere && !running.is_empty() {
+            (entry, kernel) = (None, None);
+        } else if !died_elsewhere && entry.is_some_and(|entry| !lets_kernels_run(entry)) {
+            running.clear();
+        }
+        Site { death, item, position, entry, kernel, running }
+    }
+}
+
+fn distinct(kernels: impl Iterator<Item = Arc<str>>) -> Vec<Arc<str>> {
+    Vec::from_iter(BTreeSet::from_iter(kernels))
+}
+
 impl Site {
     fn new(
         death: Death,
@@ -46,10 +89,7 @@ impl Site {
         is_in_item: bool,
     ) -> Site {
         let flying = in_flight(trace, position + usize::from(is_in_item), !is_in_item);
-        let mut running: Vec<_> =
-            flying.into_iter().filter_map(|at| facts[at].kernel.clone()).collect();
-        running.sort();
-        running.dedup();
+        let running = distinct(flying.into_iter().filter_map(|at| facts[at].kernel.clone()));
         let item = is_in_item.then_some(position);
         Site {
             death,
@@ -62,16 +102,9 @@ impl Site {
     }
 
     pub(crate) fn recorded(trace: &Trace, facts: &[Facts]) -> Option<Site> {
-        let is_in_item = trace.items.last().is_some_and(|last| last.reply.is_none());
-        let position = trace.items.len() - usize::from(is_in_item);
-        let mut site = Site::new(trace.death?, trace, facts, position, is_in_item);
-        if trace.died_elsewhere && !site.running.is_empty() {
-            (site.entry, site.kernel) = (None, None);
-        } else if !trace.died_elsewhere && site.entry.is_some_and(|entry| !lets_kernels_run(entry))
-        {
-            site.running.clear();
-        }
-        Some(site)
+        let (death, mut watch) = (trace.death?, Watch::default());
+        trace.items.iter().zip(facts).for_each(|(item, facts)| watch.take(item, facts));
+        Some(watch.site(death, trace.died_elsewhere))
     }
 
     pub(crate) fn observed(plan: &Plan, outcome: &Outcome) -> Option<Site> {

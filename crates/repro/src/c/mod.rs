@@ -147,7 +147,7 @@ fn heading(recording: &Recording, plan: &Plan, failure: Option<&str>, path: &Pat
     let name = [path.file_name().unwrap_or_default().to_string_lossy()];
     let lines = [
         purpose,
-        format!("Recorded by cltape on {}.", recording.label(&plan.trace, device)),
+        format!("Recorded by cltape on {}.", recording.label(&plan.trace.process, device)),
         format!("cc -std=c99 {} -lOpenCL && ./a.out", cltape_format::text::shell_words(&name)),
     ];
     format!("/* {} */\n", lines.map(|line| text::comment(&line)).join("\n * "))

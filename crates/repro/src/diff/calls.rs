@@ -6,10 +6,14 @@ use anyhow::Result;
 use cltape_api::{Form, Kind, Value};
 use cltape_format::text::{printable, show};
 use cltape_testkit::counted;
+use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::{NAMES, Side};
-use crate::findings::{Findings, Output, headline, output_name, sides};
+use crate::findings::{
+    computed_by, headline, output_difference, output_name, outputs_differ, sides,
+    status_difference, statuses_differ,
+};
 use crate::flow::{Contents, Facts};
 use crate::numbers::{Element, Mismatch, Tolerance};
 use crate::site::Site;
@@ -21,93 +25,160 @@ const PAIRING: Duration = Duration::from_secs(10);
 /// How much of two long texts is shown before the place where they part.
 const CONTEXT: usize = 24;
 
-/// Calls are named by their positions in the first process, but for those that are alone.
-pub(super) struct Comparison<'a> {
-    pair: &'a [Side<'a>; 2],
-    tolerance: Tolerance,
-    findings: Findings,
-    /// The calls of each process that the other lacks.
-    alone: [Vec<usize>; 2],
-    /// A call, the name of an argument and its two values.
-    changed: Vec<(usize, (String, [String; 2]))>,
-    /// The outputs of which only the hashes are there, and differ.
-    withheld: Vec<usize>,
+/// The differences of one kind: how many there are, and the first in words.
+#[derive(Default)]
+struct Tally {
+    count: usize,
+    first: Option<(usize, String)>,
 }
 
-impl<'a> Comparison<'a> {
-    pub(super) fn of(pair: &'a [Side<'a>; 2], tolerance: Tolerance) -> Result<Comparison<'a>> {
-        let (findings, alone, changed, withheld) = Default::default();
-        let mut comparison = Comparison { pair, tolerance, findings, alone, changed, withheld };
-        let ([a, b], deadline) = (pair, Some(Instant::now() + PAIRING));
-        for op in capture_diff_slices_deadline(Algorithm::Myers, &a.keys(), &b.keys(), deadline) {
-            match op.as_tag_tuple() {
-                (DiffTag::Equal, old, new) => {
-                    let mut pairs = a.work[old].iter().zip(&b.work[new]);
-                    pairs.try_for_each(|(&at, &there)| comparison.call(at, there))?;
-                }
-                (_, old, new) => {
-                    comparison.alone[0].extend(&a.work[old]);
-                    comparison.alone[1].extend(&b.work[new]);
+impl Tally {
+    /// The first is that of the lowest rank.
+    fn add(&mut self, rank: usize, describe: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.first.as_ref().is_none_or(|(first, _)| rank < *first) {
+            self.first = Some((rank, describe()));
+        }
+    }
+
+    fn paragraph(&self, write: impl FnOnce(usize, &str) -> String) -> String {
+        self.first.as_ref().map(|(_, first)| write(self.count, first)).unwrap_or_default()
+    }
+}
+
+/// Calls are named as in the first process, but for those that are alone.
+#[derive(Default)]
+pub(super) struct Comparison {
+    calls: usize,
+    compared: usize,
+    /// The calls of each process that the other lacks.
+    alone: [Tally; 2],
+    changed: Tally,
+    statuses: Tally,
+    outputs: Tally,
+    /// The outputs of which only the hashes are there, and differ.
+    withheld: Tally,
+    sites: [Option<Site>; 2],
+}
+
+/// The keys of the calls of each process after the first `done`, as numbers.
+fn later_keys(pair: &[Side<'_>; 2], done: usize) -> Result<[Vec<usize>; 2]> {
+    let (mut numbers, mut keys) = (FxHashMap::default(), [Vec::new(), Vec::new()]);
+    for (side, keys) in pair.iter().zip(&mut keys) {
+        let mut side = side.again()?;
+        (0..done).try_for_each(|_| side.advance())?;
+        while let Some((entry, kernel)) = side.key() {
+            let next = numbers.len();
+            keys.push(*numbers.entry((entry, kernel.clone())).or_insert(next));
+            side.advance()?;
+        }
+    }
+    Ok(keys)
+}
+
+impl Comparison {
+    pub(super) fn of(mut pair: [Side<'_>; 2], tolerance: Tolerance) -> Result<Comparison> {
+        let mut comparison = Comparison::default();
+        while pair[0].key().is_some_and(|key| Some(key) == pair[1].key()) {
+            comparison.both(&mut pair, tolerance)?;
+        }
+        if pair.iter().any(|side| side.current.is_some()) {
+            let [a, b] = later_keys(&pair, comparison.calls)?;
+            let deadline = Some(Instant::now() + PAIRING);
+            for op in capture_diff_slices_deadline(Algorithm::Myers, &a, &b, deadline) {
+                match op.as_tag_tuple() {
+                    (DiffTag::Equal, mut old, _) => {
+                        old.try_for_each(|_| comparison.both(&mut pair, tolerance))?;
+                    }
+                    (_, mut old, mut new) => {
+                        old.try_for_each(|_| comparison.only(&mut pair, 0))?;
+                        new.try_for_each(|_| comparison.only(&mut pair, 1))?;
+                    }
                 }
             }
         }
-        Ok(comparison)
+        Ok(Comparison { sites: pair.each_ref().map(Side::site), ..comparison })
     }
 
-    fn call(&mut self, at: usize, there: usize) -> Result<()> {
-        let [a, b] = self.pair;
-        let (items, facts) = ([&a.trace.items[at], &b.trace.items[there]], &a.facts[at]);
-        self.changed.extend(argument(items, facts).map(|found| (at, found)));
+    fn only(&mut self, pair: &mut [Side<'_>; 2], side: usize) -> Result<()> {
+        if let Some((item, facts)) = &pair[side].current {
+            self.alone[side].add(0, || headline(item, facts));
+        }
+        pair[side].advance()
+    }
+
+    fn both(&mut self, pair: &mut [Side<'_>; 2], tolerance: Tolerance) -> Result<()> {
+        if let [Some((item, facts)), Some((other, _))] = pair.each_ref().map(|side| &side.current) {
+            self.calls += 1;
+            self.call([item, other], facts);
+            self.output(pair, [item, other], facts, tolerance)?;
+        }
+        pair.iter_mut().try_for_each(Side::advance)
+    }
+
+    fn call(&mut self, items: [&Item; 2], facts: &Facts) {
+        if let Some((name, values)) = argument(items, facts) {
+            let describe =
+                || format!("{}: {name}\n{}", headline(items[0], facts), sides(NAMES, values));
+            self.changed.add(0, describe);
+        }
         let errors = items.map(Item::error);
         if errors[0] != errors[1] && items.iter().all(|item| item.reply.is_some()) {
-            self.findings.statuses.push((at, errors));
+            self.statuses.add(0, || status_difference(items[0], facts, errors, NAMES));
         }
+    }
+
+    fn output(
+        &mut self,
+        [a, b]: &[Side<'_>; 2],
+        items: [&Item; 2],
+        facts: &Facts,
+        tolerance: Tolerance,
+    ) -> Result<()> {
         let [Some(one), Some(other)] = items.map(|item| item.received()) else { return Ok(()) };
         let is_output =
             items[0].role().command().is_some() && facts.contents != Contents::Undefined;
         if !is_output || one.length != other.length {
             return Ok(());
         }
-        self.findings.compared += 1;
+        self.compared += 1;
         if one == other {
             return Ok(());
         }
-        match a.read(one)?.zip(b.read(other)?) {
-            None => self.withheld.push(at),
-            Some((first, second)) => {
-                let element = self.tolerance.element.unwrap_or(facts.element()).fitting(one.length);
-                let mismatch = Mismatch::of(&first, &second, element, self.tolerance.ulps);
-                let output = |mismatch| Output { item: at, expected: one, mismatch };
-                self.findings.outputs.extend(mismatch.map(output));
-            }
+        let Some((first, second)) = a.read(one)?.zip(b.read(other)?) else {
+            self.withheld.add(0, || output_name(items[0], facts));
+            return Ok(());
+        };
+        let element = tolerance.element.unwrap_or(facts.element()).fitting(one.length);
+        if let Some(mismatch) = Mismatch::of(&first, &second, element, tolerance.ulps) {
+            let describe = || output_difference(items[0], facts, &mismatch, NAMES);
+            self.outputs.add(computed_by(items[0], facts), describe);
         }
         Ok(())
     }
 
     /// A paragraph for each kind of difference.
     pub(super) fn differences(&self) -> String {
-        let (Side { trace, facts, .. }, mut text) = (&self.pair[0], String::new());
-        for ((side, name), alone) in self.pair.iter().zip(NAMES).zip(&self.alone) {
-            if let Some(&at) = alone.first() {
-                let calls = counted(alone.len() as u64, "call is", "calls are");
-                let first = headline(&side.trace, &side.facts, at);
-                text += &format!("{calls} only in {name}, first {first}\n");
-            }
+        let mut text = String::new();
+        for (alone, name) in self.alone.iter().zip(NAMES) {
+            text += &alone.paragraph(|count, first| {
+                let calls = counted(count as u64, "call is", "calls are");
+                format!("{calls} only in {name}, first {first}\n")
+            });
         }
-        if let Some((at, (name, values))) = self.changed.first() {
-            let calls = counted(self.changed.len() as u64, "call has", "calls have");
-            let (first, values) = (headline(trace, facts, *at), sides(NAMES, values.clone()));
-            text += &format!("{calls} other arguments, first {first}: {name}\n{values}\n");
-        }
-        text += &self.findings.describe(trace, facts, NAMES);
-        if let Some(&at) = self.withheld.first() {
-            let count = self.withheld.len() as u64;
-            let outputs = counted(count, "redacted output differs", "redacted outputs differ");
-            text += &format!("{outputs}, first {}\n", output_name(trace, facts, at));
-        }
-        let sites = self.pair.each_ref().map(|side| Site::recorded(&side.trace, &side.facts));
-        if !Site::are_alike(&sites) {
-            let endings = sides(NAMES, sites.each_ref().map(Site::ending));
+        text += &self.changed.paragraph(|count, first| {
+            let calls = counted(count as u64, "call has", "calls have");
+            format!("{calls} other arguments, first {first}\n")
+        });
+        text += &self.statuses.paragraph(statuses_differ);
+        text += &self.outputs.paragraph(|count, first| outputs_differ(count, self.compared, first));
+        text += &self.withheld.paragraph(|count, first| {
+            let outputs =
+                counted(count as u64, "redacted output differs", "redacted outputs differ");
+            format!("{outputs}, first {first}\n")
+        });
+        if !Site::are_alike(&self.sites) {
+            let endings = sides(NAMES, self.sites.each_ref().map(Site::ending));
             text += &format!("the endings differ\n{endings}\n");
         }
         text
@@ -115,11 +186,11 @@ impl<'a> Comparison<'a> {
 
     /// What is the same.
     pub(super) fn agreement(&self, is_all: bool) -> String {
-        let outputs = counted(self.findings.compared as u64, "output", "outputs");
+        let outputs = counted(self.compared as u64, "output", "outputs");
         if is_all {
-            let calls = counted(self.pair[0].work.len() as u64, "call", "calls");
+            let calls = counted(self.calls as u64, "call", "calls");
             format!("no difference in {calls} that do work and {outputs}\n")
-        } else if self.findings.outputs.is_empty() && self.withheld.is_empty() {
+        } else if self.outputs.count + self.withheld.count == 0 {
             format!("no difference in {outputs}\n")
         } else {
             String::new()
@@ -129,6 +200,9 @@ impl<'a> Comparison<'a> {
 
 /// The first argument in which two calls differ, beyond their handles and addresses.
 fn argument(items: [&Item; 2], facts: &Facts) -> Option<(String, [String; 2])> {
+    if items[0].call == items[1].call && items[0].sent() == items[1].sent() {
+        return None;
+    }
     if let [Some(one), Some(other)] = items.map(programs::source) {
         let (line, texts) = parting([&one, &other])?;
         return Some((format!("line {line} of the source"), texts));

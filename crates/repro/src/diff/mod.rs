@@ -2,20 +2,19 @@
 
 mod calls;
 mod properties;
+mod side;
 
 use std::io::Write;
 
 use anyhow::Result;
-use cltape_api::{Entry, Role};
+use cltape_format::Exit;
 use cltape_format::text::{shell_words, signal_name};
-use cltape_format::{Blob, Exit};
 
 use crate::findings::sides;
-use crate::flow::Facts;
 use crate::numbers::Tolerance;
 use crate::recording::Recording;
-use crate::trace::{Item, Trace};
 use calls::Comparison;
+use side::Side;
 
 const NAMES: [&str; 2] = ["A", "B"];
 
@@ -23,38 +22,6 @@ pub struct Diff {
     pub tolerance: Tolerance,
     /// List every property of the devices that differs.
     pub all: bool,
-}
-
-struct Side<'a> {
-    recording: &'a Recording,
-    trace: Trace,
-    facts: Vec<Facts>,
-    /// The items that do work. Queries, references and waits vary from run to run.
-    work: Vec<usize>,
-}
-
-impl<'a> Side<'a> {
-    fn new(recording: &'a Recording, process: usize) -> Result<Side<'a>> {
-        let trace = Trace::read(&recording.data, process)?;
-        let works = |item: &Item| match item.role() {
-            Role::Ask | Role::Retain | Role::Release | Role::Hint => false,
-            Role::Wait => item.error().is_some(),
-            _ => item.call.entry != Entry::clSetEventCallback,
-        };
-        let work = (0..trace.items.len()).filter(|&at| works(&trace.items[at])).collect();
-        Ok(Side { recording, facts: Facts::of(&trace), trace, work })
-    }
-
-    fn keys(&self) -> Vec<(Entry, Option<&str>)> {
-        let key = |&at: &usize| (self.trace.items[at].call.entry, self.facts[at].kernel.as_deref());
-        self.work.iter().map(key).collect()
-    }
-
-    /// `None` if the bytes were redacted.
-    fn read(&self, blob: Blob) -> Result<Option<Vec<u8>>> {
-        let data = &self.recording.data;
-        (!data.capture.withholds(blob)).then(|| data.read(blob)).transpose()
-    }
 }
 
 impl Diff {
@@ -65,16 +32,17 @@ impl Diff {
         let mut has_introduced = false;
         for (&one, &other) in first.processes.iter().zip(&second.processes) {
             let pair = [Side::new(first, one)?, Side::new(second, other)?];
-            if !std::mem::replace(&mut has_introduced, true) {
-                write!(out, "{}", properties::describe(&pair, self.all))?;
-            }
-            let comparison = Comparison::of(&pair, self.tolerance)?;
+            let introduction = (!std::mem::replace(&mut has_introduced, true))
+                .then(|| properties::describe(&pair, self.all));
+            let command = shell_words(&pair[0].process().command);
+            let comparison = Comparison::of(pair, self.tolerance)?;
+            write!(out, "{}", introduction.unwrap_or_default())?;
             let differences = comparison.differences();
             is_same &= differences.is_empty();
             if first.processes.len() > 1 && differences.is_empty() {
                 continue;
             } else if first.processes.len() > 1 {
-                writeln!(out, "# {}", shell_words(&pair[0].trace.process.command))?;
+                writeln!(out, "# {command}")?;
             }
             write!(out, "{differences}{}", comparison.agreement(differences.is_empty()))?;
         }

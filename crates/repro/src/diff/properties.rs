@@ -28,13 +28,13 @@ const TELLING: [u32; 8] = [
 const WIDEST: usize = 34;
 
 pub(super) fn describe(pair: &[Side<'_>; 2], all: bool) -> String {
-    let ids = pair.each_ref().map(|side| side.trace.devices().first().copied().unwrap_or_default());
+    let ids = pair.each_ref().map(Side::device);
     let label = |at: usize| {
-        let Side { recording, trace, .. } = &pair[at];
+        let Side { recording, .. } = &pair[at];
         printable(&format!(
             "{}: {}",
-            recording.data.path.display(),
-            recording.label(trace, ids[at])
+            recording.data.name(),
+            recording.label(pair[at].process(), ids[at])
         ))
     };
     let mut text = format!("captures\n{}\n", sides(NAMES, [0, 1].map(label)));

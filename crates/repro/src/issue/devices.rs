@@ -1,13 +1,11 @@
 //! Choosing a device that is present for each one that was recorded.
 
 use anyhow::{Result, bail};
-use cltape_api::{Call, Driver, Entry, Id, Kind, Value, cl};
+use cltape_api::{Driver, Entry, Id, Value, cl};
 
 use super::{Event, Issuer};
 use crate::devices::IDENTITY;
 use crate::script::Wanted;
-
-const MOST: u64 = 256;
 
 struct Present {
     id: Id,
@@ -15,24 +13,16 @@ struct Present {
     device_type: u64,
 }
 
-fn list(driver: &dyn Driver, entry: Entry, subject: &[Value]) -> Vec<Id> {
-    let room = [Value::Int(MOST), Value::Present, Value::Present];
-    let call = Call::new(entry, subject.iter().cloned().chain(room));
-    let reply = driver.call(&call);
-    let found = reply.output(&call, |kind| matches!(kind, Kind::OutHandles(..)));
-    found.map(|found| found.ids().to_vec()).unwrap_or_default()
-}
-
 fn present(driver: &dyn Driver) -> Vec<Present> {
     let all = Value::Int(cl::CL_DEVICE_TYPE_ALL);
-    let devices_of = |it| list(driver, Entry::clGetDeviceIDs, &[Value::Id(it), all.clone()]);
+    let devices_of = |it| driver.list(Entry::clGetDeviceIDs, &[Value::Id(it), all.clone()]);
     let ask = |id, query| driver.info(Entry::clGetDeviceInfo, id, query).unwrap_or_default();
     let describe = |id| Present {
         id,
         identity: IDENTITY.map(|query| ask(id, query).text()),
         device_type: ask(id, cl::CL_DEVICE_TYPE).int(),
     };
-    let platforms = list(driver, Entry::clGetPlatformIDs, &[]);
+    let platforms = driver.list(Entry::clGetPlatformIDs, &[]);
     platforms.into_iter().flat_map(devices_of).map(describe).collect()
 }
 

@@ -1,17 +1,19 @@
 //! One recorded process as a list of calls that a single thread can issue.
 
+mod calls;
 mod order;
 pub(crate) mod programs;
 
 use std::io::Write;
 use std::ops::{Deref, DerefMut};
 
-use anyhow::{Context, Result};
-use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Role, Value};
+use anyhow::Result;
+use cltape_api::{Call, Entry, Id, Kind, Reply, Role, Value};
 use cltape_format::text::signal_name;
 use cltape_format::{Attachment, Blob, Exit, Process, Purpose, Record, Recorded, Run, Writer};
 
 use crate::data::Data;
+pub(crate) use calls::Calls;
 
 #[derive(Clone)]
 pub(crate) struct Trace {
@@ -160,27 +162,22 @@ impl Death {
 
 impl Trace {
     pub(crate) fn read(data: &Data, process: usize) -> Result<Trace> {
-        let capture = &data.capture;
-        let records: Result<Vec<_>, _> = capture.records(process).collect();
-        let records = records.with_context(|| data.path.display().to_string())?;
-        let mut trace = order::serial(capture.processes()[process].clone(), records, capture.run());
-        programs::make_self_contained(&mut trace);
-        Ok(trace)
+        let mut calls = Calls::of(data, process)?;
+        let items = calls.by_ref().collect::<Result<_>>()?;
+        let (death, died_elsewhere) = calls.ending();
+        Ok(Trace {
+            process: data.capture.processes()[process].clone(),
+            items,
+            death,
+            died_elsewhere,
+        })
     }
 
     /// The root devices that the calls name, those that do work first.
     pub(crate) fn devices(&self) -> Vec<Id> {
-        let (working, asking): (Vec<_>, Vec<_>) =
-            self.items.iter().partition(|item| item.role() != Role::Ask);
-        let mut devices = Vec::new();
-        for items in [working, asking] {
-            for id in items.into_iter().flat_map(|item| named(&item.call)) {
-                if id.class() == Some(Class::Device) && !devices.contains(&id) {
-                    devices.push(id);
-                }
-            }
-        }
-        devices
+        let mut devices = calls::NamedDevices::default();
+        self.items.iter().for_each(|item| devices.take(&item.call));
+        devices.all()
     }
 
     /// Writes a capture of these calls, with the description of the devices that `data` has.

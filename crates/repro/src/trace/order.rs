@@ -4,72 +4,37 @@
 //! complete, a callback or a poll, becomes a wait. A wait that only another thread could end moves
 //! behind the call that ends it.
 
+use std::collections::VecDeque;
+
 use cltape_api::{Args, Entry, Id, Kind, Role, Value, cl};
-use cltape_format::{Exit, Notified, Process, Record, Run};
+use cltape_format::{Exit, Notified, Record};
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::process::Signal;
 
-use super::{Death, Item, Trace};
+use super::{Death, Item};
 use crate::progress::Progress;
 
 /// The signals by which a user or a time limit ends a process that hangs.
 const IMPATIENT: [Signal; 5] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
 
 #[derive(Default)]
-struct Order {
-    items: Vec<Item>,
+pub(super) struct Order {
+    /// The calls whose turn has come, for the user to take.
+    pub(super) items: VecDeque<Item>,
+    pub(super) death: Option<Death>,
+    /// Whether the driver died on a thread of its own, and not in the last call.
+    pub(super) died_elsewhere: bool,
+    records: usize,
+    placed: usize,
     progress: Progress,
     postponed: Vec<Item>,
     /// The callbacks that are due for each event. Each holds a reference to it.
     callbacks: FxHashMap<Id, u32>,
     polled: FxHashSet<Id>,
-}
-
-pub(super) fn serial(process: Process, records: Vec<Record>, run: &Run) -> Trace {
-    let (mut order, mut unfinished) = (Order::default(), Vec::new());
-    let (mut death, mut guilty_thread, mut has_exited) = (None, None, false);
-    // A recording that was stopped ends inside a call which may well have returned.
-    has_exited |= matches!(records.last(), Some(Record::Gap { .. }));
-    for (record, number) in records.into_iter().zip(1..) {
-        match record {
-            Record::Call(recorded) if recorded.reply.is_none() => {
-                unfinished.push((recorded.thread, Item::new(number, recorded)));
-            }
-            Record::Call(recorded) => order.call(Item::new(number, recorded)),
-            Record::Callback {
-                notified: Notified::Event { event, status: status @ ..=0 }, ..
-            } => {
-                order.called_back(number, event, status);
-            }
-            Record::Crash { signal, thread } if death.is_none() => {
-                (death, guilty_thread) = (Some(Death::Signal(signal)), thread);
-            }
-            Record::Exit { status, thread: thread @ Some(_) } => {
-                (death, guilty_thread) = (Some(Death::Exit(status)), thread);
-            }
-            // The application ended itself, whatever its other threads were in.
-            Record::Exit { .. } | Record::OwnCrash { .. } => (death, has_exited) = (None, true),
-            Record::Fork => unfinished.clear(),
-            _ => {}
-        }
-    }
-    let died_elsewhere = death.is_some() && guilty_thread.is_none();
-    if death.is_none() && !has_exited && !unfinished.is_empty() {
-        death = Some(match run.exit {
-            Some(Exit::Signal(signal)) if !IMPATIENT.map(Signal::as_raw).contains(&signal) => {
-                Death::Signal(signal)
-            }
-            _ => Death::Hang,
-        });
-    }
-    if death.is_some() {
-        // The call that was at fault comes last, and no other may block before it.
-        unfinished.sort_by_key(|(thread, item)| (Some(*thread) == guilty_thread, blocks(item)));
-        let last = unfinished.pop();
-        unfinished.retain(|(_, item)| !blocks(item));
-        order.items.extend(unfinished.into_iter().chain(last).map(|(_, item)| item));
-    }
-    Trace { process, items: order.items, death, died_elsewhere }
+    unfinished: Vec<(u32, Item)>,
+    guilty_thread: Option<u32>,
+    has_exited: bool,
+    ends_in_gap: bool,
 }
 
 fn blocks(item: &Item) -> bool {
@@ -77,6 +42,57 @@ fn blocks(item: &Item) -> bool {
 }
 
 impl Order {
+    pub(super) fn take(&mut self, record: Record) {
+        self.records += 1;
+        self.ends_in_gap = matches!(record, Record::Gap { .. });
+        let number = self.records;
+        match record {
+            Record::Call(recorded) if recorded.reply.is_none() => {
+                self.unfinished.push((recorded.thread, Item::new(number, recorded)));
+            }
+            Record::Call(recorded) => self.call(Item::new(number, recorded)),
+            Record::Callback {
+                notified: Notified::Event { event, status: status @ ..=0 }, ..
+            } => {
+                self.called_back(number, event, status);
+            }
+            Record::Crash { signal, thread } if self.death.is_none() => {
+                (self.death, self.guilty_thread) = (Some(Death::Signal(signal)), thread);
+            }
+            Record::Exit { status, thread: thread @ Some(_) } => {
+                (self.death, self.guilty_thread) = (Some(Death::Exit(status)), thread);
+            }
+            // The application ended itself, whatever its other threads were in.
+            Record::Exit { .. } | Record::OwnCrash { .. } => {
+                (self.death, self.has_exited) = (None, true);
+            }
+            Record::Fork => self.unfinished.clear(),
+            _ => {}
+        }
+    }
+
+    /// There are no more records. `exit` is that of the run.
+    pub(super) fn finish(&mut self, exit: Option<Exit>) {
+        let (mut unfinished, guilty) = (std::mem::take(&mut self.unfinished), self.guilty_thread);
+        self.died_elsewhere = self.death.is_some() && guilty.is_none();
+        // A recording that was stopped ends inside a call which may well have returned.
+        if self.death.is_none() && !self.has_exited && !self.ends_in_gap && !unfinished.is_empty() {
+            self.death = Some(match exit {
+                Some(Exit::Signal(signal)) if !IMPATIENT.map(Signal::as_raw).contains(&signal) => {
+                    Death::Signal(signal)
+                }
+                _ => Death::Hang,
+            });
+        }
+        if self.death.is_some() {
+            // The call that was at fault comes last, and no other may block before it.
+            unfinished.sort_by_key(|(thread, item)| (Some(*thread) == guilty, blocks(item)));
+            let last = unfinished.pop();
+            unfinished.retain(|(_, item)| !blocks(item));
+            self.items.extend(unfinished.into_iter().chain(last).map(|(_, item)| item));
+        }
+    }
+
     fn call(&mut self, item: Item) {
         let (number, subject) = (item.number, item.call.subject());
         let answer = item.reply.as_ref().and_then(|reply| reply.info(&item.call));
@@ -133,9 +149,10 @@ impl Order {
                 [Value::Id(place.queue)],
             ));
         }
-        self.progress.take(self.items.len(), &item.call, item.reply.as_ref());
+        self.progress.take(self.placed, &item.call, item.reply.as_ref());
+        self.placed += 1;
         let opens = item.call.entry == Entry::clSetUserEventStatus;
-        self.items.push(item);
+        self.items.push_back(item);
         if opens {
             std::mem::take(&mut self.postponed).into_iter().for_each(|wait| self.push(wait));
         }

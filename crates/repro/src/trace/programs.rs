@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cltape_api::{Args, Entry, Id, Kind, Reply, Role, Value, cl};
-use cltape_format::{Attachment, Blob};
+use cltape_format::{Attachment, Blob, Recorded};
 use cltape_source::Options;
 use rustc_hash::FxHashMap;
 
@@ -17,11 +17,16 @@ pub(crate) fn source(item: &Item) -> Option<Vec<u8>> {
     is_whole.then(|| pieces.iter().flatten().flat_map(|piece| piece.iter().copied()).collect())
 }
 
-/// Makes `item` create its program from this source.
-pub(crate) fn set_source(item: &mut Item, mut text: &[u8]) {
+fn without_nuls(mut text: &[u8]) -> &[u8] {
     while let Some(shorter) = text.strip_suffix(b"\0") {
         text = shorter;
     }
+    text
+}
+
+/// Makes `item` create its program from this source.
+pub(crate) fn set_source(item: &mut Item, text: &[u8]) {
+    let text = without_nuls(text);
     let length = text.contains(&0).then(|| Value::Ints([text.len() as u64].into_iter().collect()));
     let leading = [
         Value::handle(item.call.subject()),
@@ -43,43 +48,64 @@ fn result(item: &Item) -> Id {
 
 /// Puts included files into the sources. Kernels and devices, which drivers list in orders of their
 /// own, are asked for one by one.
-pub(super) fn make_self_contained(trace: &mut Trace) {
-    let first_device = trace.devices().first().copied();
-    let mut items: Vec<Item> = Vec::with_capacity(trace.items.len());
-    let mut creators = FxHashMap::default();
-    for mut item in std::mem::take(&mut trace.items) {
-        if let Some(text) = source(&item).filter(|_| item.succeeded()) {
-            set_source(&mut item, &text);
-            creators.insert(result(&item), items.len());
-        }
-        match (item.call.entry, item.role()) {
-            (_, Role::Build) => {
-                if let Some(&creator) = creators.get(&item.call.subject()) {
-                    inline_includes(&mut items[creator], &mut item);
-                }
-            }
-            _ if !item.succeeded() || item.is_culprit => {}
-            (Entry::clCreateKernelsInProgram, _) => {
-                items.extend(kernels_by_name(&item));
-                continue;
-            }
-            (Entry::clCreateContextFromType, _) => any_type(&mut item, first_device),
-            _ => {}
-        }
-        items.push(item);
-    }
-    trace.items = items;
+#[derive(Default)]
+pub(super) struct SelfContained {
+    /// The source of each program, with what its builds so far include.
+    so_far: FxHashMap<Id, Vec<u8>>,
+    /// The same after all its builds.
+    in_the_end: FxHashMap<Id, Vec<u8>>,
+    first_device: Option<Id>,
 }
 
-fn inline_includes(creator: &mut Item, build: &mut Item) {
-    let (Some(text), Some(_)) =
-        (source(creator), build.call.position(|kind| kind == Kind::Options))
-    else {
+impl SelfContained {
+    /// Is shown each call of the process, before any is [rewritten](SelfContained::rewrite).
+    pub(super) fn survey(&mut self, recorded: &Recorded) {
+        let call = &recorded.call;
+        if call.row().role == Role::Build || call.entry == Entry::clCreateProgramWithSource {
+            self.follow(&mut Item::new(0, recorded.clone()));
+        }
+    }
+
+    pub(super) fn begin(&mut self, first_device: Option<Id>) {
+        (self.in_the_end, self.first_device) = (std::mem::take(&mut self.so_far), first_device);
+    }
+
+    /// Gives the calls that stand for `item`, unless it stands for itself.
+    pub(super) fn rewrite(&mut self, item: &mut Item) -> Option<Vec<Item>> {
+        if !matches!(item.role(), Role::Create | Role::Build) {
+            return None;
+        }
+        self.follow(item);
+        match item.call.entry {
+            Entry::clCreateProgramWithSource => {
+                self.in_the_end.remove(&result(item)).inspect(|text| set_source(item, text));
+            }
+            _ if !item.succeeded() || item.is_culprit => {}
+            Entry::clCreateKernelsInProgram => return Some(kernels_by_name(item)),
+            Entry::clCreateContextFromType => any_type(item, self.first_device),
+            _ => {}
+        }
+        None
+    }
+
+    fn follow(&mut self, item: &mut Item) {
+        if let Some(text) = source(item).filter(|_| item.succeeded()) {
+            self.so_far.insert(result(item), without_nuls(&text).to_vec());
+        } else if item.role() == Role::Build
+            && let Some(text) = self.so_far.get_mut(&item.call.subject())
+        {
+            inline_includes(text, item);
+        }
+    }
+}
+
+fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
+    if build.call.position(|kind| kind == Kind::Options).is_none() {
         return;
-    };
+    }
     let includes: Vec<_> = build.attachments.iter().filter_map(outline::Include::of).collect();
-    let (text, is_whole) = outline::inline(&text, &includes);
-    set_source(creator, &text);
+    let is_whole;
+    (*text, is_whole) = outline::inline(text, &includes);
     let parsed = Options::parse(options(build).bytes());
     if is_whole && !parsed.include_dirs().is_empty() {
         let shorter = Value::from_bytes(parsed.without_include_dirs().as_bytes());
