@@ -1,7 +1,7 @@
 //! `cltape dump`
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cltape_format::text::{RecordLine, Syntax, shell_words, write_document};
@@ -14,6 +14,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE")]
     capture: PathBuf,
 
+    /// The form to write
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 
@@ -35,7 +36,12 @@ enum Format {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        let (capture, mut out) = (crate::open(&self.capture)?, BufWriter::new(io::stdout().lock()));
+        let (mut capture, mut out) =
+            (crate::open(&self.capture)?, BufWriter::new(io::stdout().lock()));
+        // A pager needs the terminal too.
+        if Path::new("/dev/stdout").is_file() {
+            capture.watch(crate::progress::meter("dumping"));
+        }
         let written = match self.format {
             Format::Text => self.write_text(&capture, &mut out),
             Format::Ron => write_document(&capture, Syntax::Ron, &mut out),
@@ -54,16 +60,17 @@ impl Arguments {
                 }
                 Purpose::Description => continue,
             }
-            for (index, record) in capture.records(number).enumerate() {
-                let record = record?;
-                let when = match record {
+            let (mut records, mut line) = (capture.records(number), 0);
+            while let Some(record) = records.advance()? {
+                line += 1;
+                let when = match *record {
                     Record::Call(Recorded { thread, time, .. })
                     | Record::Callback { thread, time, .. } => {
                         format!("{:.3} ms  t{thread}", time as f64 / 1e6)
                     }
                     _ => String::new(),
                 };
-                writeln!(out, "{:>6} {when:>17}  {}", index + 1, RecordLine(&record))?;
+                writeln!(out, "{line:>6} {when:>17}  {}", RecordLine(record))?;
             }
         }
         Ok(())

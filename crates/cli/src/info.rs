@@ -20,7 +20,8 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        let capture = crate::open(&self.capture)?;
+        let mut capture = crate::open(&self.capture)?;
+        capture.watch(crate::progress::meter("reading"));
         let summary = Summary::of(&capture).with_context(|| self.capture.display().to_string())?;
         let mut out = io::stdout().lock();
         let mut row = |label: &str, text: String| writeln!(out, "{label:<13}{}", printable(&text));

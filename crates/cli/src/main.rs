@@ -6,6 +6,7 @@ mod library;
 mod manual;
 mod pack;
 mod profiles;
+mod progress;
 mod reports;
 mod runs;
 
@@ -19,7 +20,7 @@ use cltape_format::session::status;
 use cltape_format::{Capture, Exit};
 use cltape_testkit::{CannotStart, Verdict};
 
-/// Record an OpenCL application on real hardware, and replay it anywhere with no driver.
+/// Record, replay and emulate OpenCL devices, to run an application without its hardware.
 // There is one, for the whole run.
 #[allow(clippy::large_enum_variant)]
 #[derive(Parser)]

@@ -24,7 +24,8 @@ impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
         let (output, name) = (Output::new(&self.output)?, || self.input.display().to_string());
         let draft = if self.input.is_dir() {
-            let folder = Folder::open(&self.input).with_context(name)?;
+            let mut folder = Folder::open(&self.input).with_context(name)?;
+            folder.watch(crate::progress::meter("packing"));
             if !folder.has_application() {
                 bail!(
                     "{}: the folder holds no recorded process; name the one that CLTAPE_RECORD was set to",

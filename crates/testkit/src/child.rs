@@ -85,9 +85,14 @@ pub(crate) fn watched(
     std::thread::spawn(move || sender.send(child.wait()));
 
     let (mut reports, mut said, mut read, mut timed_out) = (Vec::new(), HashSet::new(), 0, false);
+    let opening = (launch.meter)("opening");
     loop {
         let status = receiver.recv_timeout(POLL).ok().transpose()?;
         for report in session.reports(&mut read) {
+            if let Report::Opening { done, total } = report {
+                opening.tell(done, total);
+                continue;
+            }
             report
                 .message()
                 .filter(|message| said.insert(message.clone()))

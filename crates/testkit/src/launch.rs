@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use cltape_format::Exit;
+use cltape_format::{Exit, Meter};
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -30,6 +30,8 @@ pub struct Launch {
     pub say: Listener,
     /// Told how the run went, where there is nothing wrong.
     pub note: Listener,
+    /// Gives what shows the progress of some work on a large capture.
+    pub meter: fn(&'static str) -> Meter,
 }
 
 impl Launch {
@@ -45,6 +47,7 @@ impl Launch {
             cancel: None,
             say: Arc::new(|_| {}),
             note: Arc::new(|_| {}),
+            meter: |_| Meter::default(),
         }
     }
 

@@ -53,7 +53,8 @@ impl Record {
         let ended = child::run(command, launch, &stage.session)?;
         stack.account(&ended, launch);
 
-        let folder = Folder::open(raw.path())?;
+        let mut folder = Folder::open(raw.path())?;
+        folder.watch((launch.meter)("packing"));
         let has_failed = ended.has(|report| matches!(report, Report::Failed(_)));
         if !folder.has_application() && !has_failed {
             let how = match ended.exit {
@@ -74,6 +75,7 @@ impl Record {
                 &folder,
                 &Run { command: launch.words(), exit: Some(ended.exit) },
                 &output,
+                launch,
             ),
         };
         let summary = match saved {
@@ -112,14 +114,22 @@ impl Record {
     }
 
     /// Gives the summary of what is new.
-    fn save(&self, folder: &Folder, run: &Run, output: &Output) -> Result<Summary> {
+    fn save(
+        &self,
+        folder: &Folder,
+        run: &Run,
+        output: &Output,
+        launch: &Launch,
+    ) -> Result<Summary> {
         let mut draft = output.draft(|out| {
             let mut writer = Writer::new(out, run)?;
             folder.pack(&mut writer)?;
             Ok(writer.finish().map(drop)?)
         })?;
-        let new = Capture::open(draft.path())?;
+        let mut new = Capture::open(draft.path())?;
+        new.watch((launch.meter)("checking"));
         let summary = Summary::of(&new)?;
+        new.watch(Default::default());
         let _lock = self.append.then(|| output.lock()).transpose()?;
         if let Some(old) = self.append.then(|| earlier(output)).transpose()?.flatten() {
             let known = Summary::of(&old)?;

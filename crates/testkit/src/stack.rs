@@ -71,7 +71,7 @@ pub fn libraries(named: &[OsString]) -> Vec<OsString> {
         _ => vendor::installed_drivers(),
     };
     let library = |driver: OsString| {
-        let is_icd_file = Path::new(&driver).extension().is_some_and(|end| end == "icd");
+        let is_icd_file = vendor::is_icd_file(driver.as_ref());
         let driver =
             is_icd_file.then(|| vendor::library_in(driver.as_ref())).flatten().unwrap_or(driver);
         // A bare name is the dynamic linker's to find, unless it is a file here.
@@ -115,6 +115,14 @@ impl Stack {
                 command.env(variable::DRIVER, path_list(&libraries)?);
             }
             Base::Emulated(device) => {
+                for driver in device.drivers.iter().map(Path::new) {
+                    let is_path = driver.components().count() > 1 || vendor::is_icd_file(driver);
+                    ensure!(
+                        !is_path || driver.exists(),
+                        "there is no {}; give --driver the path of a library or an .icd file",
+                        driver.display()
+                    );
+                }
                 // A profile is known by the name of its file.
                 let file = Path::new("device").join(device.name());
                 command.env(variable::DEVICE, stage.file(&file, &device.profile.to_ron())?);

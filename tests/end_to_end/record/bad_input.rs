@@ -88,3 +88,28 @@ fn a_capture_that_is_cut_short_gives_its_intact_part() {
     scene.write("run.cltape", &whole[..whole.len() - 200]);
     scene.replay(&App::example()).diverges().says("cut short");
 }
+
+#[test]
+fn a_driver_that_runs_no_kernel_is_refused_or_labelled() {
+    let (scene, app) = (Scene::new(), App::new("clinfo").arg("-l"));
+    let record = |driver| {
+        scene.under(&format!("record -o run.cltape --device vc4cl --driver {driver}"), &app)
+    };
+    record("no/such.so").refuses("there is no no/such.so");
+    record("pocl.icd").refuses("there is no pocl.icd");
+    record("libm.so.6").succeeds().says("this run is dry");
+    scene.cltape("info run.cltape").shows("no kernel ran");
+    record("/etc/OpenCL/vendors/pocl.icd").succeeds();
+    assert!(!scene.cltape("info run.cltape").succeeds().stdout.contains("no kernel ran"));
+}
+
+#[test]
+fn a_project_may_be_named_by_its_folder() {
+    let scene = Scene::on(Driver::None);
+    scene.write("run.cltape", capture());
+    scene.write("project/cltape.ron", "(rules: [Nonsense])");
+    scene
+        .under("replay run.cltape --project project", &App::example())
+        .exits(status::FAILED)
+        .says("project/cltape.ron: line 1");
+}

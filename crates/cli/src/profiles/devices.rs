@@ -12,7 +12,7 @@ use cltape_profile::{Device, Fact, Info, Origin, Profile, built_in};
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A built-in name, a profile or a capture
-    #[arg(value_name = "D")]
+    #[arg(value_name = "DEVICE")]
     device: Option<OsString>,
 
     /// Print the whole profile, as a file to edit

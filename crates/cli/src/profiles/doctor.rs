@@ -39,7 +39,7 @@ impl Arguments {
         } else {
             writeln!(
                 out,
-                "\nOpenCL does not work here. `cltape mock --dry` and `cltape replay` need no driver."
+                "\nOpenCL does not work here. `cltape mock --device NAME --dry` and `cltape replay` need no driver."
             )?;
         }
         Ok(Verdict::Ended(Exit::Status((!works).into())))

@@ -16,7 +16,7 @@ pub(crate) struct Arguments {
     output: Output,
 
     /// A driver's library or .icd file, in place of those installed; may be repeated
-    #[arg(long, value_name = "LIB")]
+    #[arg(long, value_name = "LIBRARY")]
     driver: Vec<OsString>,
 
     /// The time after which a case counts as a hang

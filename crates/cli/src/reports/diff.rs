@@ -11,9 +11,11 @@ use super::options::{Numbers, open};
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 123 if anything but the devices' properties differs.")]
 pub(crate) struct Arguments {
+    /// The first capture
     #[arg(value_name = "A")]
     first: PathBuf,
 
+    /// The capture to compare it with
     #[arg(value_name = "B")]
     second: PathBuf,
 
@@ -32,7 +34,9 @@ pub(crate) struct Arguments {
 impl Arguments {
     /// Gives whether nothing differs.
     pub(super) fn run(self) -> Result<bool> {
-        let (first, second) = (open(&self.first, self.process)?, open(&self.second, self.process)?);
+        let meter = crate::progress::meter("comparing");
+        let open = |capture| open(capture, self.process, meter.clone());
+        let (first, second) = (open(&self.first)?, open(&self.second)?);
         let diff = Diff { tolerance: self.numbers.into(), all: self.all };
         diff.run([&first, &second], &mut std::io::stdout())
     }

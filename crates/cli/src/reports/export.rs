@@ -15,6 +15,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     input: Input,
 
+    /// The form to write
     #[arg(long, value_enum)]
     format: Format,
 

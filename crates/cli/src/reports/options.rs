@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::TypedValueParser;
+use cltape_format::Meter;
 use cltape_repro::{Element, Recording, Target, Tolerance};
 
 #[derive(clap::Args)]
@@ -21,12 +23,12 @@ pub(super) struct Input {
 
 impl Input {
     pub(super) fn open(&self) -> Result<Recording> {
-        open(&self.capture, self.process)
+        open(&self.capture, self.process, Meter::default())
     }
 }
 
-pub(super) fn open(capture: &Path, process: Option<usize>) -> Result<Recording> {
-    let recording = Recording::open(capture, process)?;
+pub(super) fn open(capture: &Path, process: Option<usize>, meter: Meter) -> Result<Recording> {
+    let recording = Recording::watched(capture, process, meter)?;
     for warning in &recording.warnings {
         crate::say(&format!("cltape: warning: {warning}"));
     }
@@ -72,6 +74,7 @@ pub(super) struct Setup {
 
     /// When the emulated device completes commands, as in `cltape mock`
     #[arg(long, requires = "device", value_name = "WHEN")]
+    #[arg(value_parser = crate::runs::stack::schedules().map(|it| OsString::from(it.name())))]
     schedule: Option<OsString>,
 
     /// The seed of the first run on an emulated device or with faults; each later run adds 1

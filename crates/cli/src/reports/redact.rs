@@ -8,7 +8,7 @@ use cltape_testkit::Output;
 
 /// Copy a capture without its paths and command lines, and on request without its data or sources
 #[derive(clap::Args)]
-#[command(after_help = "Example: cltape redact run.cltape --inputs -o small.cltape")]
+#[command(after_help = "Example: cltape redact run.cltape --inputs -o ci.cltape")]
 pub(crate) struct Arguments {
     /// The capture
     #[arg(value_name = "FILE")]

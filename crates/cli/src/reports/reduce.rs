@@ -13,7 +13,11 @@ use super::options::{Input, Setup};
 
 /// Shrink a capture while it fails in the same way
 #[derive(clap::Args)]
-#[command(after_help = "Example: cltape reduce crash.cltape -o small.cltape")]
+#[command(
+    after_help = "This runs the capture's kernels, so trust a capture as you would a program.
+
+Example: cltape reduce crash.cltape -o small.cltape"
+)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     input: Input,

@@ -11,7 +11,11 @@ use super::reduce::{Search, conclude};
 
 /// Make a bug report for a vendor: reduce a capture, export it as C, and describe the failure
 #[derive(clap::Args)]
-#[command(after_help = "Example: cltape report crash.cltape -o bug/")]
+#[command(
+    after_help = "This runs the capture's kernels, so trust a capture as you would a program.
+
+Example: cltape report crash.cltape -o bug/"
+)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     input: Input,

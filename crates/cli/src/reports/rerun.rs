@@ -10,7 +10,9 @@ use super::options::{Input, Setup};
 /// Issue a capture's calls to a driver, and compare statuses and data with the recording
 #[derive(clap::Args)]
 #[command(
-    after_help = "This runs the capture's kernels, so trust a capture as you would a program.",
+    after_help = "This runs the capture's kernels, so trust a capture as you would a program.
+
+Exit status: 123 if anything differs.",
     group = clap::ArgGroup::new("other_run").args(["reference", "output"]).multiple(true),
 )]
 pub(crate) struct Arguments {

@@ -37,6 +37,10 @@ impl From<Arguments> for Launch {
     fn from(Arguments { timeout, drop_in, quiet, command }: Arguments) -> Launch {
         let say = Arc::new(crate::say);
         let launch = Launch { timeout, drop_in, is_wrapper: true, say, ..Launch::new(command) };
-        if quiet { launch } else { Launch { note: launch.say.clone(), ..launch } }
+        if quiet {
+            launch
+        } else {
+            Launch { note: launch.say.clone(), meter: crate::progress::meter, ..launch }
+        }
     }
 }

@@ -11,7 +11,10 @@ pub(crate) mod stack;
 mod sweep;
 mod test;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
+use cltape_replay::{PROJECT_FILE, nearest_project};
 use cltape_testkit::Verdict;
 
 #[derive(clap::Subcommand)]
@@ -38,4 +41,10 @@ impl Command {
             Command::Describe(arguments) => arguments.run().map(crate::done),
         }
     }
+}
+
+/// The project file that `--project` names, itself or by its folder, or else the nearest.
+fn project_file(named: Option<&Path>) -> Option<PathBuf> {
+    let in_folder = |path: &Path| if path.is_dir() { path.join(PROJECT_FILE) } else { path.into() };
+    named.map(in_folder).or_else(nearest_project)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cltape_replay::{Match, nearest_project};
+use cltape_replay::Match;
 use cltape_testkit::{Base, Replay, Verdict};
 
 /// Run an application on a capture, with no driver
@@ -15,8 +15,8 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE")]
     capture: PathBuf,
 
-    /// What must be as recorded: the computations and their data, in any order; also every command,
-    /// in order; or the calls alone, whatever their data and scalar values
+    /// What must be as recorded. data: the computations and their data, in any order. strict: also
+    /// every command, in order. shape: the calls alone, whatever their data and scalar values
     #[arg(long = "match", value_name = "MODE", default_value = "data")]
     #[arg(value_parser = PossibleValuesParser::new(Match::ALL.map(Match::name)).try_map(|name| name.parse::<Match>()))]
     mode: Match,
@@ -25,7 +25,8 @@ pub(crate) struct Arguments {
     #[arg(long)]
     require_all: bool,
 
-    /// The file with rules for what may vary [default: the nearest cltape.ron, here or above]
+    /// The project file with rules for what may vary, or its folder [default: the nearest cltape.ron,
+    /// here or above]
     #[arg(long, value_name = "FILE")]
     project: Option<PathBuf>,
 
@@ -38,7 +39,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
-        let project = self.project.or_else(nearest_project);
+        let project = super::project_file(self.project.as_deref());
         let replay = Replay {
             capture: self.capture,
             mode: self.mode,

@@ -50,8 +50,8 @@ pub(crate) struct Faults {
     #[arg(long, value_name = "FILE")]
     faults: Vec<PathBuf>,
 
-    /// Fail a call, or only its Nth use: clCreateBuffer:3=CL_OUT_OF_RESOURCES; in place of the error
-    /// may stand NULL, hang or a signal; may be repeated
+    /// Fail every such call, the Nth (:N), or the Nth and later (:N+), as in
+    /// clCreateBuffer:3=CL_OUT_OF_RESOURCES; ERROR may also be NULL, hang or a signal; may be repeated
     #[arg(long, value_name = "CALL[:N]=ERROR")]
     fail: Vec<Rule>,
 
@@ -60,7 +60,7 @@ pub(crate) struct Faults {
     seed: u64,
 }
 
-pub(super) fn schedules() -> impl TypedValueParser<Value = Schedule> {
+pub(crate) fn schedules() -> impl TypedValueParser<Value = Schedule> {
     PossibleValuesParser::new(Schedule::ALL.map(Schedule::name))
         .try_map(|name| name.parse::<Schedule>())
 }

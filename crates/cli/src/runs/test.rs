@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail, ensure};
 use cltape_faults::Rule;
 use cltape_format::Exit;
 use cltape_mock::Schedule;
-use cltape_replay::{PROJECT_FILE, nearest_project};
 use cltape_suite::{Options, Outcome, Plan, Project, report};
 use cltape_testkit::Verdict;
 
@@ -25,7 +24,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
     project: Option<PathBuf>,
 
-    /// Emulate these devices: names, profiles or patterns; may be repeated
+    /// Emulate these devices: names, profiles, captures or patterns; may be repeated
     #[arg(long, num_args = 1..)]
     device: Option<Vec<String>>,
 
@@ -143,9 +142,7 @@ impl Arguments {
             ..Options::default()
         };
         let mut project = if self.command.is_empty() {
-            let in_folder =
-                |path: &PathBuf| if path.is_dir() { path.join(PROJECT_FILE) } else { path.clone() };
-            let file = self.project.as_ref().map(in_folder).or_else(nearest_project).context(
+            let file = super::project_file(self.project.as_deref()).context(
                 "there is no cltape.ron here or above; write one with `cltape init`, or give a command after --",
             )?;
             let mut project = Project::read(&file)?;
