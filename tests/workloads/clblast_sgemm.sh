@@ -1,8 +1,8 @@
 #!/bin/sh
-# Builds clblast_sgemm.c into $ACCEPT_BUILD (if stale) and runs it. Optional argument: seed.
+# Builds clblast_sgemm.c into $WORKLOAD_BUILD (if stale) and runs it. Optional argument: seed.
 set -eu
 src=$(dirname "$0")/clblast_sgemm.c
-out=${ACCEPT_BUILD:-${TMPDIR:-/tmp}/cl-accept-$(id -u)}
+out=${WORKLOAD_BUILD:-${TMPDIR:-/tmp}/cltape-workloads-$(id -u)}
 mkdir -p "$out"
 if ! [ "$out/clblast_sgemm" -nt "$src" ]; then
   # The rename is atomic, so a copy running at the same time never executes a half-linked file.

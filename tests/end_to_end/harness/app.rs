@@ -41,7 +41,7 @@ impl App {
 
     /// A script of `tests/workloads`.
     pub(crate) fn workload(script: &str) -> App {
-        App::new(checkout("tests/workloads").join(script)).env("ACCEPT_BUILD", cache("workloads"))
+        App::new(checkout("tests/workloads").join(script)).env("WORKLOAD_BUILD", cache("workloads"))
     }
 
     /// `examples/edges`

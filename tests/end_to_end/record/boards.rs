@@ -43,7 +43,7 @@ fn recording_adds_little_memory_however_long_the_run() {
     let scene = Scene::new();
     let peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
-    for (mode, count) in [("args", "1000000"), ("transfer", "4")] {
+    for (mode, count) in [("args", "1100000"), ("transfer", "4")] {
         scene.bare(&bench(mode, "1")).succeeds();
         let app = App::new("/usr/bin/python3").args(["-c", peak]).arg(bench(mode, count).program());
         let app = app.args([mode, count]);

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod boards;
+mod endurance;
 mod frozen;
 mod install;
 mod library;
