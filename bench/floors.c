@@ -1,4 +1,4 @@
-/* What this machine can do at best: one small write(), large writes, and memcpy. */
+/* What this machine can do at best: one small write(), large writes, memcpy and the clock. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,5 +34,9 @@ int main(void) {
     for (int i = 0; i < ROUNDS; i++)
         memcpy(to, from, BIG);
     printf("memcpy_mb_per_s=%.1f\n", 1e3 * BIG * ROUNDS / (now_ns() - start));
+    start = now_ns();
+    for (int i = 0; i < WRITES; i++)
+        now_ns();
+    printf("clock_ns=%.1f\n", (now_ns() - start) / WRITES);
     return 0;
 }

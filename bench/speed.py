@@ -1,18 +1,20 @@
 #!/usr/bin/python3
-"""Times tests/workloads/clbench.c bare, recorded, replayed and on a dry mock.
+"""Times tests/workloads/clbench.c bare, recorded, replayed, on a dry mock and under its peers.
 
 The runs are interleaved, and each figure is the best of its rounds.
 """
 
 import argparse
 import os
-import re
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
+
+import scale
+from measure import CALLS_A_LAUNCH, goal, heading, measure, rounded
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CASES = {
@@ -23,17 +25,21 @@ CASES = {
     "same": 16,
     "compute": 300,
 }
+# Oclgrind interprets kernels, and would take many minutes over the counts above.
+OCLGRIND_CASES = {"args": 1_000_000, "launch": 1_000, "compute": 1}
+WAYS = {
+    "bare": "pocl alone",
+    "record": "cltape, recording",
+    "logging": "Intercept Layer, logging",
+    "flushing": "Intercept Layer, crash-safe",
+    "dumping": "Intercept Layer, dumping buffers",
+    "replay": "cltape, replaying",
+    "dry": "cltape, dry mock",
+    "oclgrind": "Oclgrind",
+}
 
 # By case, way of running and measure.
 Figures = dict[tuple[str, str, str], float]
-
-
-def measure(command: list[str]) -> dict[str, float]:
-    began = time.perf_counter()
-    ran = subprocess.run(command, check=True, capture_output=True, text=True)
-    seconds = time.perf_counter() - began
-    printed = re.findall(r"^(\w+)=(\d+\.\d)$", ran.stdout + ran.stderr, re.MULTILINE)
-    return {name: float(value) for name, value in printed} | {"seconds": seconds}
 
 
 def wrappers(options: argparse.Namespace, case: str) -> dict[str, list[str]]:
@@ -43,9 +49,32 @@ def wrappers(options: argparse.Namespace, case: str) -> dict[str, list[str]]:
         "record": [cltape, "record", "-o", f"{case}.cltape", "--"],
         "replay": [cltape, "replay", f"{case}.cltape", "--"],
     }
-    if case == "args":
+    if case in ("args", "launch"):
         ways["dry"] = [cltape, "mock", "--device", "pocl", "--dry", "--"]
+    if options.oclgrind and case in OCLGRIND_CASES:
+        ways["oclgrind"] = [options.oclgrind]
+    layer = ["env", f"LD_LIBRARY_PATH={options.intercept}", "CLI_DumpDir=peer", "CLI_LogToFile=1"]
+    if options.intercept and case in ("args", "launch", "threads"):
+        ways["logging"] = [*layer, "CLI_CallLogging=1"]
+        ways["flushing"] = [*layer, "CLI_CallLogging=1", "CLI_FlushFiles=1"]
+    elif options.intercept and case in ("transfer", "same"):
+        dumps = [f"CLI_DumpBuffers{when}Enqueue=1" for when in ("Before", "After")]
+        ways["dumping"] = [*layer, *dumps]
     return ways
+
+
+def run(case: str, way: str, wrapper: list[str]) -> dict[str, float]:
+    count = (OCLGRIND_CASES if way == "oclgrind" else CASES)[case]
+    figures = measure([*wrapper, "./clbench", case, str(count)])
+    if way == "record":
+        figures["bytes"] = Path(f"{case}.cltape").stat().st_size
+    elif way in ("logging", "flushing", "dumping"):
+        if not Path("peer").exists():
+            sys.exit("the Intercept Layer wrote nothing; --intercept names its libOpenCL.so's folder")
+        files = [path for path in Path("peer").rglob("*") if path.is_file()]
+        figures["bytes"] = sum(path.stat().st_size for path in files)
+        shutil.rmtree("peer")
+    return figures
 
 
 def run_all(options: argparse.Namespace) -> Figures:
@@ -54,55 +83,79 @@ def run_all(options: argparse.Namespace) -> Figures:
         print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
         for name, value in measure(["./floors"]).items():
             samples["floors", "bare", name].append(value)
-        for case, count in CASES.items():
+        for case in CASES:
             for way, wrapper in wrappers(options, case).items():
-                for name, value in measure([*wrapper, "./clbench", case, str(count)]).items():
+                for name, value in run(case, way, wrapper).items():
                     samples[case, way, name].append(value)
-            samples[case, "record", "bytes"].append(Path(f"{case}.cltape").stat().st_size)
     return {key: (max if "per_s" in key[2] else min)(all_) for key, all_ in samples.items()}
 
 
-def report(best: Figures) -> None:
-    def row(what: str, value: float, unit: str, goal: float, at_least: bool = False) -> None:
-        verdict = "met" if (value >= goal if at_least else value <= goal) else "missed"
-        bound = f"{'at least' if at_least else 'at most'} {goal:.3g}"
-        print(f"| {what} | {float(f'{value:.3g}'):g} {unit} | {bound} | {verdict} |")
-
+def report_goals(best: Figures) -> None:
     def ns(case: str, way: str) -> float:
         return best[case, way, "ns_per_call"]
 
     def rate(case: str, way: str) -> float:
         return best[case, way, "mb_per_s"]
 
-    write_ns, write_rate, memcpy_rate = (
-        best["floors", "bare", name] for name in ("write_ns", "write_mb_per_s", "memcpy_mb_per_s")
+    write_ns, write_rate, memcpy_rate, clock_ns = (
+        best["floors", "bare", name]
+        for name in ("write_ns", "write_mb_per_s", "memcpy_mb_per_s", "clock_ns")
     )
-    print(f"One write(): {write_ns:.0f} ns. Large writes: {write_rate:.0f} MB/s.", end=" ")
-    print(f"memcpy: {memcpy_rate:.0f} MB/s.\n\n| Case | Measured | Goal | |\n|---|---|---|---|")
+    print(f"One write(): {write_ns:.0f} ns. The clock: {clock_ns:.0f} ns.", end=" ")
+    print(f"Large writes: {write_rate:.0f} MB/s. memcpy: {memcpy_rate:.0f} MB/s.")
+    heading("Case", "Measured", "Goal", "")
     added = ns("args", "record") - ns("args", "bare")
-    row(f"Recording `args`, which adds {added:.0f} ns", added / write_ns, "of a write()", 0.2)
+    goal(f"Recording `args`, which adds {added:.0f} ns", added / write_ns, "of a `write()`", 0.2)
     for case in ("launch", "threads"):
-        row(f"Recording `{case}`", ns(case, "record") / ns(case, "bare"), "times bare", 1.25)
+        goal(f"Recording `{case}`", ns(case, "record") / ns(case, "bare"), "times bare", 1.25)
     bound = 1 / (1 / rate("transfer", "bare") + 1 / write_rate)
-    row("Recording `transfer`", rate("transfer", "record") / bound, "of its bound", 0.8, True)
-    row("Recording `same`", rate("same", "record") / rate("same", "bare"), "of bare", 0.7, True)
-    row("Capture of `same`", best["same", "record", "bytes"] / 1e6, "MB", 52)
-    calls = 4.01 * CASES["launch"]
-    row("Capture of `launch`", best["launch", "record", "bytes"] / calls, "bytes a call", 8)
-    row("Replay of `args`", ns("args", "replay"), "ns a call", 200)
-    row("Replay of `launch`", ns("launch", "replay"), "ns a call", 200)
-    row("Dry mock of `args`", ns("args", "dry"), "ns a call", 200)
-    opening = best["args", "replay", "seconds"] - ns("args", "replay") * CASES["args"] / 1e9
-    row("Opening `args`", CASES["args"] / opening / 1e6, "million calls a second", 3, True)
-    speedup = best["compute", "bare", "seconds"] / best["compute", "replay", "seconds"]
-    row("Replay of `compute`, whole process", speedup, "times faster", 100, True)
-    row("Replay of `transfer`", rate("transfer", "replay") / memcpy_rate, "of memcpy", 0.5, True)
+    share = rate("transfer", "record") / bound
+    goal("Recording `transfer`", share, "of the bound that pocl and one `write()` set", 0.8, True)
+    if ("transfer", "dumping", "mb_per_s") in best:
+        lead = rate("transfer", "record") / rate("transfer", "dumping")
+        goal("Recording `transfer`", lead, "times as fast as the Intercept Layer", 1, True)
+    goal("Recording `same`", rate("same", "record") / rate("same", "bare"), "of bare", 0.7, True)
+    goal("Capture of `same`", best["same", "record", "bytes"] / 1e6, "MB", 52)
+    calls = {"args": CASES["args"], "launch": CALLS_A_LAUNCH * CASES["launch"]}
+    size = best["launch", "record", "bytes"] / calls["launch"]
+    goal("Capture of `launch`", size, "bytes a call", 8)
+    for case, count in calls.items():
+        goal(f"Replay of `{case}`", ns(case, "replay"), "ns a call", 200)
+        goal(f"Dry mock of `{case}`", ns(case, "dry"), "ns a call", 200)
+        opening = best[case, "replay", "seconds"] - ns(case, "replay") * count / 1e9
+        goal(f"Opening `{case}`", count / opening / 1e6, "million calls a second", 3, True)
+    bare, replay = (best["compute", way, "seconds"] for way in ("bare", "replay"))
+    what = f"Replay of `compute`, whole process, in {replay * 1e3:.1f} ms"
+    goal(what, bare / replay, "times as fast as pocl", 100, True)
+    goal("Replay of `transfer`", rate("transfer", "replay") / memcpy_rate, "of `memcpy`", 0.5, True)
+
+
+def report_peers(best: Figures) -> None:
+    columns = {
+        "`args`, ns a call": ("args", "ns_per_call", 1),
+        "`launch`, ns a call": ("launch", "ns_per_call", 1),
+        "`threads`, ns a call": ("threads", "ns_per_call", 1),
+        "`compute`, µs a launch": ("compute", "ns_per_call", 1e3),
+        "`transfer`, MB/s": ("transfer", "mb_per_s", 1),
+        "`launch`, MB written": ("launch", "bytes", 1e6),
+        "`same`, MB written": ("same", "bytes", 1e6),
+    }
+    heading("", *columns)
+    for way, label in WAYS.items():
+        found = [(best.get((case, way, name)), unit) for case, name, unit in columns.values()]
+        if any(value for value, _ in found):
+            cells = [rounded(value / unit) if value else "" for value, unit in found]
+            print(f"| {label} | {' | '.join(cells)} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--cltape", type=os.path.abspath, help="default: a release build")
+    path = os.path.abspath
+    parser.add_argument("--rounds", type=int, default=5, help="default: 5; 0 for only --scale")
+    parser.add_argument("--cltape", type=path, help="default: a release build")
+    parser.add_argument("--oclgrind", type=path, help="the oclgrind command")
+    parser.add_argument("--intercept", type=path, help="the folder of the Layer's libOpenCL.so.1")
+    parser.add_argument("--scale", action="store_true", help="also go to 10 GB; needs 25 in TMPDIR")
     options = parser.parse_args()
     if options.cltape is None:
         subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=CHECKOUT, check=True)
@@ -110,10 +163,15 @@ def main() -> None:
     os.environ.setdefault("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd")
     with tempfile.TemporaryDirectory() as work:
         os.chdir(work)
-        for source in (CHECKOUT / "tests/workloads/clbench.c", CHECKOUT / "bench/floors.c"):
+        for source in (CHECKOUT / "tests/workloads/clbench.c", *CHECKOUT.glob("bench/*.c")):
             command = ["cc", "-O2", "-pthread", str(source), "-o", source.stem, "-lOpenCL"]
             subprocess.run(command, check=True)
-        report(run_all(options))
+        if options.rounds > 0:
+            best = run_all(options)
+            report_goals(best)
+            report_peers(best)
+        if options.scale:
+            scale.report(str(options.cltape))
 
 
 if __name__ == "__main__":

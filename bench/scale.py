@@ -1,0 +1,54 @@
+"""Ten times the calls, ten times the bytes, and the memory that they take."""
+
+import statistics
+from pathlib import Path
+
+from measure import CALLS_A_LAUNCH, goal, heading, measure, rounded
+
+# A tenth of 10 million calls, and of 10 GB.
+CASES = {"launch": ("10 million calls", 250_000), "transfer": ("10 GB", 30)}
+
+# By command and measure.
+Figures = dict[str, dict[str, float]]
+
+
+def run_commands(cltape: str, case: str, count: int) -> Figures:
+    app, capture = ["--", "./clbench", case, str(count)], "scale.cltape"
+    # Only RON holds the data.
+    form = "ron" if case == "transfer" else "text"
+    commands = {
+        "record": ["record", "-o", capture, *app],
+        "replay": ["replay", capture, *app],
+        "dump": ["dump", "--format", form, capture],
+        "diff": ["diff", capture, capture],
+    }
+    figures = {name: measure([cltape, *words], False) for name, words in commands.items()}
+    Path(capture).unlink()
+    return figures
+
+
+def recorder_memory(cltape: str, app: list[str]) -> float:
+    """What the library adds to an application's peak. The command would add its packing."""
+    measure([cltape, "library", "library"])
+    recording = ["env", "LD_LIBRARY_PATH=library/drop-in", "CLTAPE_RECORD=raw"]
+    added = measure([*recording, *app])["peak"] - measure(app)["peak"]
+    measure(["rm", "-r", "raw"])
+    return added / 2**20
+
+
+def report(cltape: str) -> None:
+    heading("Case", "Measured", "Goal", "")
+    for case, (size, count) in CASES.items():
+        before = run_commands(cltape, case, count)
+        large = run_commands(cltape, case, 10 * count)
+        small = [before, *(run_commands(cltape, case, count) for _ in range(2))]
+        for name, figures in large.items():
+            tenth = statistics.median(run[name]["seconds"] for run in small)
+            what = f"`{name}` of {size}, in {rounded(figures['seconds'])} s"
+            goal(what, figures["seconds"] / tenth, "times a tenth", 11)
+        if case == "launch":
+            growth = large["replay"]["peak"] - before["replay"]["peak"]
+            goal("Memory of replay", growth / (9 * count * CALLS_A_LAUNCH), "bytes a call", 64)
+    for app in (["./clbench", "launch", "2500000"], ["./clbench", "transfer", "30"], ["./events"]):
+        what = f"Memory of the recorder, `{' '.join(app).removeprefix('./')}`"
+        goal(what, recorder_memory(cltape, app), "MiB", 32)
