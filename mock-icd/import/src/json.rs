@@ -12,6 +12,14 @@ use crate::wraps::Wrap;
 /// Fewer members than this are a quotation in a text about something else.
 const FEWEST_MEMBERS: usize = 4;
 
+/// Whether a tool such as `jq -S` has moved the members. Only their order tells devices apart.
+pub(crate) fn is_reordered(text: &str) -> bool {
+    let first = pattern!(r#""online"\s*:\s*\[\s*\{\s*"(CL_\w+)""#).captures(text);
+    first.is_some_and(|first| {
+        &first[1] != "CL_DEVICE_NAME" && text.find("\"platforms\"") > Some(first.get_match().end())
+    })
+}
+
 pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
     let key = pattern!(r#""(CL_\w+|platforms|online|offline)"\s*:\s*"#);
     let has_key = |line: &Line<'_>| line.text.contains('"') && key.is_match(&line.text);

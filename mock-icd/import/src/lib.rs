@@ -32,6 +32,7 @@ use cltape_profile::Profile;
 pub use labels::Format;
 
 const LARGEST_TEXT: u64 = 32 << 20;
+const MOST_LINES: usize = 1_000_000;
 const UNREAD: &str = "not understood";
 
 pub struct Import {
@@ -59,6 +60,10 @@ pub enum Error {
     NoDump,
     #[error("the text is larger than {} MiB; cut it down to the dump", LARGEST_TEXT >> 20)]
     TooLarge,
+    #[error(
+        "the keys of this JSON have been sorted or moved; give it as `clinfo --json` prints it"
+    )]
+    Reordered,
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error("{0}")]
@@ -75,6 +80,14 @@ pub fn read(input: impl Read) -> Result<Import, Error> {
 }
 
 pub fn import(text: &str) -> Result<Import, Error> {
+    if text.matches('\n').count().max(text.matches('\r').count()) > MOST_LINES {
+        return Err(Error::TooMany(
+            "the text has more than a million lines; cut it down to the dump".into(),
+        ));
+    }
+    if json::is_reordered(text) {
+        return Err(Error::Reordered);
+    }
     let lines = paste::lines(text);
     let dumps = [rows::dump(&lines), json::dump(&lines)].into_iter().flatten();
     let mut dump = dumps.max_by_key(|dump| dump.rows.len()).ok_or(Error::NoDump)?;

@@ -61,6 +61,15 @@ fn the_three_formats_give_one_profile() {
 }
 
 #[test]
+fn json_with_sorted_keys_is_refused() {
+    let scene = Scene::on(Driver::None);
+    let json: serde_json::Value =
+        serde_json::from_str(&clinfo(&scene, "pocl", &["--json"])).unwrap();
+    scene.write("sorted.json", format!("{json:#}"));
+    scene.cltape("import sorted.json -o theirs.ron").refuses("have been sorted");
+}
+
+#[test]
 fn each_kind_of_damage_gives_the_clean_profile() {
     for (name, dump) in dumps() {
         let clean = import(&dump).unwrap().profile;
