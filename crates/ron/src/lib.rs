@@ -130,6 +130,9 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
 
 /// `Some(..)` may be left out. Line ends read as `\n`, also inside strings.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    if text.trim().is_empty() {
+        return Err(Error { path: None, place: None, cause: "the file is empty".into() });
+    }
     let text = text.replace("\r\n", "\n").replace('\r', "\n") + "\n";
     patterns::in_one_file(|| options().from_str(&text)).map_err(|error| Error::of(&text, error))
 }
@@ -207,10 +210,8 @@ mod tests {
                 "\u{1b}[1m()",
                 "line 1, column 1: Expected opening `(` for struct `Fruit`; remove the",
             ),
-            (
-                "",
-                "line 2, column 1: Expected opening `(` for struct `Fruit`, but the file ends here",
-            ),
+            ("//", "line 2, column 1: Expected opening `(` for struct `Fruit`, but the file ends"),
+            (" \n", "the file is empty"),
             ("(name: “a”)", "line 1, column 8: Expected string; use straight quotes"),
         ] {
             let error = super::parse::<Fruit>(text).unwrap_err().to_string();

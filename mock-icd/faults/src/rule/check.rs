@@ -11,10 +11,16 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Effect, Parts, Rule, Test, Times, Trigger, Word};
 
+/// Each effect is checked against each call.
+const LONGEST_LIST: usize = 1000;
+
 impl TryFrom<Parts> for Rule {
     type Error = String;
 
     fn try_from(parts: Parts) -> Result<Rule, String> {
+        if parts.when.call.0.len().max(parts.then.len()) > LONGEST_LIST {
+            return Err("a rule lists more than 1,000 calls or effects; leave some out".into());
+        }
         parts.when.check()?;
         if parts.then.is_empty() {
             return Err(

@@ -14,6 +14,9 @@ use crate::labels::{Format, Meaning};
 use crate::rows::{Dump, Row};
 use crate::{Error, Remark, answers};
 
+/// Far more than a profile may have, since those that are only mentioned are dropped in the end.
+const MOST_PLATFORMS: usize = 1000;
+
 /// What a dump says of one platform or device.
 #[derive(Default)]
 struct Section {
@@ -65,6 +68,11 @@ pub(crate) fn assemble(dump: &mut Dump) -> Result<Profile, Error> {
             Some(count) => machine.begin_devices(count, Some(row)),
             None => machine.take(row),
         }
+        if machine.platforms.len() > MOST_PLATFORMS {
+            return Err(Error::TooMany(
+                "the text names more than 1,000 platforms; cut it down to one dump".into(),
+            ));
+        }
     }
     machine.finish(dump.rows.last().map_or(0, |row| row.line))
 }
@@ -104,7 +112,9 @@ impl Machine<'_> {
             let section = self.section(query)?;
             error.assume(&mut section.info, query);
             section.lines.insert(query, row.line);
-            section.errors.push((Some(query), error));
+            if section.errors.iter().all(|known| known.0 != Some(query)) {
+                section.errors.push((Some(query), error));
+            }
             return Some(());
         }
         match *row.meaning {

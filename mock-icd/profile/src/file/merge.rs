@@ -12,6 +12,8 @@ use crate::{Device, ImageFormats, Info, Origin, Platform, Profile, Timing, Versi
 
 /// In one file, counting each for every kind of access and type of image that it is listed for.
 const MOST_FORMATS: usize = 1_000_000;
+/// In one `without`. Each is a pass over the extensions.
+const MOST_REMOVED: usize = 1000;
 
 /// An answer, and one that follows from it. Changing the first forgets an inherited second.
 const DERIVED: [(u32, u32); 7] = [
@@ -179,6 +181,9 @@ fn remove(
     core: &[Core],
     version: Version,
 ) -> Result<(), String> {
+    if words.len() > MOST_REMOVED {
+        return Err("`without` has more than 1,000 names; list what the device has instead".into());
+    }
     for word in words {
         let name = word.word();
         if name.starts_with(char::is_lowercase) {
