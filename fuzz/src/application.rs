@@ -87,14 +87,20 @@ impl Application<'_> {
 
         let reply = self.driver.call(&call);
         self.check_answer(&call, &reply);
-        if reply.succeeded(&call) {
+        // Some drivers give an object along with an error.
+        if reply.succeeded(&call) || !reply.result.id().is_null() {
             self.take(&call, &reply, recorded.reply.as_ref().unwrap_or(&reply));
         }
         Some(())
     }
 
     fn translate(&self, recorded: &Call) -> Call {
-        let id = |id: Id| self.ids.get(&id).copied().unwrap_or(id);
+        // An application cannot guess a handle that it was not given.
+        let unknown = |id: Id| match id.class() {
+            Some(class) if !id.is_fixed() => Id::new(class, 1 << 20),
+            _ => id,
+        };
+        let id = |id: Id| self.ids.get(&id).copied().unwrap_or_else(|| unknown(id));
         let mut call = recorded.clone();
         for ((param, value), place) in recorded.row().params.iter().zip(&mut call.values).zip(1..) {
             let pointer = |at: u64| match self.given.iter().rfind(|it| it.0.contains(&at)) {

@@ -22,6 +22,9 @@ use super::{Target, application, assert_printable, checkout, found, ron};
 
 pub const TARGET: Target = Target { seeds, mutate: mutate::mutate, check };
 
+/// The rest of a dump is the digits of the data.
+const LONGEST_DUMP: usize = 48 << 10;
+
 fn seeds(others: &[PathBuf]) -> Vec<Vec<u8>> {
     let files = found(&["captures", "examples"], others, "cltape");
     files.iter().map(|path| Sample::of(&Capture::open(path).unwrap()).encode()).collect()
@@ -53,11 +56,10 @@ fn dump(capture: &Capture) {
     let records = (0..capture.processes().len()).flat_map(|process| capture.records(process));
     records.flatten().for_each(|record| assert_printable(&RecordLine(&record).to_string()));
     for syntax in [Syntax::Ron, Syntax::Json] {
-        // The rest is the digits of the data.
-        let mut start = vec![0; 128 << 10];
+        let mut start = vec![0; LONGEST_DUMP];
         let mut room = &mut start[..];
         let is_whole = write_document(capture, syntax, &mut room).is_ok();
-        let length = (128 << 10) - room.len();
+        let length = LONGEST_DUMP - room.len();
         assert_printable(&String::from_utf8_lossy(&start[..length]));
         if is_whole && syntax == Syntax::Json {
             serde_json::from_slice::<IgnoredAny>(&start[..length]).unwrap();
