@@ -8,3 +8,4 @@ mod record;
 mod replay;
 mod reports;
 mod suite;
+mod trust;
