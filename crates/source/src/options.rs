@@ -27,14 +27,16 @@ impl Options {
             let joined = &word.value[flag.map_or(0, <[u8]>::len)..];
             let separate = if flag == Some(word.written) { words.next() } else { None };
             let value = separate.as_ref().map_or(joined, |word| &word.value);
+            // As in clang, a line break ends a value: what follows is not another directive.
+            let line = value.split(|byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
             match flag {
                 Some(b"-I") => {
                     parsed.include_dirs.extend((!value.is_empty()).then(|| path(value)));
                     continue;
                 }
-                Some(b"-D") => parsed.definitions.push(define(value)),
-                Some(b"-U") => parsed.definitions.push([b"#undef ", value].concat()),
-                Some(_) => parsed.forced_includes.push([b"#include \"", value, b"\""].concat()),
+                Some(b"-D") => parsed.definitions.push(define(line)),
+                Some(b"-U") => parsed.definitions.push([b"#undef ", line].concat()),
+                Some(_) => parsed.forced_includes.push([b"#include \"", line, b"\""].concat()),
                 None => {
                     parsed.switches.push(String::from_utf8_lossy(value).into_owned());
                     if let Some(standard) = value.strip_prefix(b"-cl-std=") {

@@ -34,6 +34,7 @@ fn definitions() {
     check_holds(r#"-D A="1 + 2" -D "B=3 * 4" -DC='5 - 1'"#, "A + B + C == 19");
     check_holds("-DF(x)=x*2 -DC=','", "F(3) == 6 && C == 44");
     check_holds(r"-DA=/* -DB=a\b -DC", "C");
+    check_holds("-D 'A=1\n#define B' -U 'C\r#define B'", "A && !defined B");
 }
 
 #[test]
