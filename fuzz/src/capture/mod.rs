@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use cltape_format::redacted::Redacted;
 use cltape_format::text::{RecordLine, Syntax, write_document};
-use cltape_format::{Capture, Summary};
+use cltape_format::{Capture, Record, Recorded, Summary};
 use cltape_profile::Profile;
 use cltape_replay::{Match, Replay, Rules, Settings};
 use cltape_repro::{Diff, ExportC, Recording, redact, write_timeline};
@@ -41,6 +41,7 @@ pub fn check_file(file: &[u8], mode: Match) -> bool {
     let path = folder.path().join("run.cltape");
     std::fs::write(&path, file).unwrap();
     let Ok(capture) = Capture::open(&path) else { return false };
+    decode(&capture, file);
     dump(&capture);
     replay(&capture, &path, mode);
     Profile::of_capture(&capture)
@@ -50,6 +51,32 @@ pub fn check_file(file: &[u8], mode: Match) -> bool {
     _ = redact(&capture, Redacted { sources: true, ..Redacted::default() }, std::io::sink());
     Recording::open(&path, None).iter().for_each(|recording| report(recording, folder.path()));
     Summary::of(&capture).is_ok()
+}
+
+/// Each record that is read is the one that postcard finds in the blocks, but for its time.
+fn decode(capture: &Capture, file: &[u8]) {
+    if capture.torn().is_some() {
+        return;
+    }
+    let mut unpacked = Vec::new();
+    frames::rewrite(file, |tag, payload| {
+        if frames::holds_records(*tag) {
+            unpacked.extend_from_slice(payload);
+        }
+    });
+    let mut rest = &unpacked[..];
+    let records = (0..capture.processes().len()).flat_map(|process| capture.records(process));
+    for mut record in records.map_while(Result::ok) {
+        // postcard alone refuses a number that is written with too many bytes.
+        let Ok((mut expected, after)) = postcard::take_from_bytes::<Record>(rest) else { return };
+        rest = after;
+        for record in [&mut record, &mut expected] {
+            if let Record::Call(Recorded { time, .. }) | Record::Callback { time, .. } = record {
+                *time = 0;
+            }
+        }
+        assert_eq!(record, expected);
+    }
 }
 
 fn dump(capture: &Capture) {

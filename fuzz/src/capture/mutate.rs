@@ -23,7 +23,7 @@ pub(super) fn mutate(input: &[u8], other: &[u8], dice: &mut Rng) -> Vec<u8> {
     match changer.dice.u8(..40) {
         0 => *bits ^= 1 << changer.dice.u8(..7),
         1 => sample.exit = Some(*pick(&[Exit::Status(1), Exit::Signal(11), Exit::Signal(9)], dice)),
-        2 => sample.patches.push((dice.u8(..12), dice.u16(..), dice.u8(..))),
+        2 | 36.. => sample.patches.push((dice.u8(..24), dice.u16(..), dice.u8(..) >> dice.u8(..6))),
         3 => sample.processes.extend(other.processes.pop()),
         4 => _ = records.drain(at.min(other_at)..at.max(other_at)),
         5 | 6 => {

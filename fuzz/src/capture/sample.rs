@@ -20,7 +20,8 @@ pub struct Sample {
     pub exit: Option<Exit>,
     /// The bits that [`process`] reads, and the records.
     pub processes: Vec<(u8, Vec<Record>)>,
-    /// Bytes to change once it is written: a frame, a place in it, and the new value.
+    /// Bytes to change once it is written: a frame, a place in it, and the new value. An even
+    /// frame stands for each block of records, and an odd one for half its number.
     pub patches: Vec<(u8, u16, u8)>,
 }
 
@@ -103,8 +104,12 @@ impl Sample {
             return file;
         }
         frames::rewrite(&file, |tag, payload| {
-            let number = numbers.next();
-            for &(_, at, byte) in self.patches.iter().filter(|it| Some(it.0.into()) == number) {
+            let (number, holds_records) = (numbers.next(), frames::holds_records(*tag));
+            let is_it = |frame: u8| match frame % 2 {
+                0 => holds_records,
+                _ => Some(usize::from(frame / 2)) == number,
+            };
+            for &(_, at, byte) in self.patches.iter().filter(|it| is_it(it.0)) {
                 let at = usize::from(at) % (payload.len() + 1);
                 *payload.get_mut(at).unwrap_or(tag) = byte;
             }

@@ -69,10 +69,10 @@ fn records_that_unpack_to_too_much() {
 
 #[test]
 fn a_call_with_too_long_a_list() {
-    let list = Value::Blobs(vec![None; 8 << 20]);
+    let list = Value::Blobs(vec![None; (8 << 20) + 1]);
     let values = [Value::Null, Value::Int(1), list, Value::Null, Value::Null];
     let file = capture(Call::new(Entry::clCreateProgramWithSource, values), b"");
-    check(&["info theirs"], file, "one call has over 8 MiB of handles and numbers");
+    check(OF_CAPTURE, file, "one call has over 8 MiB of handles and numbers");
 }
 
 #[test]
