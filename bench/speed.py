@@ -53,7 +53,9 @@ def wrappers(options: argparse.Namespace, case: str) -> dict[str, list[str]]:
         ways["dry"] = [cltape, "mock", "--device", "pocl", "--dry", "--"]
     if options.oclgrind and case in OCLGRIND_CASES:
         ways["oclgrind"] = [options.oclgrind]
-    layer = ["env", f"LD_LIBRARY_PATH={options.intercept}", "CLI_DumpDir=peer", "CLI_LogToFile=1"]
+    # The Layer writes nothing to a relative path.
+    folder = f"CLI_DumpDir={Path.cwd()}/peer"
+    layer = ["env", f"LD_LIBRARY_PATH={options.intercept}", folder, "CLI_LogToFile=1"]
     if options.intercept and case in ("args", "launch", "threads"):
         ways["logging"] = [*layer, "CLI_CallLogging=1"]
         ways["flushing"] = [*layer, "CLI_CallLogging=1", "CLI_FlushFiles=1"]
