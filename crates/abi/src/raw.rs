@@ -40,14 +40,21 @@ pub(crate) fn continues(address: u64, length: u64) -> bool {
     address / PAGE == last / PAGE || (is_mapped(address, length) && is_readable(last))
 }
 
+/// `msync` would tell the same, but valgrind takes it for a read of the whole pages.
 pub(crate) fn is_mapped(address: u64, length: u64) -> bool {
+    const PAGES_AT_ONCE: u64 = 1024;
     // SAFETY: sysconf has no preconditions.
     let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
-    let start = address - address % page;
-    let Ok(length) = usize::try_from(length.saturating_add(address - start)) else { return false };
-    // SAFETY: an asynchronous msync only checks that the range is mapped.
-    let failed = unsafe { libc::msync(start as usize as *mut _, length, libc::MS_ASYNC) } != 0;
-    !(failed && std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM))
+    let Ok(end) = usize::try_from(address.saturating_add(length)) else { return false };
+    let step = (PAGES_AT_ONCE * page) as usize;
+    // qemu-user reads this as a string, so the last byte stays 0.
+    let mut resident = [0; PAGES_AT_ONCE as usize + 1];
+    ((address - address % page) as usize..end).step_by(step).all(|start| {
+        let length = step.min(end - start);
+        // SAFETY: the kernel checks the range, and writes one byte for each of its pages.
+        let failed = unsafe { libc::mincore(start as *mut _, length, resident.as_mut_ptr()) } != 0;
+        !(failed && std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM))
+    })
 }
 
 /// Tells a guard page from memory. Where the kernel will not say, the answer is yes.
@@ -136,5 +143,24 @@ pub(crate) fn map_platform(list: PropertyList, ints: &mut [u64], map: impl Fn(u6
         if list.holds_platform(ints, index) {
             ints[index] = map(ints[index]);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::Host;
+
+    use super::is_mapped;
+    use crate::ThisProcess;
+
+    #[test]
+    fn a_hole_is_found_however_far_into_a_range_it_is() {
+        const PIECE: u64 = 64 << 10;
+        let (start, hole) = (ThisProcess.allocate(200 * PIECE, PIECE).unwrap(), 150 * PIECE);
+        assert!(is_mapped(start + 1, 200 * PIECE - 1));
+        // SAFETY: the allocation is this test's own, and is not used again.
+        unsafe { libc::munmap((start + hole) as usize as *mut _, PIECE as usize) };
+        assert!(is_mapped(start + 1, hole - 1));
+        assert!(!is_mapped(start + 1, 200 * PIECE - 1) && !is_mapped(start, u64::MAX));
     }
 }
