@@ -19,8 +19,8 @@ fn main() {
 
     // The outer build has locked its own folder. This one is beside it, so that builds share it.
     let folder = out.ancestors().nth(4).expect("OUT_DIR is in a target folder").join("library");
-    let output = variable("PROFILE");
-    let profile = if output == "release" { "release" } else { "dev" };
+    let is_release = variable("PROFILE") == "release";
+    let (profile, output) = if is_release { ("library", "library") } else { ("dev", "debug") };
     run(Command::new(variable("CARGO"))
         .args([
             "build",
