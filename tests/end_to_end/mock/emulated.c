@@ -197,12 +197,13 @@ static void freed_too_soon(void) {
     CHECK(clWaitForEvents(1, &written));
 }
 
-/* Prints the four times of a small launch and of a large one behind it. */
+/* Prints the four times of a small launch and of a large one, which follow one with no event. */
 static void times(void) {
     queue = create_queue(CL_QUEUE_PROFILING_ENABLE);
     cl_kernel kernel = build_kernel("kernel void k(void) {}", NULL, "k");
-    const size_t sizes[] = {1000000, 2000000};
+    const size_t sizes[] = {1000000, 2000000}, first = 500000;
     cl_event done[2];
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &first, NULL, 0, NULL, NULL));
     for (size_t i = 0; i < 2; i++)
         CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &sizes[i], NULL, 0, NULL, &done[i]));
     CHECK(clFinish(queue));

@@ -44,8 +44,8 @@ fn the_seed_alone_decides_a_seeded_schedule() {
 #[test]
 fn the_clock_is_the_same_in_every_run() {
     // A launch is queued for 5 µs, waits for 10 µs and takes 1 ns a work-item.
-    let times = "1000001000 1000006000 1000016000 1001016000\n\
-                 1000002000 1000007000 1001016000 1003016000\n";
+    let times = "1000002000 1000007000 1000516000 1001516000\n\
+                 1000003000 1000008000 1001516000 1003516000\n";
     for options in ["", "--dry", "--dry --schedule late"] {
         on(&format!("mali-g610 {options}"), &emulated("times")).succeeds().prints(times);
     }

@@ -7,6 +7,7 @@ use cltape_objects::{Image, Rows};
 use cltape_profile::Check;
 use cltape_source::{Access, Argument, ParamKind};
 
+use super::range::product;
 use super::{Plan, Range, Step};
 use crate::kernel::{Given, Kernel};
 use crate::memory::{Mem, Shape};
@@ -16,6 +17,7 @@ use crate::sampler::{Modes, Sampler};
 
 pub(crate) struct Launch {
     pub(crate) code: Arc<Code>,
+    /// In a dry run, only the application's own memory.
     pub(crate) arguments: Vec<Bound>,
     pub(crate) range: Range,
     pub(crate) local_bytes: u64,
@@ -53,9 +55,16 @@ impl Request<'_> {
         let code = self.code_for(kernel, self.device)?;
         self.check_dimensions(dimensions)?;
         let mut plan = Plan::default();
-        let mut arguments = Vec::with_capacity(kernel.arguments.len());
+        let is_dry = code.built.is_none();
+        let mut arguments = Vec::with_capacity(if is_dry { 0 } else { kernel.arguments.len() });
         for (declared, given) in code.signature.arguments.iter().zip(&kernel.arguments) {
-            arguments.push(self.bind(code, declared, given, &mut plan)?);
+            if is_dry && matches!(given, Given::Bytes(_)) {
+                continue;
+            }
+            let bound = self.bind(code, declared, given, &mut plan)?;
+            if !is_dry || matches!(bound, Bound::Memory { is_lent: true, .. }) {
+                arguments.push(bound);
+            }
         }
         plan.stores.extend(kernel.indirect.iter().filter_map(|&at| self.svm_at(at, 0).cloned()));
         if global.is_empty() || global.contains(&0) {
@@ -67,6 +76,10 @@ impl Request<'_> {
         let local = self.work_group(code, global, local)?;
         let local_bytes = kernel.local_bytes(code);
         self.check_resources(code, local_bytes)?;
+        if is_dry && arguments.is_empty() {
+            plan.steps.push(Step::Dry(product(global)));
+            return Ok(plan);
+        }
         let (offset, global) = (Ints::from_slice(offset), Ints::from_slice(global));
         let (range, is_valid) = (Range { offset, global, local }, !self.waived.get());
         let launch = Launch { code: code.clone(), arguments, range, local_bytes, is_valid };

@@ -39,6 +39,8 @@ pub(crate) enum Step {
         pattern: Bytes,
     },
     Launch(Arc<Launch>),
+    /// A launch of this many work-items that is not run, and that needs none of the host's memory.
+    Dry(u64),
     /// The application frees SVM itself, when it is told to.
     Free {
         callback: Callback,
@@ -103,6 +105,14 @@ impl Request<'_> {
             }
             planned => planned?,
         };
+        if let [Step::Dry(items)] = plan.steps[..]
+            && self.is_alone()
+        {
+            let queued = self.state.clock.tick();
+            self.state.clock.run(self.device, queued, items, 0);
+            self.mock.say_dry();
+            return Ok(());
+        }
         let ticket = self.submit(plan)?;
         if !self.call.is_blocking() {
             return Ok(());
@@ -113,6 +123,14 @@ impl Request<'_> {
             reject!(WaitFailed, "the command, or one that it waited for, has failed");
         }
         Ok(())
+    }
+
+    /// Whether the command would run at once, and nothing could wait for it.
+    fn is_alone(&self) -> bool {
+        matches!(self.mock.schedule, Schedule::Eager)
+            && self.state.timeline.is_empty()
+            && self.call.wait_list().is_empty()
+            && self.call.wanted_event().is_none()
     }
 
     fn submit(&mut self, mut plan: Plan) -> Result<Ticket> {

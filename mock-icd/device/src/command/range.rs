@@ -16,7 +16,7 @@ pub(crate) struct Range {
     pub(crate) local: Ints,
 }
 
-fn product(sizes: &[u64]) -> u64 {
+pub(super) fn product(sizes: &[u64]) -> u64 {
     sizes.iter().copied().fold(1, u64::saturating_mul)
 }
 

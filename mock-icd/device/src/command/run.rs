@@ -90,6 +90,7 @@ impl Shared {
             Step::Launch(launch) if launch.lent().all(|rows| self.is_there(&rows)) => {
                 return self.launch(launch);
             }
+            Step::Dry(_) => self.say_dry(),
             Step::Free { callback, queue, pointers } => {
                 callback.notify(Notice::SvmFree { queue: *queue, pointers });
             }
@@ -110,10 +111,14 @@ impl Shared {
         is_there
     }
 
+    pub(super) fn say_dry(&self) {
+        let dry = "this run is dry: kernels are checked and not run, so they write nothing";
+        self.said_dry.call_once(|| self.warn(dry.into()));
+    }
+
     fn launch(&self, launch: &Launch) -> bool {
         let Some(built) = &launch.code.built else {
-            let dry = "this run is dry: kernels are checked and not run, so they write nothing";
-            self.said_dry.call_once(|| self.warn(dry.into()));
+            self.say_dry();
             return true;
         };
         let Err(cause) = built.launch(launch, self.host) else { return true };
@@ -150,6 +155,7 @@ impl Step {
     fn items(&self) -> u64 {
         match self {
             Step::Launch(launch) => launch.range.items(),
+            Step::Dry(items) => *items,
             _ => 0,
         }
     }

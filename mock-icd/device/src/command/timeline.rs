@@ -68,6 +68,10 @@ impl Timeline {
         self.next
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
     fn insert(&mut self, node: Node) -> Ticket {
         self.nodes.insert(self.next, node);
         self.next += 1;
