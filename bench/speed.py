@@ -65,8 +65,16 @@ def wrappers(options: argparse.Namespace, case: str) -> dict[str, list[str]]:
     return ways
 
 
+def warm_pages() -> None:
+    """A virtual machine gives idle pages back to its host, and a write to those is four times as
+    slow. Without this, a run's speed would depend on what the run before it had freed."""
+    with tempfile.TemporaryFile(dir=".") as file:
+        file.writelines([bytes(16 << 20)] * 48)
+
+
 def run(case: str, way: str, wrapper: list[str]) -> dict[str, float]:
     count = (OCLGRIND_CASES if way == "oclgrind" else CASES)[case]
+    warm_pages()
     figures = measure([*wrapper, "./clbench", case, str(count)])
     if way == "record":
         figures["bytes"] = Path(f"{case}.cltape").stat().st_size
@@ -83,6 +91,7 @@ def run_all(options: argparse.Namespace) -> Figures:
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     for number in range(options.rounds):
         print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
+        warm_pages()
         for name, value in measure(["./floors"]).items():
             samples["floors", "bare", name].append(value)
         for case in CASES:

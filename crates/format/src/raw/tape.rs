@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use cltape_api::{Argument, Call, Reply};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use rustix::fs::{FallocateFlags, fallocate};
 
 use super::{
     APPLICATION, Budget, CALLS, CRASH_AT, DATA, DRIVER_THREAD, Item, Limits, MAGIC, STOPPED_AT,
@@ -19,6 +20,9 @@ use crate::{Attachment, Blob, BlobHasher, Process, Record};
 
 /// A payload up to this size goes in the log, which saves a system call.
 const SMALL: u64 = 2048;
+
+/// From this size on, a write is faster if its space is claimed first.
+const LARGE: u64 = 1 << 20;
 
 /// Forgetting payloads bounds memory. Packing removes what is then stored twice.
 const REMEMBERED: usize = 1 << 17;
@@ -173,6 +177,10 @@ impl Tape {
             let path = self.stem.with_extension(DATA);
             let mut file =
                 OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+            if blob.length >= LARGE {
+                // Only a hint: the write says whether there is room.
+                _ = fallocate(&file, FallocateFlags::KEEP_SIZE, data.length, end - data.length);
+            }
             file.seek(SeekFrom::Start(data.length))?;
             let mut file = BufWriter::with_capacity(64 << 10, file);
             let mut written = file.write_all(&blob.to_bytes());
