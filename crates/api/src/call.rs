@@ -8,12 +8,15 @@ use crate::{Args, Callback, Entry, Form, Id, Kind, Param, Returns, Role, Row, Va
 /// The most parameters that any entry point has.
 pub const MAX_PARAMS: usize = 16;
 
+/// A launch has this many, and so needs no allocation.
+const INLINE_PARAMS: usize = 9;
+
 /// One call: a value for each C parameter, in order. Nothing is lost: a count stays apart from its
 /// list, null from empty, and invalid flags and stale handles are kept.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub entry: Entry,
-    pub values: SmallVec<[Value; 9]>,
+    pub values: SmallVec<[Value; INLINE_PARAMS]>,
 }
 
 impl Call {
@@ -22,6 +25,16 @@ impl Call {
         let mut values: SmallVec<_> = leading.into_iter().collect();
         values.resize(entry.row().params.len(), Value::Null);
         Call { entry, values }
+    }
+
+    /// A call whose arguments are all null. To fill them in is much faster than to push them.
+    #[inline(always)]
+    pub fn blank(entry: Entry) -> Call {
+        let (nulls, count) = ([const { Value::Null }; INLINE_PARAMS], entry.row().params.len());
+        if count > INLINE_PARAMS {
+            return Call::new(entry, []);
+        }
+        Call { entry, values: SmallVec::from_buf_and_len(nulls, count) }
     }
 
     /// A query with room for `capacity` bytes, which also asks for the answer's size.

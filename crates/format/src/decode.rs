@@ -77,10 +77,10 @@ impl Input<'_> {
         call.entry = Entry::try_from(self.narrow::<u16>()?).ok()?;
         let count = call.row().params.len();
         (self.int()? == count as u64).then_some(())?;
-        call.values.truncate(count);
-        while call.values.len() < count {
-            call.values.push(Value::Null);
+        if count > call.values.len() {
+            *call = Call::blank(call.entry);
         }
+        call.values.truncate(count);
         call.values.iter_mut().try_for_each(|value| self.value(value))
     }
 

@@ -83,6 +83,9 @@ impl<T: Verdict> Table<T> {
     #[inline]
     pub(crate) fn reserve(&mut self, key: Key) -> Slot {
         self.find(key).unwrap_or_else(|| {
+            if self.slots.len() == self.slots.capacity() {
+                self.grow();
+            }
             self.latest = self.keys.len() as Slot;
             self.slots
                 .insert_unique(key.short(), self.latest, |&slot| self.keys[slot as usize].short());
@@ -90,6 +93,17 @@ impl<T: Verdict> Table<T> {
             self.runs.push(Runs::None);
             self.latest
         })
+    }
+
+    /// Left to itself, the table would read the keys in no order, and hold its old self meanwhile.
+    #[cold]
+    fn grow(&mut self) {
+        let hash = |&slot: &Slot| self.keys[slot as usize].short();
+        self.slots = HashTable::new();
+        self.slots.reserve(2 * self.keys.len(), hash);
+        for slot in 0..self.keys.len() as Slot {
+            self.slots.insert_unique(hash(&slot), slot, hash);
+        }
     }
 
     pub(crate) fn intern(&mut self, answer: T) -> Interned {

@@ -10,27 +10,26 @@ use crate::raw::{self, WORD};
 /// A kernel argument above this size is an error on any device, and is not read.
 const LARGEST_ARGUMENT: u64 = 1 << 20;
 
-/// Fills in the values of `call`. An array that cannot be read stays an address, so that the driver
+/// Fills in a blank `call`. An array that cannot be read stays an address, so that the driver
 /// gets the pointer that the application gave.
 ///
 /// # Safety
 /// `words` are the C arguments of the call.
 pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
-    for (param, &word) in call.row().params.iter().zip(words) {
-        let value = match param.kind {
+    let params = call.row().params;
+    for (position, (value, &word)) in call.values.iter_mut().zip(words).enumerate() {
+        match params[position].kind {
             Kind::Capacity => {
-                let name = call.values.iter().zip(call.row().params);
-                let name = name.rev().find(|(_, param)| param.kind == Kind::Query);
-                let answer = info::type_of(name.map_or(0, |(name, _)| name.int() as u32));
-                Value::Int(answer::widen(answer, word))
+                let name = params[..position].iter().rposition(|param| param.kind == Kind::Query);
+                let answer = info::type_of(name.map_or(0, |name| words[name] as u32));
+                *value = Value::Int(answer::widen(answer, word));
             }
-            kind if kind.is_scalar() => Value::Int(word),
-            _ if word == 0 => Value::Null,
-            Kind::Handle(_) => Value::Id(handles::id(word)),
+            kind if kind.is_scalar() => *value = Value::Int(word),
+            _ if word == 0 => {}
+            Kind::Handle(_) => *value = Value::Id(handles::id(word)),
             // SAFETY: the caller's promise.
-            kind => unsafe { pointee(kind, word, words) }.unwrap_or(Value::Address(word)),
-        };
-        call.values.push(value);
+            kind => *value = unsafe { pointee(kind, word, words) }.unwrap_or(Value::Address(word)),
+        }
     }
 }
 

@@ -68,7 +68,7 @@ unsafe fn set_argument(words: [u64; 4]) -> u64 {
 #[inline(never)]
 unsafe fn serve(entry: Entry, words: &[u64]) -> u64 {
     let serve = || {
-        let mut call = Call { entry, values: Default::default() };
+        let mut call = Call::blank(entry);
         // SAFETY: the caller's promise.
         unsafe { arguments::read(&mut call, words) };
         if let Some(address) = loader::function(&call) {
