@@ -297,6 +297,8 @@ static void sub_devices(void) {
     open_device();
     round_trip();
     close_device();
+    /* One reference stays: a worker of pocl 3.1 may read the device even after clFinish. */
+    CHECK(clRetainDevice(part));
     CHECK(clReleaseDevice(part));
 }
 
