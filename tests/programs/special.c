@@ -443,6 +443,21 @@ static void system_svm(void) {
     EXPECT(word == 7);
 }
 
+/* Sets two arguments twice. $MISTAKE makes the second time go wrong. */
+static void set_again(void) {
+    const char *mistake = getenv("MISTAKE") ? getenv("MISTAKE") : "";
+    const cl_uint key[2] = {1, 2};
+    open_device();
+    cl_kernel kernel = common_kernel("advance");
+    cl_mem buffer = create_buffer(0, BYTES, NULL);
+    SET_ARG(kernel, 0, buffer);
+    SET_ARG(kernel, 1, key[0]);
+    if (strcmp(mistake, "released") == 0)
+        CHECK(clReleaseMemObject(buffer));
+    SET_ARG(kernel, 0, buffer);
+    CHECK(clSetKernelArg(kernel, 1, strcmp(mistake, "size") == 0 ? sizeof key : sizeof *key, key));
+}
+
 static const struct scenario SCENARIOS[] = {
     {"kill-self", kill_self},
     {"crash-in-call", crash_in_call},
@@ -467,6 +482,7 @@ static const struct scenario SCENARIOS[] = {
     {"rounded", rounded},
     {"svm-list", svm_list},
     {"system-svm", system_svm},
+    {"set-again", set_again},
 };
 
 int main(int argc, char **argv) {

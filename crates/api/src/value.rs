@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::mem;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -46,6 +47,15 @@ impl Value {
 
     pub fn from_bytes(bytes: &[u8]) -> Value {
         Value::Bytes(bytes.into())
+    }
+
+    /// An assignment that is fast where the old value owns nothing.
+    #[inline(always)]
+    pub fn set(&mut self, new: Value) {
+        match self {
+            Value::Null | Value::Int(_) | Value::Id(_) => mem::forget(mem::replace(self, new)),
+            _ => *self = new,
+        }
     }
 
     #[inline]

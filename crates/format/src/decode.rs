@@ -104,25 +104,21 @@ impl Input<'_> {
     #[inline(always)]
     fn value(&mut self, value: &mut Value) -> Option<()> {
         match self.int()? {
-            // Most values are of the kind that the call before had there, and need no dropping.
-            0 if value.is_null() => {}
-            2 if let Value::Int(int) = value => *int = self.int()?,
-            3 if let Value::Id(id) = value => *id = self.id()?,
-            0 => *value = Value::Null,
-            1 => *value = Value::Present,
-            2 => *value = Value::Int(self.int()?),
-            3 => *value = Value::Id(self.id()?),
-            4 => *value = Value::Ints(self.list(Input::int)?),
-            5 => *value = Value::Ids(self.list(Input::id)?),
-            6 => *value = Value::Bytes(self.string()?),
+            0 => value.set(Value::Null),
+            1 => value.set(Value::Present),
+            2 => value.set(Value::Int(self.int()?)),
+            3 => value.set(Value::Id(self.id()?)),
+            4 => value.set(Value::Ints(self.list(Input::int)?)),
+            5 => value.set(Value::Ids(self.list(Input::id)?)),
+            6 => value.set(Value::Bytes(self.string()?)),
             7 => {
                 let blob = |input: &mut Self| {
                     if input.flag()? { input.string().map(Some) } else { Some(None) }
                 };
-                *value = Value::Blobs(self.list(blob)?);
+                value.set(Value::Blobs(self.list(blob)?));
             }
-            8 => *value = Value::Address(self.int()?),
-            9 => *value = Value::Callback(Callback::default()),
+            8 => value.set(Value::Address(self.int()?)),
+            9 => value.set(Value::Callback(Callback::default())),
             _ => return None,
         }
         Some(())

@@ -126,6 +126,7 @@ impl<'a> Builder<'a> {
             let slot = calls.reserve(key);
             return calls.put(slot, self.process, 0, answer);
         }
+        self.index.has_odd_argument |= call.entry == Entry::clSetKernelArg && !is_success;
         let memory = model.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
         let lent = memory.filter(|memory| memory.host_ptr != 0).map(|memory| {
             let end = memory
@@ -262,6 +263,10 @@ fn is_forged(call: &Call, reply: &Reply) -> bool {
 }
 
 impl Sink for Builder<'_> {
+    fn wants_repeats(&self, model: &Model) -> bool {
+        self.index.has_odd_argument || model.rules.has_tolerance()
+    }
+
     fn call(&mut self, model: &Model, found: &Found<'_>, key: Key, facts: &Facts) {
         let (call, Some(reply)) = (&found.recorded.call, &found.recorded.reply) else { return };
         for include in &facts.includes {
@@ -314,6 +319,7 @@ impl Sink for Builder<'_> {
         if call.row().role == Role::Ask {
             key = if self.describes { whole_key(key) } else { exact_key(key, call) };
         }
+        self.index.has_odd_argument |= call.entry == Entry::clSetKernelArg;
         let launches =
             [cl::CL_COMMAND_NDRANGE_KERNEL, cl::CL_COMMAND_TASK, cl::CL_COMMAND_COMMAND_BUFFER_KHR];
         let is_launch =
@@ -414,7 +420,10 @@ impl Sink for Builder<'_> {
                     return;
                 };
                 match notified {
-                    Notified::ContextError(message) => replied.messages.push(message.clone()),
+                    Notified::ContextError(message) => {
+                        replied.messages.push(message.clone());
+                        self.index.has_odd_argument = true;
+                    }
                     Notified::Object(id) => replied.notified |= id.is(Class::Program),
                     _ => {}
                 }

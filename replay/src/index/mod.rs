@@ -43,6 +43,8 @@ pub(crate) struct Index {
     pub(crate) commands: commands::Commands,
     /// The calls to `clSetKernelArg` that failed, keyed with their values.
     pub(crate) valued: FxHashSet<Key>,
+    /// Some `clSetKernelArg` may have another answer than `success`.
+    pub(crate) has_odd_argument: bool,
     /// By source, includer and name.
     pub(crate) includes: FxHashMap<(Key, Option<String>, String), Vec<u8>>,
     /// For `Close` rules only: what the host sent, by length, and float arguments, by their place.
@@ -77,13 +79,15 @@ impl Recording {
     }
 
     pub(crate) fn index(&self) -> Result<Index, Error> {
-        let index = self.index_with(FxHashSet::default())?;
-        // The successes of an argument that failed later must be keyed with its value too.
-        if index.valued.is_empty() { Ok(index) } else { self.index_with(index.valued) }
+        // The successes of an argument that failed later must be counted, and keyed with their values.
+        let valued = match self.fill(Index::default())? {
+            Index { has_odd_argument: true, valued, .. } => valued,
+            index => return Ok(index),
+        };
+        self.fill(Index { valued, has_odd_argument: true, ..Index::default() })
     }
 
-    fn index_with(&self, valued: FxHashSet<Key>) -> Result<Index, Error> {
-        let mut index = Index { valued, ..Index::default() };
+    fn fill(&self, mut index: Index) -> Result<Index, Error> {
         let run = self.capture.run();
         for (number, process) in self.capture.processes().iter().enumerate() {
             let mut builder =

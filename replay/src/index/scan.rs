@@ -22,6 +22,10 @@ pub(crate) struct Found<'a> {
 /// Told of each thing in turn, before the model takes it in.
 #[allow(unused_variables)]
 pub(crate) trait Sink {
+    /// Whether to be told of a `clSetKernelArg` that succeeds with the key of the one before it.
+    fn wants_repeats(&self, model: &Model) -> bool {
+        true
+    }
     fn call(&mut self, model: &Model, found: &Found<'_>, key: Key, facts: &Facts) {}
     /// A wait or an overlapped call has returned. The key of a wait now covers its commands.
     fn returned(&mut self, model: &Model, found: &Found<'_>, key: Key) {}
@@ -136,10 +140,14 @@ impl<S: Sink> Scan<'_, S> {
         let Recorded { call, reply, overlapped, .. } = found.recorded;
         if let (Some(given), Some(Reply { status: cl::CL_SUCCESS, .. }), false) =
             (Given::of(call), reply, overlapped)
-            && let Some(key) = self.model.argument_key(given)
         {
-            self.sink.call(&self.model, found, key, &Facts::default());
-            return self.model.set_argument(given);
+            if !self.sink.wants_repeats(&self.model) && self.model.repeat_argument(given) {
+                return;
+            }
+            if let Some(key) = self.model.argument_key(given) {
+                self.sink.call(&self.model, found, key, &Facts::default());
+                return self.model.set_argument(given);
+            }
         }
         let facts = facts_of(found.recorded);
         let key = self.model.key(call, &facts, &mut Keyer::default());

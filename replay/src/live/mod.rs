@@ -130,9 +130,13 @@ impl Inner {
     #[inline]
     pub(crate) fn set_argument(&self, given: Given<'_>) -> bool {
         let State { model, index, .. } = &mut *self.state.lock();
+        if !index.scalars.is_empty() || self.is_forked.load(Ordering::Relaxed) {
+            return false;
+        }
+        if !index.has_odd_argument && model.repeat_argument(given) {
+            return true;
+        }
         let is_served = index.valued.is_empty()
-            && index.scalars.is_empty()
-            && !self.is_forked.load(Ordering::Relaxed)
             && model
                 .argument_key(given)
                 .zip(index.success)

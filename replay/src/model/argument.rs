@@ -142,6 +142,23 @@ impl Model {
         }
     }
 
+    /// Takes in a `clSetKernelArg` that has the key of the one that last set its argument. False for
+    /// any other.
+    #[inline]
+    pub(crate) fn repeat_argument(&mut self, given: Given<'_>) -> bool {
+        let kernel = self.kernels.get_mut(&given.kernel);
+        match (kernel.and_then(|kernel| kernel.known_argument(given.index)), given.value) {
+            (Some(Argument::Bytes(old)), Value::Bytes(new)) if old.len() as u64 == given.size => {
+                let may_be_null = given.size == self.word && new.iter().all(|&byte| byte == 0);
+                (!may_be_null).then(|| *old = new.clone()).is_some()
+            }
+            (Some(Argument::Memory { object, .. }), Value::Id(id)) => {
+                object == id && given.size == self.word && self.objects.get(*id).is_some()
+            }
+            _ => false,
+        }
+    }
+
     pub(super) fn pointer_argument(&self, address: u64) -> Argument {
         match self.memories.at(address) {
             Some((memory, offset)) => Argument::Memory {

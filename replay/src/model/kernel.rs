@@ -45,6 +45,13 @@ impl Kernel {
         &mut self.arguments[at].1
     }
 
+    /// An argument that has been set, as have all before it.
+    #[inline]
+    pub(super) fn known_argument(&mut self, index: u64) -> Option<&mut Argument> {
+        let (known, argument) = self.arguments.get_mut(index as usize)?;
+        (*known == index).then_some(argument)
+    }
+
     pub(super) fn local_sizes(&self) -> Vec<(u64, u64)> {
         let sizes = self.arguments.iter().filter_map(|(index, argument)| match argument {
             Argument::Null(size) => Some((*index, *size)),

@@ -24,6 +24,15 @@ fn a_swallowed_divergence_fails_the_run() {
 }
 
 #[test]
+fn an_argument_that_was_right_once_may_be_wrong_later() {
+    let (scene, app) = (Scene::new(), special("set-again"));
+    scene.round_trip(&app);
+    for mistake in ["size", "released"] {
+        scene.replay(&app.env("MISTAKE", mistake)).diverges().says("diverged at clSetKernelArg");
+    }
+}
+
+#[test]
 fn a_fallback_to_the_cpu_fails_the_run() {
     let (scene, app) = (Scene::new(), special("fallback"));
     let output = scene.round_trip(&app);

@@ -22,13 +22,15 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
             Kind::Capacity => {
                 let name = params[..position].iter().rposition(|param| param.kind == Kind::Query);
                 let answer = info::type_of(name.map_or(0, |name| words[name] as u32));
-                *value = Value::Int(answer::widen(answer, word));
+                value.set(Value::Int(answer::widen(answer, word)));
             }
-            kind if kind.is_scalar() => *value = Value::Int(word),
+            kind if kind.is_scalar() => value.set(Value::Int(word)),
             _ if word == 0 => {}
-            Kind::Handle(_) => *value = Value::Id(handles::id(word)),
-            // SAFETY: the caller's promise.
-            kind => *value = unsafe { pointee(kind, word, words) }.unwrap_or(Value::Address(word)),
+            Kind::Handle(_) => value.set(Value::Id(handles::id(word))),
+            kind => {
+                // SAFETY: the caller's promise.
+                value.set(unsafe { pointee(kind, word, words) }.unwrap_or(Value::Address(word)))
+            }
         }
     }
 }
