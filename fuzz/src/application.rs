@@ -61,7 +61,9 @@ pub(super) fn run(
             }
         }
     }));
-    ran.err().filter(|payload| !payload.is::<Ended>()).map(resume_unwind);
+    if let Some(payload) = ran.err().filter(|payload| !payload.is::<Ended>()) {
+        resume_unwind(payload);
+    }
 }
 
 impl Application<'_> {
