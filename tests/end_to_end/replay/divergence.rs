@@ -26,7 +26,8 @@ fn a_swallowed_divergence_fails_the_run() {
 #[test]
 fn an_argument_that_was_right_once_may_be_wrong_later() {
     let (scene, app) = (Scene::new(), special("set-again"));
-    scene.round_trip(&app);
+    scene.record(&app).succeeds();
+    scene.replay(&app).succeeds();
     for mistake in ["size", "released"] {
         scene.replay(&app.env("MISTAKE", mistake)).diverges().says("diverged at clSetKernelArg");
     }
