@@ -6,6 +6,7 @@ use cltape_api::info::{self, Type};
 use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Value, cl};
 
 use super::{Ending, Tally};
+use crate::file::Literal;
 use crate::queries::{self, OF_KERNELS, Subject, VERSIONED_LISTS};
 use crate::rules::{self, Failure};
 use crate::{Device, ImageFormat, ImageFormats, Info, Origin, Platform, Profile, values};
@@ -106,12 +107,12 @@ impl Description {
         let mut renamed = Renamed::from([(Id::NULL, Id::NULL)]);
         for (at, &id) in self.platforms.iter().enumerate() {
             renamed.insert(id, Profile::platform_id(at));
-            let mut platform = Platform { info: self.info(id, origin), devices: Vec::new() };
+            let mut platform = Platform { info: self.info(id, origin)?, devices: Vec::new() };
             for &device in self.devices.iter().filter(|device| device.platform() == id) {
                 renamed.insert(device, Profile::device_id(at, platform.devices.len()));
                 let lists = self.formats.get(&device).cloned();
                 platform.devices.push(Device {
-                    info: self.info(device, origin),
+                    info: self.info(device, origin)?,
                     images: lists.map(|lists| ImageFormats { origin, lists }).unwrap_or_default(),
                     ..Device::default()
                 });
@@ -123,14 +124,18 @@ impl Description {
         Ok(renamed)
     }
 
-    fn info(&self, subject: Id, origin: Origin) -> Info {
+    fn info(&self, subject: Id, origin: Origin) -> Result<Info, String> {
         let mut info = Info::default();
         for (&(_, query), value) in self.answers.range((subject, 0)..=(subject, u32::MAX)) {
             if queries::numbered(query).is_none_or(|query| Subject::of(query).is_some()) {
+                let name = queries::name(query);
+                Literal::of_answer(query, value).answer(query, &name).map_err(|cause| {
+                    format!("{subject} has an answer that no driver can have given: {cause}")
+                })?;
                 info.set(query, value.clone(), origin);
             }
         }
-        info
+        Ok(info)
     }
 
     fn add_rules(&self, profile: &mut Profile, renamed: &Renamed) -> Result<(), String> {

@@ -17,7 +17,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::queries::{self, Subject};
 use crate::{Check, ImageFormats, Origin, Quirk};
-use literal::Literal;
+pub(crate) use literal::Literal;
 
 #[derive(Default, Deserialize)]
 #[serde(rename = "Profile", default, deny_unknown_fields)]
