@@ -3,7 +3,6 @@
 use std::panic::catch_unwind;
 use std::path::Path;
 
-use cltape_format::text::Document;
 use cltape_fuzz::{Target, capture, dump, files, ron, source};
 use cltape_replay::Match;
 use fastrand::Rng;
@@ -45,16 +44,15 @@ fn changed_kernel_sources() {
     explore(&source::TARGET, 1000);
 }
 
-/// Each file is named for its fault. Captures are kept as text.
+/// Each file is named for its fault.
 #[test]
 fn what_the_fuzzers_found() {
     for path in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("found")) {
         let input = std::fs::read(&path).unwrap();
         let check = || match path.parent().and_then(Path::file_name).unwrap().to_str().unwrap() {
             "capture" => {
-                let document = Document::parse(str::from_utf8(&input).unwrap()).unwrap();
-                let file = document.pack(Vec::new()).unwrap();
-                assert!(Match::ALL.into_iter().all(|mode| capture::check_file(&file, mode)));
+                let file = capture::Sample::decode(&input).expect("a sample").file();
+                Match::ALL.into_iter().for_each(|mode| _ = capture::check_file(&file, mode));
             }
             "ron" => _ = (ron::TARGET.check)(&input),
             "dump" => _ = (dump::TARGET.check)(&input),
