@@ -93,6 +93,8 @@ const DEVICE_BITS: u32 = 8;
 impl Id {
     pub const NULL: Id = Id(0);
     pub const MAX_NUMBER: u32 = u32::MAX >> CLASS_BITS;
+    /// A platform with a larger number can have no device.
+    pub const MAX_PLATFORM: u32 = Id::MAX_NUMBER >> DEVICE_BITS;
 
     /// # Panics
     /// If `number` is above [`Id::MAX_NUMBER`].
@@ -102,6 +104,9 @@ impl Id {
     }
 
     /// The root device at `index` in its platform's list.
+    ///
+    /// # Panics
+    /// If the platform's number is above [`Id::MAX_PLATFORM`].
     pub const fn device(platform: Id, index: u8) -> Id {
         Id::new(Class::Device, platform.number() << DEVICE_BITS | index as u32)
     }

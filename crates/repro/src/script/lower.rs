@@ -73,7 +73,8 @@ fn is_checked(item: &Item, facts: &Facts) -> bool {
 fn wanted(trace: &Trace, devices: &Devices) -> Vec<Wanted> {
     let mut ids = trace.devices();
     let platforms = trace.items.iter().flat_map(|item| named(&item.call));
-    for platform in platforms.filter(|id| id.is(Class::Platform)) {
+    for platform in platforms.filter(|id| id.is(Class::Platform) && id.number() <= Id::MAX_PLATFORM)
+    {
         if !ids.iter().any(|device| device.platform() == platform) {
             ids.push(Id::device(platform, 0));
         }
