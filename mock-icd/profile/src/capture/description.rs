@@ -107,12 +107,13 @@ impl Description {
         let mut renamed = Renamed::from([(Id::NULL, Id::NULL)]);
         for (at, &id) in self.platforms.iter().enumerate() {
             renamed.insert(id, Profile::platform_id(at));
-            let mut platform = Platform { info: self.info(id, origin)?, devices: Vec::new() };
+            let info = self.info(Subject::Platform, id, origin)?;
+            let mut platform = Platform { info, devices: Vec::new() };
             for &device in self.devices.iter().filter(|device| device.platform() == id) {
                 renamed.insert(device, Profile::device_id(at, platform.devices.len()));
                 let lists = self.formats.get(&device).cloned();
                 platform.devices.push(Device {
-                    info: self.info(device, origin)?,
+                    info: self.info(Subject::Device, device, origin)?,
                     images: lists.map(|lists| ImageFormats { origin, lists }).unwrap_or_default(),
                     ..Device::default()
                 });
@@ -124,10 +125,10 @@ impl Description {
         Ok(renamed)
     }
 
-    fn info(&self, subject: Id, origin: Origin) -> Result<Info, String> {
+    fn info(&self, of: Subject, subject: Id, origin: Origin) -> Result<Info, String> {
         let mut info = Info::default();
         for (&(_, query), value) in self.answers.range((subject, 0)..=(subject, u32::MAX)) {
-            if queries::numbered(query).is_none_or(|query| Subject::of(query).is_some()) {
+            if queries::numbered(query).is_none_or(|query| Subject::of(query) == Some(of)) {
                 let name = queries::name(query);
                 Literal::of_answer(query, value).answer(query, &name).map_err(|cause| {
                     format!("{subject} has an answer that no driver can have given: {cause}")
@@ -187,4 +188,31 @@ fn answer(call: &Call, reply: &Reply) -> Option<Value> {
     };
     let entries = values::names_and_versions(&value).filter(|_| VERSIONED_LISTS.contains(&query));
     Some(entries.map_or(value, values::versioned))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_platform_and_its_device_keep_only_their_own_queries() {
+        let (platform, device) = (Profile::platform_id(0), Profile::device_id(0, 0));
+        let list = Call::new(Entry::clGetPlatformIDs, [Value::Int(1), Value::Present]);
+        let mut calls =
+            vec![(list, Reply::status(0).with(1, Value::Ids([platform].into_iter().collect())))];
+        let names = [cl::CL_PLATFORM_NAME, cl::CL_DEVICE_NAME];
+        for (entry, id) in [(Entry::clGetPlatformInfo, platform), (Entry::clGetDeviceInfo, device)]
+        {
+            for name in names {
+                let call = Call::ask(entry, id, name, 2);
+                let at = call.position(|kind| matches!(kind, Kind::OutInfo(..))).unwrap();
+                calls.push((call, Reply::status(0).with(at, Value::from_bytes(b"a\0"))));
+            }
+        }
+        let calls = calls.iter().map(|(call, reply)| (call, Ending::Returned(reply)));
+        let profile = Profile::of_description(calls, Origin::Recorded).unwrap();
+        let answered = |id| names.map(|name| profile.info(id).unwrap().get(name).is_some());
+        assert_eq!([platform, device].map(answered), [[true, false], [false, true]]);
+        Profile::parse(&profile.to_ron(), "").unwrap();
+    }
 }
