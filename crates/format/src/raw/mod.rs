@@ -3,6 +3,7 @@
 //! Each process has `NAME.calls`, a log of [`Item`]s, and `NAME.data`, its larger payloads.
 
 mod argument;
+mod data;
 mod limits;
 mod pack;
 mod stream;

@@ -1,31 +1,24 @@
 //! Appending to the raw files of this process.
 
 use std::borrow::Cow;
-use std::fs::{File, OpenOptions};
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use cltape_api::{Argument, Call, Reply};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-use rustix::fs::{FallocateFlags, fallocate};
 
+use super::data::{self, Data, LARGE, Pieces};
 use super::{
     APPLICATION, Budget, CALLS, CRASH_AT, DATA, DRIVER_THREAD, Item, Limits, MAGIC, STOPPED_AT,
     SUCCEEDED, VERSION, argument, checksum, this_process,
 };
-use crate::mapping::{Appended, Log, PREFIX, within_size_limit};
-use crate::{Attachment, Blob, BlobHasher, Process, Record};
+use crate::mapping::{Appended, Log, PREFIX};
+use crate::{Attachment, Blob, Process, Record};
 
 /// A payload up to this size goes in the log, which saves a system call.
 const SMALL: u64 = 2048;
-
-/// From this size on, a write is faster if its space is claimed first.
-const LARGE: u64 = 1 << 20;
-
-/// Forgetting payloads bounds memory. Packing removes what is then stored twice.
-const REMEMBERED: usize = 1 << 17;
 
 /// Names a call that has begun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,15 +36,6 @@ pub struct Tape {
     log: Log,
     data: Mutex<Data>,
 }
-
-#[derive(Default)]
-struct Data {
-    stored: FxHashSet<Blob>,
-    length: u64,
-}
-
-/// Gives some bytes to a reader, in order, as often as it is asked.
-type Pieces<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8]));
 
 impl Tape {
     /// Starts the files of this process in `folder`. After a fork, `parent` is the tape that was
@@ -76,7 +60,8 @@ impl Tape {
         };
         let log = Log::create(stem.with_extension(CALLS), Budget::open(&folder, limits.max_size)?)?;
         log.set_prefix(0, &[&MAGIC[..], &VERSION.to_le_bytes()].concat());
-        let tape = Tape { stem, log, data: Mutex::default() };
+        let data = Mutex::new(Data::new(stem.with_extension(DATA)));
+        let tape = Tape { stem, log, data };
         let name = |tape: &Tape| tape.stem.file_name().unwrap_or_default().display().to_string();
         let started = tape.append(&Item::Start {
             process: ron::to_string(&this_process(process)).map_err(io::Error::other)?,
@@ -157,45 +142,24 @@ impl Tape {
 
     /// Stores a payload, unless it is stored already.
     pub fn store(&self, pieces: Pieces<'_>) -> io::Result<Blob> {
-        let mut hasher = BlobHasher::default();
-        pieces(&mut |piece| hasher.add(piece));
-        let blob = hasher.finish();
+        let mut length = 0;
+        pieces(&mut |piece| length += piece.len() as u64);
+        let sample = (length >= LARGE).then(|| data::sample(pieces, length));
+        let may_be_stored = sample.is_none_or(|sample| self.data.lock().has_seen(sample));
+        let known = may_be_stored.then(|| data::name(pieces));
 
         // The lock is held while writing, so that the file has no hole if the process dies.
         let mut data = self.data.lock();
-        if data.stored.contains(&blob) {
-            return Ok(blob);
-        }
-        if blob.length <= SMALL {
-            let mut bytes = Vec::new();
-            pieces(&mut |piece| bytes.extend_from_slice(piece));
-            self.append(&Item::Data { blob, bytes: bytes.into() })?;
-        } else {
-            let end = data.length + Blob::SIZE as u64 + blob.length;
-            within_size_limit(end)?;
-            self.log.budget.spend(end - data.length)?;
-            let path = self.stem.with_extension(DATA);
-            let mut file =
-                OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
-            if blob.length >= LARGE {
-                // Only a hint: the write says whether there is room.
-                _ = fallocate(&file, FallocateFlags::KEEP_SIZE, data.length, end - data.length);
+        let blob = match known {
+            Some(blob) if data.has_seen(blob) => return Ok(blob),
+            Some(blob) if length <= SMALL => {
+                let mut bytes = Vec::new();
+                pieces(&mut |piece| bytes.extend_from_slice(piece));
+                self.append(&Item::Data { blob, bytes: bytes.into() }).map(|_| blob)?
             }
-            file.seek(SeekFrom::Start(data.length))?;
-            let mut file = BufWriter::with_capacity(64 << 10, file);
-            let mut written = file.write_all(&blob.to_bytes());
-            pieces(&mut |piece| {
-                if written.is_ok() {
-                    written = file.write_all(piece);
-                }
-            });
-            written.and_then(|()| file.flush())?;
-            data.length = end;
-        }
-        if data.stored.len() == REMEMBERED {
-            data.stored.clear();
-        }
-        data.stored.insert(blob);
+            _ => data.append(pieces, length, known.map(|blob| blob.hash), &self.log.budget)?,
+        };
+        sample.into_iter().chain([blob]).for_each(|blob| data.remember(blob));
         Ok(blob)
     }
 

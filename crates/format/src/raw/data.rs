@@ -1,0 +1,143 @@
+//! Appending to the file of payloads: each is its name, and then its bytes.
+
+use std::fs::OpenOptions;
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+use rustix::fs::{FallocateFlags, fallocate};
+
+use super::Budget;
+use crate::mapping::within_size_limit;
+use crate::{Blob, BlobHasher};
+
+/// From this size on, a payload does not stay in the processor's cache between two passes, and
+/// a write is faster if its space is claimed first.
+pub(super) const LARGE: u64 = 1 << 20;
+
+/// So much is written at once, and hashed while it is in the cache.
+const STEP: u64 = 256 << 10;
+
+/// Forgetting payloads bounds memory. Packing removes what is then stored twice.
+const REMEMBERED: usize = 1 << 17;
+
+/// Gives some bytes to a reader, in order, as often as it is asked.
+pub(super) type Pieces<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8]));
+
+pub(super) struct Data {
+    path: PathBuf,
+    pub(super) length: u64,
+    /// The names of what is stored, here or in the log, and the samples of what is large.
+    seen: FxHashSet<Blob>,
+}
+
+pub(super) fn name(pieces: Pieces<'_>) -> Blob {
+    let mut hasher = BlobHasher::default();
+    pieces(&mut |piece| hasher.add(piece));
+    hasher.finish()
+}
+
+/// A few bytes from all over a payload. Where these are new, so is the payload.
+pub(super) fn sample(pieces: Pieces<'_>, length: u64) -> Blob {
+    let mut hasher = BlobHasher::default();
+    pieces(&mut |piece| {
+        piece.chunks(64 << 10).for_each(|part| hasher.add(&part[..part.len().min(64)]));
+    });
+    Blob { length, ..hasher.finish() }
+}
+
+impl Data {
+    pub(super) fn new(path: PathBuf) -> Data {
+        Data { path, length: 0, seen: FxHashSet::default() }
+    }
+
+    pub(super) fn has_seen(&self, blob: Blob) -> bool {
+        self.seen.contains(&blob)
+    }
+
+    pub(super) fn remember(&mut self, blob: Blob) {
+        if self.seen.len() == REMEMBERED {
+            self.seen.clear();
+        }
+        self.seen.insert(blob);
+    }
+
+    /// Writes `length` bytes. Without a `hash`, they are hashed on the way and named last.
+    pub(super) fn append(
+        &mut self,
+        pieces: Pieces<'_>,
+        length: u64,
+        hash: Option<u128>,
+        budget: &Budget,
+    ) -> io::Result<Blob> {
+        let (start, mut position) = (self.length, self.length + Blob::SIZE as u64);
+        let end = position + length;
+        within_size_limit(end)?;
+        budget.spend(end - start)?;
+        let mut file =
+            OpenOptions::new().write(true).create(true).truncate(false).open(&self.path)?;
+        if length >= LARGE {
+            // Only a hint: the write says whether there is room.
+            _ = fallocate(&file, FallocateFlags::KEEP_SIZE, start, end - start);
+        }
+        file.seek(SeekFrom::Start(start))?;
+        let mut file = BufWriter::with_capacity(64 << 10, file);
+        let mut blob = Blob { hash: hash.unwrap_or_default(), length };
+        let mut hasher = hash.is_none().then(BlobHasher::default);
+        let mut written = file.write_all(&blob.to_bytes());
+        pieces(&mut |mut piece| {
+            while !piece.is_empty() && written.is_ok() {
+                let room = (STEP - position % STEP) as usize;
+                let (step, rest) = piece.split_at(room.min(piece.len()));
+                written = file.write_all(step);
+                hasher.iter_mut().for_each(|hasher| hasher.add(step));
+                (piece, position) = (rest, position + step.len() as u64);
+            }
+        });
+        written.and_then(|()| file.flush())?;
+        if let Some(hasher) = hasher {
+            blob = hasher.finish();
+            file.get_ref().write_all_at(&blob.to_bytes(), start)?;
+        }
+        self.length = end;
+        Ok(blob)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::FileExt;
+
+    use super::super::stream::Stream;
+    use super::super::{CALLS, DATA, Limits, Tape};
+    use crate::{Blob, Process};
+
+    #[test]
+    fn large_payloads_are_stored_once_under_their_true_names() {
+        let folder = tempfile::tempdir().unwrap();
+        let tape =
+            Tape::create(folder.path(), &Process::default(), Limits::default(), None).unwrap();
+        let stem = folder.path().join(format!("{}-0", std::process::id()));
+        let first: Vec<u8> = (0..1_500_001u32).map(|at| (at % 251) as u8).collect();
+        // The second differs where no sample is taken, and the third where one is.
+        let [mut second, mut third] = [first.clone(), first.clone()];
+        (second[1000], third[0]) = (255, 255);
+        for bytes in [&first, &first, &second, &third, &second, &third] {
+            let stored = tape.store(&|reader| bytes.chunks(300_007).for_each(reader)).unwrap();
+            assert_eq!(stored, Blob::of(bytes));
+        }
+        let each = (Blob::SIZE + first.len()) as u64;
+        let data = std::fs::File::options().write(true).open(stem.with_extension(DATA)).unwrap();
+        assert_eq!(data.metadata().unwrap().len(), 3 * each);
+        let found = || {
+            let stream = Stream::open(&stem.with_extension(CALLS)).unwrap();
+            [&first, &second, &third].map(|it| stream.payload(Blob::of(it), None).is_some())
+        };
+        assert_eq!(found(), [true; 3]);
+
+        // So a process leaves it that dies before it has named the last.
+        data.write_all_at(&[0; 16], 2 * each).unwrap();
+        assert_eq!(found(), [true, true, false]);
+    }
+}
