@@ -110,6 +110,7 @@ pub(crate) unsafe fn int(address: u64, width: usize) -> u64 {
 
 /// # Safety
 /// `count` integers of `width` bytes are readable at `address`.
+#[inline]
 pub(crate) unsafe fn ints(address: u64, count: u64, width: usize) -> Ints {
     // `collect` takes twice as long over the one to three that are usual.
     let mut ints = Ints::new();

@@ -53,9 +53,11 @@ impl Value {
     #[inline(always)]
     pub fn set(&mut self, new: Value) {
         match self {
-            Value::Null | Value::Int(_) | Value::Id(_) => mem::forget(mem::replace(self, new)),
-            _ => *self = new,
+            Value::Null | Value::Int(_) | Value::Id(_) => {}
+            Value::Bytes(bytes) if !bytes.0.spilled() => {}
+            _ => return *self = new,
         }
+        mem::forget(mem::replace(self, new));
     }
 
     #[inline]
@@ -132,16 +134,23 @@ pub struct Bytes(SmallVec<[u8; 32]>);
 
 /// A `SmallVec` clones byte by byte.
 impl Clone for Bytes {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Bytes {
         Bytes::from(&self[..])
     }
 }
 
 impl From<&[u8]> for Bytes {
-    #[inline]
+    #[inline(always)]
     fn from(bytes: &[u8]) -> Bytes {
-        Bytes(SmallVec::from_slice(bytes))
+        // A scalar is copied with no call to `memcpy`.
+        let mut inline = [0; _];
+        match bytes.len() {
+            4 => inline[..4].copy_from_slice(bytes),
+            8 => inline[..8].copy_from_slice(bytes),
+            _ => return Bytes(SmallVec::from_slice(bytes)),
+        }
+        Bytes(SmallVec::from_buf_and_len(inline, bytes.len()))
     }
 }
 

@@ -124,6 +124,7 @@ impl Input<'_> {
         Some(())
     }
 
+    #[inline]
     fn list<T, L: Default + Extend<T>>(
         &mut self,
         element: impl Fn(&mut Self) -> Option<T>,
@@ -142,7 +143,7 @@ impl Input<'_> {
         (self.elements <= MOST_ELEMENTS).then_some(count)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Option<Bytes> {
         let length = self.narrow()?;
         self.bytes.split_off(..length).map(Bytes::from)

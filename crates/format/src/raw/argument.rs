@@ -38,7 +38,11 @@ pub(super) fn write<'a>(
     entry[..8].copy_from_slice(&(first | u64::from(thread) << 32).to_le_bytes());
     entry[8..16].copy_from_slice(&time.to_le_bytes());
     entry[16..HEAD].copy_from_slice(&u32::from(argument.kernel).to_le_bytes());
-    entry[HEAD..].copy_from_slice(value);
+    match value.len() {
+        // A handle or a usual scalar is copied with no call to `memcpy`.
+        4 => entry[HEAD..][..4].copy_from_slice(value),
+        _ => entry[HEAD..].copy_from_slice(value),
+    }
     Some(entry)
 }
 
