@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 
 # `clbench launch N` makes so many calls for each of N.
 CALLS_A_LAUNCH = 4.01
@@ -33,11 +34,28 @@ def rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.10g}"
 
 
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 def heading(*columns: str) -> None:
     print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
 
 
-def goal(what: str, value: float, unit: str, bound: float, at_least: bool = False) -> None:
-    verdict = "met" if (value >= bound if at_least else value <= bound) else "missed"
-    wanted = f"{'at least' if at_least else 'at most'} {bound:g}"
-    print(f"| {what} | {rounded(value)} {unit} | {wanted} | {verdict} |", flush=True)
+@dataclass
+class Goal:
+    what: str
+    value: float
+    bound: float
+    at_least: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        return self.value >= self.bound if self.at_least else self.value <= self.bound
+
+    @property
+    def wanted(self) -> str:
+        return f"{'at least' if self.at_least else 'at most'} {self.bound:g}"
+
+    def report(self) -> None:
+        row(self.what, rounded(self.value), self.wanted, "met" if self.is_met else "missed")

@@ -3,7 +3,7 @@
 import statistics
 from pathlib import Path
 
-from measure import CALLS_A_LAUNCH, goal, heading, measure, rounded
+from measure import CALLS_A_LAUNCH, Goal, heading, measure, rounded
 
 # A tenth of 10 million calls, and of 10 GB.
 CASES = {"launch": ("10 million calls", 250_000), "transfer": ("10 GB", 30)}
@@ -44,11 +44,12 @@ def report(cltape: str) -> None:
         small = [before, *(run_commands(cltape, case, count) for _ in range(2))]
         for name, figures in large.items():
             tenth = statistics.median(run[name]["seconds"] for run in small)
-            what = f"`{name}` of {size}, in {rounded(figures['seconds'])} s"
-            goal(what, figures["seconds"] / tenth, "times a tenth", 11)
+            what = f"`{name}` of {size}, in {rounded(figures['seconds'])} s: times a tenth"
+            Goal(what, figures["seconds"] / tenth, 11).report()
         if case == "launch":
             growth = large["replay"]["peak"] - before["replay"]["peak"]
-            goal("Memory of replay", growth / (9 * count * CALLS_A_LAUNCH), "bytes a call", 64)
+            added = 9 * count * CALLS_A_LAUNCH
+            Goal("Memory of replay, bytes a call", growth / added, 64).report()
     for app in (["./clbench", "launch", "2500000"], ["./clbench", "transfer", "30"], ["./events"]):
-        what = f"Memory of the recorder, `{' '.join(app).removeprefix('./')}`"
-        goal(what, recorder_memory(cltape, app), "MiB", 32)
+        what = f"Memory of the recorder, `{' '.join(app).removeprefix('./')}`, MiB"
+        Goal(what, recorder_memory(cltape, app), 32).report()

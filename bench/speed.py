@@ -1,20 +1,22 @@
 #!/usr/bin/python3
 """Times tests/workloads/clbench.c bare, recorded, replayed, on a dry mock and under its peers.
 
-The runs are interleaved, and each figure is the best of its rounds.
+The runs are interleaved. Each goal is shown for the best of each figure's rounds, and the median.
 """
 
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import scale
-from measure import CALLS_A_LAUNCH, goal, heading, measure, rounded
+from measure import CALLS_A_LAUNCH, Goal, heading, measure, rounded, row
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CASES = {
@@ -36,6 +38,15 @@ WAYS = {
     "replay": "cltape, replaying",
     "dry": "cltape, dry mock",
     "oclgrind": "Oclgrind",
+}
+# What the goals are ratios of, and its factor.
+REFERENCES = {
+    "One small `write()`, ns": (("floors", "bare", "write_ns"), 1),
+    "Reading the clock, ns": (("floors", "bare", "clock_ns"), 1),
+    "Large writes, MB/s": (("floors", "bare", "write_mb_per_s"), 1),
+    "`memcpy`, MB/s": (("floors", "bare", "memcpy_mb_per_s"), 1),
+    "`compute` on pocl, whole process, ms": (("compute", "bare", "seconds"), 1e3),
+    "`compute` replayed, whole process, ms": (("compute", "replay", "seconds"), 1e3),
 }
 
 # By case, way of running and measure.
@@ -87,7 +98,8 @@ def run(case: str, way: str, wrapper: list[str]) -> dict[str, float]:
     return figures
 
 
-def run_all(options: argparse.Namespace) -> Figures:
+def run_all(options: argparse.Namespace) -> tuple[Figures, Figures]:
+    """The best of each figure, and its median."""
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     for number in range(options.rounds):
         print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
@@ -98,47 +110,57 @@ def run_all(options: argparse.Namespace) -> Figures:
             for way, wrapper in wrappers(options, case).items():
                 for name, value in run(case, way, wrapper).items():
                     samples[case, way, name].append(value)
-    return {key: (max if "per_s" in key[2] else min)(all_) for key, all_ in samples.items()}
+    best = {key: (max if "per_s" in key[2] else min)(all_) for key, all_ in samples.items()}
+    return best, {key: statistics.median(all_) for key, all_ in samples.items()}
 
 
-def report_goals(best: Figures) -> None:
+def goals(figures: Figures) -> Iterator[Goal]:
     def ns(case: str, way: str) -> float:
-        return best[case, way, "ns_per_call"]
+        return figures[case, way, "ns_per_call"]
 
     def rate(case: str, way: str) -> float:
-        return best[case, way, "mb_per_s"]
+        return figures[case, way, "mb_per_s"]
 
-    write_ns, write_rate, memcpy_rate, clock_ns = (
-        best["floors", "bare", name]
-        for name in ("write_ns", "write_mb_per_s", "memcpy_mb_per_s", "clock_ns")
-    )
-    print(f"One write(): {write_ns:.0f} ns. The clock: {clock_ns:.0f} ns.", end=" ")
-    print(f"Large writes: {write_rate:.0f} MB/s. memcpy: {memcpy_rate:.0f} MB/s.")
-    heading("Case", "Measured", "Goal", "")
+    def floor(name: str) -> float:
+        return figures["floors", "bare", name]
+
     added = ns("args", "record") - ns("args", "bare")
-    goal(f"Recording `args`, which adds {added:.0f} ns", added / write_ns, "of a `write()`", 0.2)
+    yield Goal("Recording `args`, ns added", added, 130)
+    yield Goal("Recording `args`, share of a `write()` added", added / floor("write_ns"), 0.2)
     for case in ("launch", "threads"):
-        goal(f"Recording `{case}`", ns(case, "record") / ns(case, "bare"), "times bare", 1.25)
-    bound = 1 / (1 / rate("transfer", "bare") + 1 / write_rate)
+        yield Goal(f"Recording `{case}`, times bare", ns(case, "record") / ns(case, "bare"), 1.25)
+    bound = 1 / (1 / rate("transfer", "bare") + 1 / floor("write_mb_per_s"))
     share = rate("transfer", "record") / bound
-    goal("Recording `transfer`", share, "of the bound that pocl and one `write()` set", 0.8, True)
-    if ("transfer", "dumping", "mb_per_s") in best:
+    yield Goal("Recording `transfer`, share of the bound of pocl and `write()`", share, 0.8, True)
+    if ("transfer", "dumping", "mb_per_s") in figures:
         lead = rate("transfer", "record") / rate("transfer", "dumping")
-        goal("Recording `transfer`", lead, "times as fast as the Intercept Layer", 1, True)
-    goal("Recording `same`", rate("same", "record") / rate("same", "bare"), "of bare", 0.7, True)
-    goal("Capture of `same`", best["same", "record", "bytes"] / 1e6, "MB", 52)
+        yield Goal("Recording `transfer`, times as fast as the Intercept Layer", lead, 1, True)
+    share = rate("same", "record") / rate("same", "bare")
+    yield Goal("Recording `same`, share of bare", share, 0.7, True)
+    yield Goal("Capture of `same`, MB", figures["same", "record", "bytes"] / 1e6, 52)
     calls = {"args": CASES["args"], "launch": CALLS_A_LAUNCH * CASES["launch"]}
-    size = best["launch", "record", "bytes"] / calls["launch"]
-    goal("Capture of `launch`", size, "bytes a call", 8)
+    size = figures["launch", "record", "bytes"] / calls["launch"]
+    yield Goal("Capture of `launch`, bytes a call", size, 8)
     for case, count in calls.items():
-        goal(f"Replay of `{case}`", ns(case, "replay"), "ns a call", 200)
-        goal(f"Dry mock of `{case}`", ns(case, "dry"), "ns a call", 200)
-        opening = best[case, "replay", "seconds"] - ns(case, "replay") * count / 1e9
-        goal(f"Opening `{case}`", count / opening / 1e6, "million calls a second", 3, True)
-    bare, replay = (best["compute", way, "seconds"] for way in ("bare", "replay"))
-    what = f"Replay of `compute`, whole process, in {replay * 1e3:.1f} ms"
-    goal(what, bare / replay, "times as fast as pocl", 100, True)
-    goal("Replay of `transfer`", rate("transfer", "replay") / memcpy_rate, "of `memcpy`", 0.5, True)
+        yield Goal(f"Replay of `{case}`, ns a call", ns(case, "replay"), 200)
+        yield Goal(f"Dry mock of `{case}`, ns a call", ns(case, "dry"), 200)
+        opening = figures[case, "replay", "seconds"] - ns(case, "replay") * count / 1e9
+        yield Goal(f"Opening `{case}`, million calls a second", count / opening / 1e6, 3, True)
+    lead = figures["compute", "bare", "seconds"] / figures["compute", "replay", "seconds"]
+    yield Goal("Replay of `compute`, whole process, times as fast as pocl", lead, 100, True)
+    share = rate("transfer", "replay") / floor("memcpy_mb_per_s")
+    yield Goal("Replay of `transfer`, share of `memcpy`", share, 0.5, True)
+
+
+def report_goals(best: Figures, median: Figures) -> None:
+    heading("", "Best", "Median")
+    for label, (key, unit) in REFERENCES.items():
+        row(label, rounded(best[key] * unit), rounded(median[key] * unit))
+    heading("Case", "Best", "Median", "Goal", "")
+    for both in zip(goals(best), goals(median), strict=True):
+        is_met = [goal.is_met for goal in both]
+        verdict = "met" if all(is_met) else "met in one" if any(is_met) else "missed"
+        row(both[0].what, *(rounded(goal.value) for goal in both), both[0].wanted, verdict)
 
 
 def report_peers(best: Figures) -> None:
@@ -156,13 +178,13 @@ def report_peers(best: Figures) -> None:
         found = [(best.get((case, way, name)), unit) for case, name, unit in columns.values()]
         if any(value for value, _ in found):
             cells = [rounded(value / unit) if value else "" for value, unit in found]
-            print(f"| {label} | {' | '.join(cells)} |")
+            row(label, *cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     path = os.path.abspath
-    parser.add_argument("--rounds", type=int, default=5, help="default: 5; 0 for only --scale")
+    parser.add_argument("--rounds", type=int, default=15, help="default: 15; 0 for only --scale")
     parser.add_argument("--cltape", type=path, help="default: a release build")
     parser.add_argument("--oclgrind", type=path, help="the oclgrind command")
     parser.add_argument("--intercept", type=path, help="the folder of the Layer's libOpenCL.so.1")
@@ -178,8 +200,8 @@ def main() -> None:
             command = ["cc", "-O2", "-pthread", str(source), "-o", source.stem, "-lOpenCL"]
             subprocess.run(command, check=True)
         if options.rounds > 0:
-            best = run_all(options)
-            report_goals(best)
+            best, median = run_all(options)
+            report_goals(best, median)
             report_peers(best)
         if options.scale:
             scale.report(str(options.cltape))
