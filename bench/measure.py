@@ -12,7 +12,7 @@ from dataclasses import dataclass
 CALLS_A_LAUNCH = 4.01
 
 
-def measure(command: list[str], keeps_output: bool = True) -> dict[str, float]:
+def measure(command: list[str], keeps_output: bool = True, wanted: int = 0) -> dict[str, float]:
     """The figures that a command prints, its time, and the peak memory of its processes."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         began = time.perf_counter()
@@ -23,7 +23,7 @@ def measure(command: list[str], keeps_output: bool = True) -> dict[str, float]:
         log.seek(0)
         text = log.read()
     child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
+    if child.returncode != wanted:
         sys.exit(f"{' '.join(command)} ended with {child.returncode}:\n{text}")
     printed = re.findall(r"^(\w+)=(\d+\.\d)$", text, re.MULTILINE)
     own = {"seconds": seconds, "peak": usage.ru_maxrss * 1024.0}

@@ -1,5 +1,6 @@
 """Ten times the calls, ten times the bytes, and the memory that they take."""
 
+import os
 import statistics
 from pathlib import Path
 
@@ -8,22 +9,41 @@ from measure import CALLS_A_LAUNCH, Goal, heading, measure, rounded
 # A tenth of 10 million calls, and of 10 GB.
 CASES = {"launch": ("10 million calls", 250_000), "transfer": ("10 GB", 30)}
 
+CORRUPT = "(rules: [(when: (call: clEnqueueReadBuffer), then: [Corrupt])])"
+# The status of `cltape diff`.
+DIFFERS = 123
+
 # By command and measure.
 Figures = dict[str, dict[str, float]]
 
 
+def evict(path: Path) -> None:
+    """A tenth would be read from memory, and the whole from the disk."""
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def run_commands(cltape: str, case: str, count: int) -> Figures:
-    app, capture = ["--", "./clbench", case, str(count)], "scale.cltape"
+    app, capture, other = ["--", "./clbench", case, str(count)], "scale.cltape", "other.cltape"
     # Only RON holds the data.
     form = "ron" if case == "transfer" else "text"
     commands = {
-        "record": ["record", "-o", capture, *app],
-        "replay": ["replay", capture, *app],
-        "dump": ["dump", "--format", form, capture],
-        "diff": ["diff", capture, capture],
+        "record": (["record", "-o", capture, *app], 0),
+        "replay": (["replay", capture, *app], 0),
+        "dump": (["dump", "--format", form, capture], 0),
+        "diff": (["diff", capture, other], DIFFERS),
     }
-    figures = {name: measure([cltape, *words], False) for name, words in commands.items()}
+    # Equal data would be compared by its hash alone.
+    Path("corrupt.ron").write_text(CORRUPT)
+    measure([cltape, "record", "-o", other, "--faults", "corrupt.ron", *app])
+    figures = {}
+    for name, (words, status) in commands.items():
+        for path in Path().glob("*.cltape"):
+            evict(path)
+        figures[name] = measure([cltape, *words], False, status)
     Path(capture).unlink()
+    Path(other).unlink()
     return figures
 
 

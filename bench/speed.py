@@ -188,7 +188,7 @@ def main() -> None:
     parser.add_argument("--cltape", type=path, help="default: a release build")
     parser.add_argument("--oclgrind", type=path, help="the oclgrind command")
     parser.add_argument("--intercept", type=path, help="the folder of the Layer's libOpenCL.so.1")
-    parser.add_argument("--scale", action="store_true", help="also go to 10 GB; needs 25 in TMPDIR")
+    parser.add_argument("--scale", action="store_true", help="also go to 10 GB; needs 35 in TMPDIR")
     options = parser.parse_args()
     if options.cltape is None:
         subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=CHECKOUT, check=True)
