@@ -2,6 +2,7 @@
 """Times tests/workloads/clbench.c bare, recorded, replayed, on a dry mock and under its peers.
 
 The runs are interleaved. Each goal is shown for the best of each figure's rounds, and the median.
+The driver is pocl, unless OCL_ICD_VENDORS names another.
 """
 
 import argparse
@@ -30,7 +31,7 @@ CASES = {
 # Oclgrind interprets kernels, and would take many minutes over the counts above.
 OCLGRIND_CASES = {"args": 1_000_000, "launch": 1_000, "compute": 1}
 WAYS = {
-    "bare": "pocl alone",
+    "bare": "The driver alone",
     "record": "cltape, recording",
     "logging": "Intercept Layer, logging",
     "flushing": "Intercept Layer, crash-safe",
@@ -45,7 +46,7 @@ REFERENCES = {
     "Reading the clock, ns": (("floors", "bare", "clock_ns"), 1),
     "Large writes, MB/s": (("floors", "bare", "write_mb_per_s"), 1),
     "`memcpy`, MB/s": (("floors", "bare", "memcpy_mb_per_s"), 1),
-    "`compute` on pocl, whole process, ms": (("compute", "bare", "seconds"), 1e3),
+    "`compute` bare, whole process, ms": (("compute", "bare", "seconds"), 1e3),
     "`compute` replayed, whole process, ms": (("compute", "replay", "seconds"), 1e3),
 }
 
@@ -131,7 +132,7 @@ def goals(figures: Figures) -> Iterator[Goal]:
         yield Goal(f"Recording `{case}`, times bare", ns(case, "record") / ns(case, "bare"), 1.25)
     bound = 1 / (1 / rate("transfer", "bare") + 1 / floor("write_mb_per_s"))
     share = rate("transfer", "record") / bound
-    yield Goal("Recording `transfer`, share of the bound of pocl and `write()`", share, 0.8, True)
+    yield Goal("Recording `transfer`, share of the bound of driver and `write()`", share, 0.8, True)
     if ("transfer", "dumping", "mb_per_s") in figures:
         lead = rate("transfer", "record") / rate("transfer", "dumping")
         yield Goal("Recording `transfer`, times as fast as the Intercept Layer", lead, 1, True)
@@ -147,7 +148,7 @@ def goals(figures: Figures) -> Iterator[Goal]:
         opening = figures[case, "replay", "seconds"] - ns(case, "replay") * count / 1e9
         yield Goal(f"Opening `{case}`, million calls a second", count / opening / 1e6, 3, True)
     lead = figures["compute", "bare", "seconds"] / figures["compute", "replay", "seconds"]
-    yield Goal("Replay of `compute`, whole process, times as fast as pocl", lead, 100, True)
+    yield Goal("Replay of `compute`, whole process, times as fast as bare", lead, 100, True)
     share = rate("transfer", "replay") / floor("memcpy_mb_per_s")
     yield Goal("Replay of `transfer`, share of `memcpy`", share, 0.5, True)
 
