@@ -77,6 +77,19 @@ fn a_read_only_folder_is_named_and_does_the_application_no_harm() {
 }
 
 #[test]
+fn a_large_transfer_is_recorded_where_no_thread_can_start() {
+    let (scene, app) =
+        (Scene::new(), || App::compiled("tests/workloads/clbench.c").args(["transfer", "1"]));
+    scene.cltape("library out").succeeds();
+    let recording = app().env("LD_LIBRARY_PATH", "out/drop-in").env("CLTAPE_RECORD", "raw");
+    // No stack of this size can be mapped. The driver's threads are not Rust's.
+    let output =
+        scene.bare(&recording.env("RUST_MIN_STACK", "1000000000000000000")).succeeds().stdout;
+    scene.cltape("pack raw -o run.cltape").succeeds();
+    scene.replay(&app()).succeeds().prints(&output);
+}
+
+#[test]
 fn the_c_boundary_is_clean_under_valgrind_with_eight_threads() {
     let (scene, app) = (Scene::new(), endure("threads", 8));
     let checked = App::new("valgrind").args(["--quiet", "--error-exitcode=9", "--fair-sched=yes"]);

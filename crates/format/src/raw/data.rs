@@ -4,6 +4,7 @@ use std::fs::OpenOptions;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::thread;
 
 use rustc_hash::FxHashSet;
 use rustix::fs::{FallocateFlags, fallocate};
@@ -12,12 +13,11 @@ use super::Budget;
 use crate::mapping::within_size_limit;
 use crate::{Blob, BlobHasher};
 
-/// From this size on, a payload does not stay in the processor's cache between two passes, and
-/// a write is faster if its space is claimed first.
+/// From this size on, it pays to claim a payload's space first, and to hash it as it is written.
 pub(super) const LARGE: u64 = 1 << 20;
 
-/// So much is written at once, and hashed while it is in the cache.
-const STEP: u64 = 256 << 10;
+/// A piece of this size takes much longer to hash than a thread takes to start.
+const WORTH_A_THREAD: usize = 2 << 20;
 
 /// Forgetting payloads bounds memory. Packing removes what is then stored twice.
 const REMEMBERED: usize = 1 << 17;
@@ -71,8 +71,7 @@ impl Data {
         hash: Option<u128>,
         budget: &Budget,
     ) -> io::Result<Blob> {
-        let (start, mut position) = (self.length, self.length + Blob::SIZE as u64);
-        let end = position + length;
+        let (start, end) = (self.length, self.length + Blob::SIZE as u64 + length);
         within_size_limit(end)?;
         budget.spend(end - start)?;
         let mut file =
@@ -86,13 +85,12 @@ impl Data {
         let mut blob = Blob { hash: hash.unwrap_or_default(), length };
         let mut hasher = hash.is_none().then(BlobHasher::default);
         let mut written = file.write_all(&blob.to_bytes());
-        pieces(&mut |mut piece| {
-            while !piece.is_empty() && written.is_ok() {
-                let room = (STEP - position % STEP) as usize;
-                let (step, rest) = piece.split_at(room.min(piece.len()));
-                written = file.write_all(step);
-                hasher.iter_mut().for_each(|hasher| hasher.add(step));
-                (piece, position) = (rest, position + step.len() as u64);
+        pieces(&mut |piece| {
+            if written.is_ok() {
+                written = match &mut hasher {
+                    Some(hasher) => write_and_hash(&mut file, hasher, piece),
+                    None => file.write_all(piece),
+                };
             }
         });
         written.and_then(|()| file.flush())?;
@@ -103,6 +101,21 @@ impl Data {
         self.length = end;
         Ok(blob)
     }
+}
+
+fn write_and_hash(file: &mut impl Write, hasher: &mut BlobHasher, piece: &[u8]) -> io::Result<()> {
+    if piece.len() >= WORTH_A_THREAD
+        && let Some(written) = thread::scope(|scope| {
+            // The application may be at its limit of threads.
+            let helper = thread::Builder::new().spawn_scoped(scope, || hasher.add(piece)).ok()?;
+            let written = file.write_all(piece);
+            helper.join().expect("hashing does not panic");
+            Some(written)
+        })
+    {
+        return written;
+    }
+    file.write_all(piece).map(|()| hasher.add(piece))
 }
 
 #[cfg(test)]
@@ -119,12 +132,12 @@ mod tests {
         let tape =
             Tape::create(folder.path(), &Process::default(), Limits::default(), None).unwrap();
         let stem = folder.path().join(format!("{}-0", std::process::id()));
-        let first: Vec<u8> = (0..1_500_001u32).map(|at| (at % 251) as u8).collect();
+        let first: Vec<u8> = (0..2_500_001u32).map(|at| (at % 251) as u8).collect();
         // The second differs where no sample is taken, and the third where one is.
         let [mut second, mut third] = [first.clone(), first.clone()];
         (second[1000], third[0]) = (255, 255);
         for bytes in [&first, &first, &second, &third, &second, &third] {
-            let stored = tape.store(&|reader| bytes.chunks(300_007).for_each(reader)).unwrap();
+            let stored = tape.store(&|reader| bytes.chunks(2_100_007).for_each(reader)).unwrap();
             assert_eq!(stored, Blob::of(bytes));
         }
         let each = (Blob::SIZE + first.len()) as u64;
