@@ -18,6 +18,8 @@ pub struct Writer<W> {
     out: W,
     compressor: Compressor<'static>,
     block: Vec<u8>,
+    /// The bytes of data that have gone into the file ahead of the block.
+    ahead: u64,
     time: u64,
     stored: FxHashSet<Blob>,
 }
@@ -27,8 +29,8 @@ impl<W: Write> Writer<W> {
         out.write_all(MAGIC)?;
         out.write_all(&VERSION.to_le_bytes())?;
         let compressor = Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        let mut writer =
-            Writer { out, compressor, block: Vec::new(), time: 0, stored: FxHashSet::default() };
+        let (block, ahead, time, stored) = Default::default();
+        let mut writer = Writer { out, compressor, block, ahead, time, stored };
         writer.describe(Tag::Run, run)?;
         Ok(writer)
     }
@@ -54,10 +56,22 @@ impl<W: Write> Writer<W> {
 
     /// Stores `bytes`, which `blob` must name, unless they are stored already.
     pub fn add_blob(&mut self, blob: Blob, bytes: &[u8]) -> io::Result<()> {
-        if !self.stored.insert(blob) {
+        if !self.begin_blob(blob)? {
             return Ok(());
         }
         bytes.chunks(CHUNK).try_for_each(|chunk| self.add_chunk(blob, chunk))
+    }
+
+    /// False if it is stored already. Records do not wait behind much data, where a cut would lose them.
+    fn begin_blob(&mut self, blob: Blob) -> io::Result<bool> {
+        let is_new = self.stored.insert(blob);
+        if is_new {
+            self.ahead = self.ahead.saturating_add(blob.length);
+            if self.ahead >= BLOCK as u64 {
+                self.flush_block()?;
+            }
+        }
+        Ok(is_new)
     }
 
     fn add_chunk(&mut self, blob: Blob, chunk: &[u8]) -> io::Result<()> {
@@ -75,7 +89,7 @@ impl<W: Write> Writer<W> {
         for record in capture.records(index) {
             let record = record?;
             for blob in record.attachments().iter().filter_map(|attachment| attachment.blob()) {
-                if !capture.withholds(blob) && self.stored.insert(blob) {
+                if !capture.withholds(blob) && self.begin_blob(blob)? {
                     capture.stream(blob, &mut |chunk| self.add_chunk(blob, chunk))?;
                 }
             }
@@ -119,7 +133,7 @@ impl<W: Write> Writer<W> {
             )?;
         }
         self.block.clear();
-        self.time = 0;
+        (self.ahead, self.time) = (0, 0);
         Ok(())
     }
 }

@@ -92,3 +92,20 @@ fn damage_to_a_whole_recording_never_gives_other_data() {
         is_tried.then_some(1 << (at % 8)).into_iter().collect()
     });
 }
+
+#[test]
+fn a_cut_in_large_data_keeps_the_records_before_it() {
+    let mut writer = Writer::new(Vec::new(), &Run { command: Vec::new(), exit: None }).unwrap();
+    writer.begin_process(&Process::default()).unwrap();
+    for number in 0..10 {
+        let noise = (0..1u32 << 16).map(|at| Blob::of(&(number << 16 | at).to_le_bytes()).hash);
+        let data: Vec<_> = noise.flat_map(u128::to_le_bytes).collect();
+        writer.add_blob(Blob::of(&data), &data).unwrap();
+        writer.add_record(Record::Gap { what: number.to_string() }).unwrap();
+    }
+    let (whole, file) = (writer.finish().unwrap(), NamedTempFile::new().unwrap());
+    std::fs::write(&file, &whole[..whole.len() * 3 / 4]).unwrap();
+    let capture = Capture::open(file.path()).unwrap();
+    assert!(capture.torn().is_some());
+    assert_eq!(capture.records(0).map(Result::unwrap).count(), 7);
+}
