@@ -160,7 +160,7 @@ def report_goals(best: Figures, median: Figures) -> None:
     heading("Case", "Best", "Median", "Goal", "")
     for both in zip(goals(best), goals(median), strict=True):
         is_met = [goal.is_met for goal in both]
-        verdict = "met" if all(is_met) else "met in one" if any(is_met) else "missed"
+        verdict = "met" if all(is_met) else "partly" if any(is_met) else "missed"
         row(both[0].what, *(rounded(goal.value) for goal in both), both[0].wanted, verdict)
 
 
