@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use cltape_api::{Args, Call, Host, Id, Role, cl};
 use cltape_format::raw::Mark;
-use cltape_format::{Attachment, Blob, BlobHasher};
+use cltape_format::{Attachment, Blob};
 use cltape_objects::{Access, Memories, Memory, Mode, Store};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -185,9 +185,7 @@ impl SharedMemory {
                 log.attach(mark, &Attachment::SharedAfter { address: rows.start(), content });
             }
         } else {
-            let mut hasher = BlobHasher::default();
-            rows.read(host, &mut |bytes| hasher.add(bytes));
-            region.seen = Some(hasher.finish());
+            region.seen = Some(Blob::of_pieces(|reader| rows.read(host, reader)));
         }
     }
 }

@@ -17,6 +17,13 @@ impl Blob {
         Blob { hash: XxHash3_128::oneshot(bytes), length: bytes.len() as u64 }
     }
 
+    /// Names the bytes that `read` gives, piece by piece.
+    pub fn of_pieces(read: impl FnOnce(&mut dyn FnMut(&[u8]))) -> Blob {
+        let mut hasher = BlobHasher::default();
+        read(&mut |piece| hasher.add(piece));
+        hasher.finish()
+    }
+
     pub(crate) const SIZE: usize = 24;
 
     pub(crate) fn to_bytes(self) -> [u8; Blob::SIZE] {

@@ -4,8 +4,8 @@
 use std::sync::{Arc, Weak};
 
 use cltape_api::{Args, Call, Id, Kind, Reply, Value};
+use cltape_format::Blob;
 use cltape_format::session::Report;
-use cltape_format::{Blob, BlobHasher};
 use cltape_objects::{Mode, Rows, Sharing, Store};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,9 +37,7 @@ struct Debt {
 
 impl Serving<'_> {
     fn hash(&self, rows: Rows) -> Blob {
-        let mut hasher = BlobHasher::default();
-        rows.read(self.inner.host, &mut |bytes| hasher.add(bytes));
-        hasher.finish()
+        Blob::of_pieces(|reader| rows.read(self.inner.host, reader))
     }
 
     pub(super) fn content(&self, rows: Rows, target: Option<(u64, u64)>) -> Content {

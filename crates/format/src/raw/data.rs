@@ -32,19 +32,15 @@ pub(super) struct Data {
     seen: FxHashSet<Blob>,
 }
 
-pub(super) fn name(pieces: Pieces<'_>) -> Blob {
-    let mut hasher = BlobHasher::default();
-    pieces(&mut |piece| hasher.add(piece));
-    hasher.finish()
-}
-
-/// A few bytes from all over a payload. Where these are new, so is the payload.
+/// A few bytes from all over a payload. Where these are new, so is the payload, unless it came in
+/// other pieces before. Packing then removes the copy.
 pub(super) fn sample(pieces: Pieces<'_>, length: u64) -> Blob {
-    let mut hasher = BlobHasher::default();
-    pieces(&mut |piece| {
-        piece.chunks(64 << 10).for_each(|part| hasher.add(&part[..part.len().min(64)]));
+    let sampled = Blob::of_pieces(|reader| {
+        pieces(&mut |piece| {
+            piece.chunks(64 << 10).for_each(|part| reader(&part[..part.len().min(64)]));
+        });
     });
-    Blob { length, ..hasher.finish() }
+    Blob { length, ..sampled }
 }
 
 impl Data {

@@ -146,7 +146,7 @@ impl Tape {
         pieces(&mut |piece| length += piece.len() as u64);
         let sample = (length >= LARGE).then(|| data::sample(pieces, length));
         let may_be_stored = sample.is_none_or(|sample| self.data.lock().has_seen(sample));
-        let known = may_be_stored.then(|| data::name(pieces));
+        let known = may_be_stored.then(|| Blob::of_pieces(pieces));
 
         // The lock is held while writing, so that the file has no hole if the process dies.
         let mut data = self.data.lock();
