@@ -12,8 +12,10 @@ fn main() {
     let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
     let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).join("../..");
 
-    // The fuzzers launch no application, and their instrumentation would not link.
-    if env::var_os("CARGO_CFG_FUZZING").is_some() {
+    // Neither clippy nor a fuzzer launches an application, and a fuzzer's instrumentation would not
+    // link.
+    println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
+    if ["CLIPPY_ARGS", "CARGO_CFG_FUZZING"].iter().any(|name| env::var_os(name).is_some()) {
         return std::fs::write(out.join("library.so"), "").expect("OUT_DIR is writable");
     }
 

@@ -9,7 +9,7 @@ use cltape_api::info::{self, Type};
 use cltape_api::{Call, Class, Driver, Host, Id, Kind, Notify, Reply, Returns, Role, Value, cl};
 use cltape_format::session::Report;
 use cltape_format::{Capture, Purpose, Record, Recorded};
-use cltape_objects::{Memories, Rows};
+use cltape_state::{Memories, Rows};
 
 use super::assert_printable;
 use super::host::{self, Ended, StrictHost};

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use cltape_api::{Args, Call, Callback, Entry, Id, Ids, Kind, Reply, Returns, Value, cl};
 use cltape_format::raw::Mark;
-use cltape_objects::{Gates, Place, Rows};
+use cltape_state::{Gates, Place, Rows};
 
 use crate::Inner;
 use crate::settle::{Held, Sign};

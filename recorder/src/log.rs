@@ -11,7 +11,7 @@ use std::time::Instant;
 use cltape_api::{Argument, Call, Host, Reply};
 use cltape_format::raw::{LimitReached, Limits, Mark, Tape};
 use cltape_format::{Attachment, Blob, Process, Purpose, Record};
-use cltape_objects::Rows;
+use cltape_state::Rows;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use cltape_api::{Args, Call, Entry, Id, Notice, Reply, Value, cl};
 use cltape_format::Attachment;
 use cltape_format::raw::Mark;
-use cltape_objects::{Place, Rows};
+use cltape_state::{Place, Rows};
 use parking_lot::MutexGuard;
 
 use crate::Inner;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use cltape_api::{Args, Call, Host, Id, Role, cl};
 use cltape_format::raw::Mark;
 use cltape_format::{Attachment, Blob};
-use cltape_objects::{Access, Memories, Memory, Mode, Store};
+use cltape_state::{Access, Memories, Memory, Mode, Store};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

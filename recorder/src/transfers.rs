@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use cltape_api::{Args, Call, Class, Entry, Id, Reply, Returns, Role, Value, cl};
 use cltape_format::Attachment;
 use cltape_format::raw::Mark;
-use cltape_objects::{Memories, Objects, Schedule, queue_flags};
+use cltape_state::{Memories, Objects, Schedule, queue_flags};
 use parking_lot::Mutex;
 
 use crate::Inner;

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use cltape_abi::inbound::{Stack, loader_sorts_platforms};
-use cltape_abi::vendor::Vendor;
+use cltape_abi::outbound::Vendor;
 use cltape_abi::{ThisProcess, crash, process};
 use cltape_api::{Argument, Call, Driver, Entry, Reply, Value};
 use cltape_faults::{Faults, Rule};

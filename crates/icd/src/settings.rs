@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use cltape_abi::vendor;
+use cltape_abi::outbound;
 use cltape_faults::{Rule, RuleFile};
 use cltape_format::session::{LIBRARY, variable};
 
@@ -37,9 +37,9 @@ pub(crate) fn drivers() -> Vec<OsString> {
         return paths(variable::DRIVER).into_iter().map(PathBuf::into_os_string).collect();
     }
     let is_other = |library: &OsString| Path::new(library).file_name() != Some(LIBRARY.as_ref());
-    let found: Vec<_> = vendor::installed_drivers().into_iter().filter(is_other).collect();
+    let found: Vec<_> = outbound::installed_drivers().into_iter().filter(is_other).collect();
     // The loader's variables may have been pointed at this library alone.
-    if found.is_empty() { vendor::registered(vendor::VENDORS.as_ref()) } else { found }
+    if found.is_empty() { outbound::registered(outbound::VENDORS.as_ref()) } else { found }
 }
 
 /// The user's rules.

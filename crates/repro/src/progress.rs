@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cltape_api::{Args, Call, Class, Id, Ids, Reply, Returns, Role, cl};
-use cltape_objects::{Gates, Place, Schedule, queue_flags};
+use cltape_state::{Gates, Place, Schedule, queue_flags};
 use rustc_hash::FxHashMap;
 
 /// Commands are known by the numbers that the caller gives their calls, which must rise.

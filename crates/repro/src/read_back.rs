@@ -2,7 +2,7 @@
 
 use cltape_api::{Entry, Id, Kind, Value, cl};
 use cltape_format::{Attachment, Blob};
-use cltape_objects::{Memory, Mode};
+use cltape_state::{Memory, Mode};
 
 use crate::flow::Facts;
 use crate::progress::Progress;

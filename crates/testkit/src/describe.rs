@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use anyhow::{Context, Result, bail};
-use cltape_abi::vendor::Vendor;
+use cltape_abi::outbound::Vendor;
 use cltape_abi::{ThisProcess, crash};
 use cltape_api::Driver;
 use cltape_faults::Faults;

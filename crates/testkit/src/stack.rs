@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cltape_abi::vendor;
+use cltape_abi::outbound;
 use cltape_faults::{Account, Rule, RuleFile, account};
 use cltape_format::session::{Report, variable};
 use cltape_mock::Schedule;
@@ -68,12 +68,12 @@ pub fn libraries(named: &[OsString]) -> Vec<OsString> {
     let drivers = match System::get() {
         _ if !named.is_empty() => named.to_vec(),
         System::Driver(library) => vec![library.into()],
-        _ => vendor::installed_drivers(),
+        _ => outbound::installed_drivers(),
     };
     let library = |driver: OsString| {
-        let is_icd_file = vendor::is_icd_file(driver.as_ref());
+        let is_icd_file = outbound::is_icd_file(driver.as_ref());
         let driver =
-            is_icd_file.then(|| vendor::library_in(driver.as_ref())).flatten().unwrap_or(driver);
+            is_icd_file.then(|| outbound::library_in(driver.as_ref())).flatten().unwrap_or(driver);
         // A bare name is the dynamic linker's to find, unless it is a file here.
         Path::new(&driver).canonicalize().map_or(driver, PathBuf::into_os_string)
     };
@@ -116,7 +116,7 @@ impl Stack {
             }
             Base::Emulated(device) => {
                 for driver in device.drivers.iter().map(Path::new) {
-                    let is_path = driver.components().count() > 1 || vendor::is_icd_file(driver);
+                    let is_path = driver.components().count() > 1 || outbound::is_icd_file(driver);
                     ensure!(
                         !is_path || driver.exists(),
                         "there is no {}; give --driver the path of a library or an .icd file",

@@ -1,8 +1,8 @@
 //! What is checked in every call, by the kinds of its parameters, and which code then serves it.
 
 use cltape_api::{Args, Class, Entry, Id, Kind, Origin, Role, Value, cl};
-use cltape_objects::queue_flags;
 use cltape_profile::Check;
+use cltape_state::queue_flags;
 
 use crate::program::Stage;
 use crate::request::{Rejection, Request, Result, check, reject, require};

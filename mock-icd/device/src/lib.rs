@@ -27,7 +27,7 @@ mod state;
 use std::sync::{Arc, LazyLock, Once};
 
 use cltape_api::{Argument, Call, Driver, Entry, Host, Reply, cl};
-use cltape_objects::Notifier;
+use cltape_state::Notifier;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cltape_api::{Callback, Class, Id};
-use cltape_objects::{Destroyed, Objects};
+use cltape_state::{Destroyed, Objects};
 
 use crate::command::{Clock, CommandBuffer, Timeline};
 use crate::context::Context;

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use cltape_abi::vendor::{LoadError, Vendor};
+use cltape_abi::outbound::{LoadError, Vendor};
 use cltape_api::{Call, Driver, Id, Reply};
 use rustix::process::{Resource, Rlimit, Signal};
 use serde::{Deserialize, Serialize};

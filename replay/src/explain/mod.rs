@@ -8,7 +8,7 @@ use std::env::consts::ARCH;
 use cltape_api::{Call, Entry, Host};
 use cltape_format::Purpose;
 use cltape_format::text::shell_words;
-use cltape_objects::Rows;
+use cltape_state::Rows;
 
 use self::nearest::{Candidate, Difference, Search, Wanted};
 use crate::Settings;

@@ -2,7 +2,7 @@
 
 use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Notified, Record, Recorded};
-use cltape_objects::{Sharing, Store};
+use cltape_state::{Sharing, Store};
 
 use super::scan::{Found, Sink, is_accepted};
 use super::{Answer, Fate, Index, Outcome, Replied, Slot, Snapshot, Table};

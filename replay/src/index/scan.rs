@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use cltape_api::{Call, Entry, Id, Reply, Returns, Role, cl};
 use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
-use cltape_objects::{Memories, Store};
 use cltape_source::Include;
+use cltape_state::{Memories, Store};
 
 use crate::key::{Key, Keyer};
 use crate::model::{Clock, Command, Content, Facts, Given, Held, Inputs, Model, Ran};

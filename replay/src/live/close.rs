@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use cltape_api::{Call, Value};
 use cltape_format::Blob;
-use cltape_objects::Rows;
+use cltape_state::Rows;
 
 use super::Serving;
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use cltape_api::{Args, Call, Id, Kind, Reply, Value};
 use cltape_format::Blob;
 use cltape_format::session::Report;
-use cltape_objects::{Mode, Rows, Sharing, Store};
+use cltape_state::{Mode, Rows, Sharing, Store};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::commands::Ticket;
@@ -307,7 +307,7 @@ impl Serving<'_> {
     /// Whether host and kernel may be passing data through a mapping, which the spec does not allow.
     pub(super) fn uses_mapped_memory(&self, command: &Command) -> bool {
         self.state.model.memories.mappings().iter().any(|mapping| {
-            let clashes = |access: &cltape_objects::Access| {
+            let clashes = |access: &cltape_state::Access| {
                 access.overlaps(&mapping.access)
                     && (access.mode != Mode::Read || mapping.access.mode != Mode::Read)
             };

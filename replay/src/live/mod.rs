@@ -15,7 +15,7 @@ use cltape_api::{Call, Class, Host, Id, Reply, Role, cl};
 use cltape_format::SharedFlags;
 use cltape_format::session::Report;
 use cltape_format::text::{printable, signal_name};
-use cltape_objects::Notifier;
+use cltape_state::Notifier;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Kind, Notice, Notify, Reply, Returns, Role, Value, cl};
-use cltape_objects::Memories;
+use cltape_state::Memories;
 
 use super::{Served, Serving, Stop};
 use crate::index::{Answer, Pick, Replied};

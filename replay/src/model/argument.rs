@@ -1,8 +1,8 @@
 //! `clSetKernelArg`: its key, and what it makes of an argument.
 
 use cltape_api::{Bytes, Call, Class, Entry, Id, Value};
-use cltape_objects::Memory;
 use cltape_source::{Param, ParamKind};
+use cltape_state::Memory;
 
 use super::Model;
 use crate::key::Key;

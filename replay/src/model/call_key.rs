@@ -3,7 +3,7 @@
 
 use cltape_api::{Args, Call, Class, Entry, Form, Group, Id, Kind, Param, Role, Value, cl};
 use cltape_format::text::show;
-use cltape_objects::{Image, Memory, Mode};
+use cltape_state::{Image, Memory, Mode};
 
 use super::program::joined;
 use super::{Facts, Given, Model};

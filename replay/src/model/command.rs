@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Value, cl};
-use cltape_objects::{Access, Gates, Mode, Place, Rows, Store};
+use cltape_state::{Access, Gates, Mode, Place, Rows, Store};
 use smallvec::SmallVec;
 
 use super::history::Author;

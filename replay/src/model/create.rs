@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
-use cltape_objects::{Image, Store, queue_flags};
+use cltape_state::{Image, Store, queue_flags};
 
 use super::history::Author;
 use super::{Context, Event, Facts, Model, Object, Past, Queue};

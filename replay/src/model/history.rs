@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use cltape_api::Entry;
-use cltape_objects::Store;
+use cltape_state::Store;
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cltape_api::{Args, Bytes, Call, Id, Value, cl};
-use cltape_objects::{Access, Mode, Store};
+use cltape_state::{Access, Mode, Store};
 
 use super::Model;
 use super::argument::{Argument, Given, SYSTEM_SVM};

@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 use cltape_api::{Args, Call, Callback, Class, Id, Ids, Ints, Reply, Role, cl};
 use cltape_format::Blob;
-use cltape_objects::{Destroyed, Memories, Memory, Objects, Schedule};
 use cltape_source::Include;
+use cltape_state::{Destroyed, Memories, Memory, Objects, Schedule};
 use rustc_hash::FxHashMap;
 
 pub(crate) use argument::Given;

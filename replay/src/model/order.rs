@@ -4,7 +4,7 @@
 //! the host has seen complete comes before every command that runs later.
 
 use cltape_api::Id;
-use cltape_objects::Place;
+use cltape_state::Place;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -129,7 +129,7 @@ impl Order {
 #[cfg(test)]
 mod tests {
     use cltape_api::{Class, Id};
-    use cltape_objects::Place;
+    use cltape_state::Place;
 
     use super::{Clock, Order, Stamp};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Id, Ids, Kind, Reply, Value, cl};
 use cltape_format::redacted;
-use cltape_objects::Store;
 use cltape_source::{Analysis, Include, Options, analyze, includes};
+use cltape_state::Store;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_format::{Blob, BlobHasher};
-use cltape_objects::{Mode, Sharing, Store};
+use cltape_state::{Mode, Sharing, Store};
 
 use super::command::{Operand, Role};
 use super::history::{Author, Touch, mix};

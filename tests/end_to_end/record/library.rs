@@ -42,7 +42,7 @@ fn a_capture_does_not_depend_on_the_way_in() {
 
 fn build_stand_in(scene: &Scene, options: &[&str]) {
     let build = App::new("cc").args(["-shared", "-fPIC", "-Wall", "-Werror", "-o", "vendor.so"]);
-    scene.bare(&build.args(options).arg(checkout("tests/programs/vendor/stand_in.c"))).succeeds();
+    scene.bare(&build.args(options).arg(checkout("tests/programs/stand_in_driver.c"))).succeeds();
 }
 
 #[test]

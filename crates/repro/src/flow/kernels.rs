@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use cltape_api::{Args, Class, Id, Kind, Role};
 use cltape_format::Blob;
-use cltape_objects::{Access, Memories, Memory, Mode, Store};
 use cltape_source::{Analysis, Options, Param, analyze};
+use cltape_state::{Access, Memories, Memory, Mode, Store};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use cltape_api::{Args, Call, Entry, Id, Kind, Reply, Returns, Role, cl};
 use cltape_format::Attachment;
 use cltape_format::text::printable;
-use cltape_objects::{Access, Image, Memories, Memory, Mode, Rows, Store};
 use cltape_source::Param;
+use cltape_state::{Access, Image, Memories, Memory, Mode, Rows, Store};
 use rustc_hash::FxHashMap;
 
 use crate::numbers::Element;

@@ -10,10 +10,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use cltape_abi::ThisProcess;
-use cltape_abi::vendor::{self, Vendor};
+use cltape_abi::outbound::{self, Vendor};
 use cltape_api::{Call, Driver, Entry, Host, Id, Kind, Origin, Reply, Returns, Role, Value, cl};
 use cltape_format::Blob;
-use cltape_objects::Rows;
+use cltape_state::Rows;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,7 @@ pub fn serve(folder: &Path) -> Result<()> {
     setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })?;
     let mut issuer = Issuer {
         script: &job.script,
-        driver: Vendor::with_cltape(job.drivers.unwrap_or_else(vendor::installed_drivers)),
+        driver: Vendor::with_cltape(job.drivers.unwrap_or_else(outbound::installed_drivers)),
         data: Data::open(job.capture.as_ref(), job.data.as_ref())?,
         journal: File::options().append(true).open(folder.join(JOURNAL))?,
         objects: FxHashMap::default(),

@@ -3,7 +3,7 @@
 
 use anyhow::{Result, bail};
 use cltape_api::{Entry, Id, Ids, Kind, Role, Value};
-use cltape_objects::queue_flags;
+use cltape_state::queue_flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reducer, bisect};

@@ -2,8 +2,8 @@
 
 use cltape_api::info::{self, Type};
 use cltape_api::{Call, Class, Kind, Notify, Role, Value, cl};
-use cltape_objects::Rows;
 use cltape_source::ParamKind;
+use cltape_state::Rows;
 
 use super::lower::Lowering;
 use super::{Content, DUMMY, Op, Purpose, Span, address};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 use cltape_format::Attachment;
-use cltape_objects::{Rows, Sharing};
+use cltape_state::{Rows, Sharing};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, Content, DUMMY, Op, Pitch, Script, Span, Step, Wanted, address};

@@ -7,8 +7,8 @@ use cltape_api::{
 };
 use cltape_format::text::show;
 use cltape_format::{Attachment, Capture, Error, Record, Recorded};
-use cltape_objects::Memories;
 use cltape_source::Options;
+use cltape_state::Memories;
 
 /// How often each thing happened.
 type Tally<T> = BTreeMap<T, u64>;

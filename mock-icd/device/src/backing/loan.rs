@@ -4,8 +4,8 @@
 //! write it back.
 
 use cltape_api::{Entry, Host, Value, cl};
-use cltape_objects::{Image, Rows};
 use cltape_source::Access;
+use cltape_state::{Image, Rows};
 
 use super::{Backing, Owned, sizes_or_null};
 use crate::memory::{SLACK, format_name, has_slices, sizes};

@@ -1,8 +1,8 @@
 //! Commands on buffers, and what commands on any memory share.
 
 use cltape_api::{Args, Id, Value, cl};
-use cltape_objects::Rows;
 use cltape_profile::Check;
+use cltape_state::Rows;
 
 use super::{Plan, Step};
 use crate::memory::{Mem, sizes};

@@ -1,7 +1,7 @@
 //! A fill color as a pixel, by the conversion rules of the spec's `write_image` functions.
 
 use cltape_api::cl;
-use cltape_objects::Image;
+use cltape_state::Image;
 
 const ALPHA: usize = 3;
 
@@ -63,7 +63,7 @@ fn to_srgb(linear: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use cltape_api::{Id, cl};
-    use cltape_objects::Image;
+    use cltape_state::Image;
 
     fn pixel(format: [u32; 2], color: [u32; 4]) -> Vec<u8> {
         let image = Image { kind: 0, format, extent: [1; 3], pitch: [0; 2], parent: Id::NULL };

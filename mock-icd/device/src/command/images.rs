@@ -1,7 +1,7 @@
 //! Commands on images.
 
 use cltape_api::{Args, Id, Value, cl};
-use cltape_objects::Rows;
+use cltape_state::Rows;
 
 use super::buffers::{extent, on_host, triple};
 use super::{Plan, Step, color};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use cltape_api::{Bytes, Id, Ints, cl};
-use cltape_objects::{Image, Rows};
 use cltape_profile::Check;
 use cltape_source::{Access, Argument, ParamKind};
+use cltape_state::{Image, Rows};
 
 use super::range::product;
 use super::{Plan, Range, Step};

@@ -14,8 +14,8 @@ mod timeline;
 use std::sync::Arc;
 
 use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, Value, cl};
-use cltape_objects::{Place, Rows};
 use cltape_profile::Quirk;
+use cltape_state::{Place, Rows};
 
 pub(crate) use self::clock::{Clock, Times};
 pub(crate) use self::launch::{Bound, Launch};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_api::{Notice, cl};
-use cltape_objects::Rows;
+use cltape_state::Rows;
 use parking_lot::MutexGuard;
 
 use super::{Command, Launch, Plan, Step, Ticket};

@@ -1,7 +1,7 @@
 //! Commands on shared virtual memory.
 
 use cltape_api::{Args, Kind};
-use cltape_objects::Rows;
+use cltape_state::Rows;
 
 use super::buffers::on_host;
 use super::{Plan, Step};

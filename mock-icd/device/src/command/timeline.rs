@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cltape_api::Id;
-use cltape_objects::Place;
+use cltape_state::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 

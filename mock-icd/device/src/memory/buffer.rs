@@ -1,8 +1,8 @@
 //! Creating buffers, sub-buffers and pipes.
 
 use cltape_api::{Id, Value, cl};
-use cltape_objects::Rows;
 use cltape_profile::Check;
+use cltape_state::Rows;
 
 use super::{Mem, Shape};
 use crate::request::{Rejection, Request, Result, check, int, ints, pairs, reject, require};

@@ -1,7 +1,7 @@
 //! Creating images, and questions about them.
 
 use cltape_api::{Group, Id, Kind, Value, cl};
-use cltape_objects::Image;
+use cltape_state::Image;
 
 use super::{Mem, Shape};
 use crate::machine::Device;

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cltape_api::{Host, Id, Ints, Kind, Value, cl};
-use cltape_objects::Image;
+use cltape_state::Image;
 
 pub(crate) use self::image::{format_name, has_slices, sizes};
 use crate::request::{Request, Result, check, handle, int, ints, reject, require};

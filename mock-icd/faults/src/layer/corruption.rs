@@ -2,7 +2,7 @@
 //! and launches, and the bytes are spoiled as they reach the host.
 
 use cltape_api::{Args, Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
-use cltape_objects::{Access, Memories, Mode, Rows};
+use cltape_state::{Access, Memories, Mode, Rows};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Inner;

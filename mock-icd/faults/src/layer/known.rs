@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
-use cltape_objects::Image;
+use cltape_state::Image;
 use rustc_hash::FxHashMap;
 
 use super::Inner;

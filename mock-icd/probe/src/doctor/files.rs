@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use cltape_abi::vendor::{VENDORS, is_icd_file, library_in};
+use cltape_abi::outbound::{VENDORS, is_icd_file, library_in};
 
 use super::Diagnosis;
 

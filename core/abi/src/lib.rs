@@ -11,9 +11,9 @@ mod ctype;
 mod dispatch;
 mod host;
 pub mod inbound;
+pub mod outbound;
 pub mod process;
 mod raw;
-pub mod vendor;
 
 pub use host::ThisProcess;
 

@@ -13,8 +13,8 @@ use cltape_api::{Class, Id};
 use parking_lot::Mutex;
 
 use super::shims::DISPATCH;
+use crate::outbound::foreign;
 use crate::raw::{self, WORD};
-use crate::vendor::foreign;
 
 /// Handles are made usable this many bytes at a time: a multiple of any page size.
 const STEP: usize = 64 << 10;

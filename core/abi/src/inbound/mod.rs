@@ -33,7 +33,7 @@ static STACK: OnceLock<Stack> = OnceLock::new();
 pub unsafe fn exported(make_stack: fn() -> Stack, entry: Entry, words: &[u64]) -> u64 {
     MAKE_STACK.get_or_init(|| make_stack);
     // SAFETY: the caller's promise.
-    unsafe { crate::vendor::own_call(entry, words).unwrap_or_else(|| enter(entry, words)) }
+    unsafe { crate::outbound::own_call(entry, words).unwrap_or_else(|| enter(entry, words)) }
 }
 
 fn stack() -> &'static Stack {
