@@ -8,7 +8,7 @@ use cltape_api::{Class, cl};
 use cltape_format::redacted::Redacted;
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_format::{Counts, Exit, Summary};
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 
 /// Say what a capture holds
 #[derive(clap::Args)]

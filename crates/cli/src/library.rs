@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cltape_format::text::shell_words;
-use cltape_testkit::library;
+use cltape_launcher::library;
 
 /// Write out the shared library, to record or replay without this command
 #[derive(clap::Args)]

@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use cltape_format::session::status;
 use cltape_format::{Capture, Exit};
-use cltape_testkit::{CannotStart, Verdict};
+use cltape_launcher::{CannotStart, Verdict};
 
 /// Record, replay and emulate OpenCL devices, to run an application without its hardware.
 // There is one, for the whole run.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use cltape_format::raw::Folder;
 use cltape_format::text::{self, Document, printable};
 use cltape_format::{Capture, Run, Writer};
-use cltape_testkit::Output;
+use cltape_launcher::Output;
 
 /// Make a capture from RON, or from the raw files of a recording
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use cltape_api::{cl, status_name};
 use cltape_format::Blob;
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 
 use crate::data::Data;
 use crate::flow::Facts;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use cltape_api::{Entry, Id, Value, cl};
 use cltape_format::text::printable;
 use cltape_format::{Exit, Meter, Process, Purpose, Summary};
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 use tempfile::TempDir;
 
 use crate::data::Data;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use cltape_api::{Id, cl};
 use cltape_format::text::{CallLine, printable};
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 
 use crate::c::{ExportC, Exported};
 use crate::failure::Failure;

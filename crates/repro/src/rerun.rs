@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use cltape_format::text::{printable, shell_words};
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 
 use crate::findings::{Findings, sides};
 use crate::numbers::Tolerance;

@@ -124,7 +124,7 @@ impl Target {
             script: attempt.script,
             capture: attempt.data.path.clone().into(),
             data: attempt.data.folder.clone().into(),
-            drivers: (!is_wrapped).then(|| cltape_testkit::libraries(&self.drivers)),
+            drivers: (!is_wrapped).then(|| cltape_launcher::libraries(&self.drivers)),
         };
         fs::write(folder.join(JOB), postcard::to_stdvec(&job)?)?;
         let mut watch = Watch::new(&folder.join(JOURNAL))?;

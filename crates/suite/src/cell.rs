@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cltape_format::text::RecordLine;
 use cltape_format::{Capture, Record};
-use cltape_testkit::behaviour::{Filter, Summarised};
-use cltape_testkit::{Launch, Stack, Verdict, counted};
+use cltape_launcher::behaviour::{Filter, Summarised};
+use cltape_launcher::{Launch, Stack, Verdict, counted};
 
 use crate::{Pool, snapshot};
 

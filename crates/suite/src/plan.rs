@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cltape_faults::RuleFile;
+use cltape_launcher::behaviour::Filter;
+use cltape_launcher::{Base, Emulated, Launch, Replay, Stack};
 use cltape_profile::built_in;
-use cltape_testkit::behaviour::Filter;
-use cltape_testkit::{Base, Emulated, Launch, Replay, Stack};
 use glob::Pattern;
 
 use crate::{Cell, Options, Project};

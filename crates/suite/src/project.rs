@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cltape_faults::Rule;
+use cltape_launcher::behaviour::Filter;
 use cltape_mock::Schedule;
 use cltape_replay::{Match, Rules};
-use cltape_testkit::behaviour::Filter;
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 

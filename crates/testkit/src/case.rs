@@ -11,11 +11,10 @@ use std::{env, fmt, thread};
 use anyhow::{Context, Result, bail};
 use cltape_faults::RuleFile;
 use cltape_format::Exit;
+use cltape_launcher::behaviour::Filter;
+use cltape_launcher::{Base, Emulated, Launch, Record, Replay, Stack, Verdict};
 use cltape_replay::{Match, nearest_project};
 use serde::{Deserialize, Serialize};
-
-use crate::behaviour::Filter;
-use crate::{Base, Emulated, Launch, Record, Replay, Stack, Verdict};
 
 /// Set by the user: record each capture before replaying it.
 const RECORD: &str = "CLTAPE_TEST_RECORD";

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use cltape_format::Exit;
 use cltape_format::text::printable;
+use cltape_launcher::{Verdict, counted};
 use cltape_probe::doctor::{self, Severity};
-use cltape_testkit::{Verdict, counted};
 
 /// Explain why OpenCL does not work on this machine
 ///

@@ -8,7 +8,7 @@ mod output;
 mod probe;
 
 use anyhow::Result;
-use cltape_testkit::Verdict;
+use cltape_launcher::Verdict;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

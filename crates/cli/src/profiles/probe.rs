@@ -32,7 +32,7 @@ impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
         let draft = self.output.open()?;
         let probe = Probe {
-            drivers: cltape_testkit::libraries(&self.driver),
+            drivers: cltape_launcher::libraries(&self.driver),
             time_limit: Duration::from_secs(self.timeout.into()),
         };
         let style = ProgressStyle::with_template("probing {bar:30} {pos}/{len} {msg}")?;

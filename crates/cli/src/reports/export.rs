@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use cltape_launcher::counted;
 use cltape_repro::{ExportC, write_timeline};
-use cltape_testkit::counted;
 
 use super::options::{Input, Numbers};
 

@@ -12,8 +12,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cltape_format::Exit;
+use cltape_launcher::Verdict;
 use cltape_repro::Interrupted;
-use cltape_testkit::Verdict;
 
 /// How a shell learns that the user has stopped a command.
 const INTERRUPTED: Verdict = Verdict::Ended(Exit::Signal(2));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cltape_format::redacted::Redacted;
-use cltape_testkit::Output;
+use cltape_launcher::Output;
 
 /// Copy a capture without its paths and command lines, and on request without its data or sources
 #[derive(clap::Args)]

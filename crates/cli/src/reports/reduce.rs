@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use cltape_launcher::{Verdict, counted};
 use cltape_repro::{Recording, Reduce, Reduced};
-use cltape_testkit::{Verdict, counted};
 use indicatif::ProgressBar;
 
 use super::options::{Input, Setup};

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use cltape_launcher::Verdict;
 use cltape_repro::{REPORT, write_report};
-use cltape_testkit::Verdict;
 
 use super::options::Input;
 use super::reduce::{Search, conclude};

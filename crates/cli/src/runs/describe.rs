@@ -12,6 +12,6 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        cltape_testkit::describe::serve(&self.folder, self.done)
+        cltape_launcher::describe::serve(&self.folder, self.done)
     }
 }

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use cltape_format::Exit;
+use cltape_launcher::Verdict;
+use cltape_launcher::behaviour::Filter;
 use cltape_suite::{Pool, Shard};
-use cltape_testkit::Verdict;
-use cltape_testkit::behaviour::Filter;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cltape_testkit::Launch;
+use cltape_launcher::Launch;
 
 #[derive(clap::Args)]
 #[group(skip)]

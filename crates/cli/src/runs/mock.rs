@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::ArgGroup;
-use cltape_testkit::Verdict;
+use cltape_launcher::Verdict;
 
 /// Run an application on an emulated device, or put faults between it and the installed driver
 #[derive(clap::Args)]

@@ -14,8 +14,8 @@ mod test;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cltape_launcher::Verdict;
 use cltape_replay::{PROJECT_FILE, nearest_project};
-use cltape_testkit::Verdict;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -25,7 +25,7 @@ pub(crate) enum Command {
     Test(test::Arguments),
     Init(init::Arguments),
     Sweep(sweep::Arguments),
-    #[command(name = cltape_testkit::describe::SUBCOMMAND, hide = true)]
+    #[command(name = cltape_launcher::describe::SUBCOMMAND, hide = true)]
     Describe(describe::Arguments),
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cltape_format::raw::{Limits, Size};
-use cltape_testkit::{Record, Verdict};
+use cltape_launcher::{Record, Verdict};
 
 /// Run an application on a real driver or an emulated device, and record its OpenCL calls
 #[derive(clap::Args)]

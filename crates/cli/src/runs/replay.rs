@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use cltape_launcher::{Base, Replay, Verdict};
 use cltape_replay::Match;
-use cltape_testkit::{Base, Replay, Verdict};
 
 /// Run an application on a capture, with no driver
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cltape_faults::{Rule, RuleFile};
+use cltape_launcher::{Base, Emulated, Stack};
 use cltape_mock::Schedule;
-use cltape_testkit::{Base, Emulated, Stack};
 
 /// An emulated device, or else real drivers.
 #[derive(clap::Args)]

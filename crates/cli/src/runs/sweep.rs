@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cltape_format::Exit;
+use cltape_launcher::{Launch, Verdict};
 use cltape_suite::sweep::Sweep;
-use cltape_testkit::{Launch, Verdict};
 
 /// Fail each OpenCL call of a run in turn, and find the failures that the application mishandles
 #[derive(clap::Args)]

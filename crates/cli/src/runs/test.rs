@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use cltape_faults::Rule;
 use cltape_format::Exit;
+use cltape_launcher::Verdict;
 use cltape_mock::Schedule;
 use cltape_suite::{Options, Outcome, Plan, Project, report};
-use cltape_testkit::Verdict;
 
 /// Run an application on each device and capture, and compare its behaviour with snapshots
 #[derive(clap::Args)]

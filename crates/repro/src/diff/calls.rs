@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cltape_api::{Form, Kind, Value};
 use cltape_format::text::{printable, show};
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use cltape_api::info::QUERIES;
 use cltape_api::{Entry, Value, cl};
 use cltape_format::text::{printable, show};
-use cltape_testkit::counted;
+use cltape_launcher::counted;
 
 use super::{NAMES, Side};
 use crate::devices::IDENTITY;

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use cltape_testkit::{Output, counted};
+use cltape_launcher::{Output, counted};
 
 use crate::failure::Failure;
 use crate::findings::Findings;

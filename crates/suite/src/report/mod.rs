@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use cltape_format::text::printable;
-use cltape_testkit::behaviour::Source;
+use cltape_launcher::behaviour::Source;
 use similar::TextDiff;
 
 pub use terminal::print;

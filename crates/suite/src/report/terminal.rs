@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cltape_format::text::printable;
-use cltape_testkit::behaviour::Source;
+use cltape_launcher::behaviour::Source;
 
 use super::{caveats, totals};
 use crate::{Judged, Outcome};

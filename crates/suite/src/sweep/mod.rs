@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use cltape_format::Exit;
 use cltape_format::text::{printable, shell_words, signal_name};
-use cltape_testkit::behaviour::Filter;
-use cltape_testkit::{Launch, Observed, Stack, Verdict, counted};
+use cltape_launcher::behaviour::Filter;
+use cltape_launcher::{Launch, Observed, Stack, Verdict, counted};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 
 use crate::{Pool, Shard};

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use cltape_api::Entry;
 use cltape_format::{Capture, Record};
-use cltape_testkit::behaviour::{Activity, Walk};
+use cltape_launcher::behaviour::{Activity, Walk};
 
 /// Of more repeats than this, this many are tried.
 const SAMPLES: usize = 6;

@@ -24,7 +24,7 @@ impl Record {
     }
 
     /// Only the `cltape` command has a subcommand to describe the devices in.
-    pub(crate) fn run_undescribed(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
+    pub fn run_undescribed(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
         self.record(stack, launch, false)
     }
 

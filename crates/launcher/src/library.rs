@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use cltape_format::session::LIBRARY;
 
-const BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.so"));
+static BYTES: &[u8] = cltape_link::shared_library!();
 
 /// The folder, inside the one given to [`install`], for `LD_LIBRARY_PATH`.
 pub const DROP_IN: &str = "drop-in";

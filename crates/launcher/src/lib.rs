@@ -1,0 +1,23 @@
+//! Runs an application on a stack of drivers, and judges how the run went.
+//!
+//! Internal to cltape: this crate has no stable Rust API.
+
+pub mod behaviour;
+mod child;
+pub mod describe;
+mod launch;
+pub mod library;
+mod observe;
+mod output;
+mod record;
+mod replay;
+mod stack;
+mod stage;
+
+pub use child::CannotStart;
+pub use launch::{Launch, Verdict, counted};
+pub use observe::Observed;
+pub use output::Output;
+pub use record::Record;
+pub use replay::Replay;
+pub use stack::{Base, Emulated, Stack, libraries};
