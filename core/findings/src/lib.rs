@@ -7,7 +7,9 @@ mod finding;
 mod kind;
 mod list;
 mod render;
+mod settings;
 
 pub use finding::{Argument, Assumed, Finding, Location, Severity};
 pub use kind::Kind;
 pub use list::Findings;
+pub use settings::{Checks, Stress, parse_tolerance};
