@@ -6,7 +6,9 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Class, Driver, Host, Id, Kind, Notify, Reply, Returns, Role, Value, cl};
+use cltape_api::{
+    Call, Class, Driver, Host, Id, Kind, Notify, Pointer, Reply, Returns, Role, Value, cl,
+};
 use cltape_format::session::Report;
 use cltape_format::{Capture, Purpose, Record, Recorded};
 use cltape_state::{Memories, Rows};
@@ -28,7 +30,7 @@ struct Application<'a> {
     host: &'static StrictHost,
     ids: HashMap<Id, Id>,
     /// The memory that the driver gave in the recording, and where it starts now.
-    given: Vec<(Range<u64>, u64)>,
+    given: Vec<(Range<u64>, Pointer)>,
     memories: Memories,
     /// While there is one of these user events, a wait might rightly never end.
     unset: HashSet<Id>,
@@ -74,7 +76,9 @@ impl Application<'_> {
             return None;
         }
         let [input, output] = self.rows(&call);
-        for value in call.values.iter_mut().filter(|it| matches!(it, Value::Address(APART..))) {
+        for value in
+            call.values.iter_mut().filter(|it| matches!(it, Value::Address(_)) && it.int() >= APART)
+        {
             let base = value.int();
             let own = [input, output].into_iter().flatten();
             let own = own.filter(|rows| rows.start() / APART == base / APART);
@@ -106,8 +110,8 @@ impl Application<'_> {
         let mut call = recorded.clone();
         for ((param, value), place) in recorded.row().params.iter().zip(&mut call.values).zip(1..) {
             let pointer = |at: u64| match self.given.iter().rfind(|it| it.0.contains(&at)) {
-                Some((range, start)) => start + (at - range.start),
-                None => place * APART,
+                Some((range, start)) => start.offset(at - range.start),
+                None => Pointer::from(place * APART),
             };
             match (param.kind, &mut *value) {
                 (_, Value::Id(old)) => *old = id(*old),
@@ -116,10 +120,10 @@ impl Application<'_> {
                     all[9] = Id::from_int(all[9]).map_or(0, |old| id(old).to_int());
                 }
                 (Kind::Addresses(_) | Kind::ExecInfo(..), Value::Ints(all)) => {
-                    all.iter_mut().for_each(|at| *at = pointer(*at));
+                    all.iter_mut().for_each(|at| *at = pointer(*at).address());
                 }
-                (Kind::HostPtr | Kind::SvmPtr, Value::Address(at) | Value::Int(at)) => {
-                    *value = Value::Address(pointer(*at));
+                (Kind::HostPtr | Kind::SvmPtr, Value::Address(_) | Value::Int(_)) => {
+                    *value = Value::Address(pointer(value.int()));
                 }
                 // These would leave a thread behind for each input.
                 (Kind::Callback(Notify::Event | Notify::SvmFree, _), _) => *value = Value::Null,
@@ -191,7 +195,7 @@ impl Application<'_> {
         self.ids.extend(made(recorded).into_iter().zip(made(reply)));
         if call.row().returns == Returns::Pointer {
             let start = recorded.result.int();
-            self.given.push((start..start.saturating_add(size), reply.result.int()));
+            self.given.push((start..start.saturating_add(size), reply.result.to_pointer()));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cltape_api::Host;
+use cltape_api::{Host, Pointer};
 use parking_lot::Mutex;
 
 const LARGEST: u64 = 1 << 20;
@@ -32,10 +32,11 @@ impl StrictHost {
         std::mem::take(&mut *self.blocks.lock()).len()
     }
 
-    fn find(&self, address: u64, length: u64) -> Option<(Block, std::ops::Range<usize>)> {
+    fn find(&self, start: Pointer, length: u64) -> Option<(Block, std::ops::Range<usize>)> {
         if length == 0 {
             return Some((Block::default(), 0..0));
         }
+        let address = start.reaches(length).then_some(start.address())?;
         let blocks = self.blocks.lock();
         let (start, (size, block)) = blocks.range(..=address).next_back()?;
         let end = (address - start).checked_add(length).filter(|end| end <= size)?;
@@ -44,31 +45,34 @@ impl StrictHost {
 }
 
 impl Host for StrictHost {
-    fn is_mapped(&self, address: u64, length: u64) -> bool {
-        self.find(address, length).is_some()
+    fn is_mapped(&self, start: Pointer, length: u64) -> bool {
+        self.find(start, length).is_some()
     }
 
-    fn read(&self, address: u64, length: u64, reader: &mut dyn FnMut(&[u8])) {
-        let (block, range) = self.find(address, length).expect("a wild read");
+    fn read(&self, start: Pointer, length: u64, reader: &mut dyn FnMut(&[u8])) {
+        let (block, range) = self.find(start, length).expect("a wild read");
         let bytes = block.lock()[range].to_vec();
         reader(&bytes);
     }
 
-    fn write(&self, address: u64, length: u64, writer: &mut dyn FnMut(&mut [u8])) {
-        let (block, range) = self.find(address, length).expect("a wild write");
+    fn write(&self, start: Pointer, length: u64, writer: &mut dyn FnMut(&mut [u8])) {
+        let (block, range) = self.find(start, length).expect("a wild write");
         writer(&mut block.lock()[range]);
     }
 
-    fn allocate(&self, length: u64, _: u64) -> Option<u64> {
+    #[allow(unsafe_code)]
+    fn allocate(&self, length: u64, _: u64) -> Option<Pointer> {
         let block = (length <= LARGEST).then(|| vec![0; length as usize])?;
         let mut made = self.made.lock();
         *made += 1;
         self.blocks.lock().insert(*made << 32, (length, Arc::new(Mutex::new(block))));
-        Some(*made << 32)
+        // SAFETY: the fuzzers give this pointer to this host alone, which looks its block up.
+        Some(unsafe { Pointer::allocated(*made << 32, length) })
     }
 
-    fn free(&self, address: u64) {
-        self.blocks.lock().remove(&address).expect("a wild free");
+    fn free(&self, start: Pointer) {
+        assert!(start.reaches(0), "a bare address is freed");
+        self.blocks.lock().remove(&start.address()).expect("a wild free");
     }
 
     fn crash(&self, signal: i32) -> ! {

@@ -128,6 +128,9 @@ pub(crate) struct Field {
 pub(crate) enum Detail {
     Text(String),
     Kernel(String),
+    /// The name of what a query asks for.
+    Query(String),
+    Options(String),
     Source(Arc<[u8]>),
     Binary(String),
     /// A kernel argument, with its type if that is known.

@@ -1,7 +1,7 @@
 //! A query's answer, between the bytes of C and a typed value.
 
 use cltape_api::info::Type;
-use cltape_api::{Class, Id, Value};
+use cltape_api::{Class, Id, Pointer, Value};
 
 use crate::raw::{self, WORD};
 
@@ -42,7 +42,8 @@ pub(crate) unsafe fn read(
             Value::Int(int)
         }
         (Type::SignedSymbol(_), &[int]) => Value::Int(int as i32 as u64),
-        (Type::Address, &[address]) => Value::pointer(address),
+        // SAFETY: the driver has just given this pointer.
+        (Type::Address, &[address]) => Value::pointer(unsafe { Pointer::from_c(address) }),
         (Type::Handle(class), &[handle]) => Value::handle(id_of(class, handle)),
         (Type::Handle(class) | Type::Handles(class), handles) => {
             Value::Ids(handles.iter().map(|&handle| id_of(class, handle)).collect())

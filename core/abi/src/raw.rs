@@ -40,11 +40,15 @@ pub(crate) fn continues(address: u64, length: u64) -> bool {
     address / PAGE == last / PAGE || (is_mapped(address, length) && is_readable(last))
 }
 
+pub(crate) fn page_size() -> u64 {
+    // SAFETY: sysconf has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
 /// `msync` would tell the same, but valgrind takes it for a read of the whole pages.
 pub(crate) fn is_mapped(address: u64, length: u64) -> bool {
     const PAGES_AT_ONCE: u64 = 1024;
-    // SAFETY: sysconf has no preconditions.
-    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    let page = page_size();
     let Ok(end) = usize::try_from(address.saturating_add(length)) else { return false };
     let step = (PAGES_AT_ONCE * page) as usize;
     // qemu-user reads this as a string, so the last byte stays 0.
@@ -157,7 +161,8 @@ mod tests {
     #[test]
     fn a_hole_is_found_however_far_into_a_range_it_is() {
         const PIECE: u64 = 64 << 10;
-        let (start, hole) = (ThisProcess.allocate(200 * PIECE, PIECE).unwrap(), 150 * PIECE);
+        let (start, hole) =
+            (ThisProcess.allocate(200 * PIECE, PIECE).unwrap().address(), 150 * PIECE);
         assert!(is_mapped(start + 1, 200 * PIECE - 1));
         // SAFETY: the allocation is this test's own, and is not used again.
         unsafe { libc::munmap((start + hole) as usize as *mut _, PIECE as usize) };

@@ -132,6 +132,16 @@ impl Call {
         self.row().at.query.map(|at| self.at(Some(at)).int() as u32)
     }
 
+    /// The index of the kernel argument that the call sets or asks about.
+    pub fn argument_index(&self) -> Option<u64> {
+        match self.args() {
+            Args::clSetKernelArg { arg_index, .. }
+            | Args::clSetKernelArgSVMPointer { arg_index, .. }
+            | Args::clGetKernelArgInfo { arg_index, .. } => Some(arg_index),
+            _ => None,
+        }
+    }
+
     /// The form of what comes back through the parameter at `position`.
     pub fn output_form(&self, position: usize) -> Form {
         match self.row().params[position].kind {
@@ -197,6 +207,15 @@ impl Reply {
         self.output(call, |kind| matches!(kind, Kind::OutInfo(..)))
     }
 
+    /// The row and slice pitch of a mapped image. A pitch that the driver did not give is 0.
+    pub fn pitches(&self, call: &Call) -> [u64; 2] {
+        let first = call.position(|kind| kind == Kind::OutSize);
+        [0, 1].map(|next| {
+            let is_it = |at: u8| first.is_some_and(|first| usize::from(at) == first + next);
+            self.outputs.iter().find(|(at, _)| is_it(*at)).map_or(0, |(_, pitch)| pitch.int())
+        })
+    }
+
     /// The event of a command, or null.
     #[inline]
     pub fn event(&self, call: &Call) -> Id {
@@ -208,5 +227,49 @@ impl Reply {
     pub fn succeeded(&self, call: &Call) -> bool {
         let has_result = matches!(call.row().returns, Returns::Object(_) | Returns::Pointer);
         self.status == cl::CL_SUCCESS && !(has_result && self.result.is_null())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Args, Call, Class, Entry, Id, Reply, Value};
+
+    #[test]
+    fn an_extension_form_has_the_arguments_of_its_core_call() {
+        let [commands, kernel] = [Class::CommandBuffer, Class::Kernel].map(|it| Id::new(it, 1));
+        let leading = [Value::Id(commands), Value::Null, Value::Null, Value::Id(kernel)];
+        let call = Call::new(Entry::clCommandNDRangeKernelKHR, leading);
+        let Args::clEnqueueNDRangeKernel { kernel: seen, event_wait_list, .. } = call.args() else {
+            panic!("not a launch")
+        };
+        assert_eq!((seen, event_wait_list), (kernel, &[][..]));
+        assert_eq!((call.subject(), call.launched()), (commands, Some(kernel)));
+    }
+
+    #[test]
+    fn a_blank_call_has_a_value_for_each_parameter() {
+        for &entry in Entry::ALL {
+            assert_eq!(Call::blank(entry).values.len(), entry.row().params.len());
+        }
+    }
+
+    #[test]
+    fn outputs_stay_in_order_and_are_set_once() {
+        let reply = Reply::default().with(4, Value::Int(1)).with(2, Value::Int(2));
+        let reply = reply.with(4, Value::Int(3));
+        assert_eq!(reply.outputs[..], [(2, Value::Int(2)), (4, Value::Int(3))]);
+    }
+
+    #[test]
+    fn a_missing_row_pitch_does_not_move_the_slice_pitch() {
+        let reply = Reply::default().with(7, Value::Int(640));
+        assert_eq!(reply.pitches(&Call::blank(Entry::clEnqueueMapImage)), [0, 640]);
+        assert_eq!(reply.pitches(&Call::blank(Entry::clEnqueueMapBuffer)), [0, 0]);
+    }
+
+    #[test]
+    fn a_null_object_with_a_success_code_is_a_failure() {
+        assert!(!Reply::default().succeeded(&Call::blank(Entry::clCreateBuffer)));
+        assert!(Reply::default().succeeded(&Call::blank(Entry::clFinish)));
     }
 }

@@ -1,6 +1,6 @@
 //! The one trait that every layer of a stack implements.
 
-use crate::{Argument, Call, Entry, Id, Kind, Reply, Value};
+use crate::{Argument, Call, Entry, Id, Kind, Pointer, Reply, Value};
 
 /// Answers OpenCL calls, from any thread. A driver may run callbacks inside a call, and they may
 /// call it again, so it holds no lock across one.
@@ -47,16 +47,29 @@ impl Driver for Aside<'_> {
 
 /// The application's process and its memory.
 ///
-/// The caller names only memory that the application handed over in a call that a device accepted,
-/// or that it allocated here.
+/// Memory is named by a [`Pointer`] that the C boundary or [`Host::allocate`] made. To read, write
+/// or free a range that the pointer does not [reach](Pointer::reaches) is a bug, and panics.
+///
+/// Use the application's memory only after a device has accepted the sizes in its call, because
+/// tests of error paths name more memory than they have.
 pub trait Host: Send + Sync {
     /// Whether the range is still mapped. An application may free memory that it never waited for.
-    fn is_mapped(&self, address: u64, length: u64) -> bool;
-    fn read(&self, address: u64, length: u64, reader: &mut dyn FnMut(&[u8]));
-    fn write(&self, address: u64, length: u64, writer: &mut dyn FnMut(&mut [u8]));
+    fn is_mapped(&self, start: Pointer, length: u64) -> bool;
+    fn read(&self, start: Pointer, length: u64, reader: &mut dyn FnMut(&[u8]));
+    fn write(&self, start: Pointer, length: u64, writer: &mut dyn FnMut(&mut [u8]));
     /// Zeroed, page-aligned memory that the application may be given.
-    fn allocate(&self, length: u64, alignment: u64) -> Option<u64>;
-    fn free(&self, address: u64);
+    fn allocate(&self, length: u64, alignment: u64) -> Option<Pointer>;
+    fn free(&self, start: Pointer);
+    /// The size of the pages that the next two methods work on.
+    fn page_size(&self) -> u64 {
+        4096
+    }
+    /// Gives up the whole pages in a range of an allocation. What they hold afterwards is undefined.
+    fn discard(&self, _start: Pointer, _length: u64) {}
+    /// Whether one of the whole pages in a range has been read or written since it was discarded.
+    fn is_touched(&self, _start: Pointer, _length: u64) -> bool {
+        false
+    }
     /// Ends the process as a crash by this signal would.
     fn crash(&self, signal: i32) -> !;
 }

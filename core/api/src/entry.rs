@@ -14,7 +14,7 @@ use crate::Notify::{self, Built, ContextError, Destroyed, SvmFree};
 use crate::PropertyList::{Narrow, Partition, PartitionExt, Wide};
 use crate::positions::Positions;
 use crate::view::{self, View};
-use crate::{Class, Kind, Value, cl};
+use crate::{Class, Extension, Kind, Value, cl};
 
 const ON_EVENT: Notify = Notify::Event;
 
@@ -23,13 +23,14 @@ const ON_EVENT: Notify = Notify::Event;
 pub struct Row {
     pub name: &'static str,
     pub origin: Origin,
+    /// The extension that defines the function, unless it is a core one.
+    pub extension: Option<Extension>,
     pub role: Role,
     pub params: &'static [Param],
     pub returns: Returns,
     /// The core call that this one is an extension's form of, with the same parameter names.
     pub like: Option<Entry>,
     pub(crate) at: Positions,
-    shares_with_gl: bool,
 }
 
 #[derive(Debug)]
@@ -81,6 +82,24 @@ impl Role {
     }
 }
 
+/// Which way a transfer between the host and a device goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+/// The memory that a command works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryType {
+    /// Buffers, or any memory objects where the command does not look at pixels.
+    Object,
+    Image,
+    /// SVM or USM, which is named by pointers.
+    Svm,
+}
+
+/// What the C function returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Returns {
     Status,
@@ -93,9 +112,44 @@ pub enum Returns {
 }
 
 impl Row {
-    /// The name that C knows the function by.
+    /// The name that C knows the function by. A superseded row's name has a suffix.
     pub fn symbol(&self) -> &'static str {
         self.name.split_once('_').map_or(self.name, |(symbol, _)| symbol)
+    }
+
+    /// The `cl_command_type` of what the call enqueues or adds to a command buffer. An extension's
+    /// form of a core command has the type of the core command.
+    pub fn command_type(&self) -> Option<u32> {
+        self.like.map_or(self.role, |core| core.row().role).command()
+    }
+
+    /// Which way a read or a write moves its bytes.
+    pub fn direction(&self) -> Option<Direction> {
+        match self.command_type()? {
+            cl::CL_COMMAND_READ_BUFFER
+            | cl::CL_COMMAND_READ_BUFFER_RECT
+            | cl::CL_COMMAND_READ_IMAGE => Some(Direction::ToHost),
+            cl::CL_COMMAND_WRITE_BUFFER
+            | cl::CL_COMMAND_WRITE_BUFFER_RECT
+            | cl::CL_COMMAND_WRITE_IMAGE => Some(Direction::ToDevice),
+            _ => None,
+        }
+    }
+
+    /// The memory that a command works on. A copy between an image and a buffer counts as `Image`.
+    pub fn memory_type(&self) -> Option<MemoryType> {
+        Some(match self.command_type()? {
+            cl::CL_COMMAND_READ_IMAGE
+            | cl::CL_COMMAND_WRITE_IMAGE
+            | cl::CL_COMMAND_COPY_IMAGE
+            | cl::CL_COMMAND_COPY_IMAGE_TO_BUFFER
+            | cl::CL_COMMAND_COPY_BUFFER_TO_IMAGE
+            | cl::CL_COMMAND_FILL_IMAGE
+            | cl::CL_COMMAND_MAP_IMAGE => MemoryType::Image,
+            _ if self.at.svm.is_some() => MemoryType::Svm,
+            _ if self.at.memory_object.is_some() => MemoryType::Object,
+            _ => return None,
+        })
     }
 
     /// Whether the call is so short that reading the clock twice would dominate it.
@@ -111,28 +165,20 @@ impl Row {
     /// What the call involves that lies outside OpenCL, so that no capture can hold it.
     #[inline]
     pub fn outside(&self) -> Option<&'static str> {
-        if self.shares_with_gl {
-            Some("OpenGL or EGL sharing")
-        } else if self.role == Role::Command(cl::CL_COMMAND_NATIVE_KERNEL) {
-            Some("a native kernel")
-        } else {
-            None
+        match self.extension {
+            Some(extension) => extension.sharing(),
+            None if self.role == Role::Command(cl::CL_COMMAND_NATIVE_KERNEL) => {
+                Some("a native kernel")
+            }
+            None => None,
         }
-    }
-}
-
-const fn names_gl(name: &[u8]) -> bool {
-    match name {
-        [] => false,
-        [b'G', b'L', ..] => true,
-        [_, rest @ ..] => names_gl(rest),
     }
 }
 
 macro_rules! define {
     ($(
         $name:ident [$origin:ident $(($($version:tt)*))?] [$role:ident $(($command:ident))?]
-        [$($like:ident)?] [$returns:ident $(($class:ident))?]
+        [$($like:ident)?; $($extension:ident)?] [$returns:ident $(($class:ident))?]
         ($($param:ident: $kind:ident $(($($operand:ident),*))?,)*);
     )*) => {
         /// An entry point. Its position in the table is its number in captures.
@@ -156,12 +202,12 @@ macro_rules! define {
             Row {
                 name: stringify!($name),
                 origin: Origin::$origin $(($($version)*))?,
+                extension: [$(Some(Extension::$extension),)? None][0],
                 role: Role::$role $((cl::$command))?,
                 params: PARAMS,
                 returns: Returns::$returns $(($class))?,
                 like: [$(Some(Entry::$like),)? None][0],
                 at: Positions::of(PARAMS),
-                shares_with_gl: names_gl(stringify!($name).as_bytes()),
             }
         }),*];
 
@@ -213,5 +259,63 @@ impl TryFrom<u16> for Entry {
     #[inline]
     fn try_from(number: u16) -> Result<Entry, Self::Error> {
         Entry::ALL.get(number as usize).copied().ok_or("not an entry point")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Direction, Entry, MemoryType, Origin, Role};
+    use crate::{Kind, MAX_PARAMS, cl};
+
+    #[test]
+    fn every_row_outside_the_core_names_its_extension() {
+        for row in Entry::ALL.iter().map(|entry| entry.row()) {
+            let is_core = matches!(row.origin, Origin::Core(..));
+            assert_eq!(row.extension.is_none(), is_core, "{}", row.name);
+        }
+    }
+
+    #[test]
+    fn every_row_fits_a_call_and_ends_with_its_error_code() {
+        for row in Entry::ALL.iter().map(|entry| entry.row()) {
+            assert!(row.params.len() <= MAX_PARAMS, "{}", row.name);
+            let mut leading = row.params.iter().rev().skip(1);
+            assert!(leading.all(|param| param.kind != Kind::Errcode), "{}", row.name);
+            assert!(row.like.is_none_or(|core| core.row().like.is_none()), "{}", row.name);
+        }
+    }
+
+    #[test]
+    fn a_staged_command_has_the_facts_of_its_core_command() {
+        let row = Entry::clCommandFillImageKHR.row();
+        assert_eq!((row.role, row.command_type()), (Role::Stage, Some(cl::CL_COMMAND_FILL_IMAGE)));
+        assert_eq!(row.memory_type(), Some(MemoryType::Image));
+        assert_eq!(Entry::clEnqueueMemcpyINTEL.row().memory_type(), Some(MemoryType::Svm));
+        assert_eq!(Entry::clEnqueueCopyBuffer.row().memory_type(), Some(MemoryType::Object));
+        assert_eq!(Entry::clEnqueueTask.row().memory_type(), None);
+    }
+
+    #[test]
+    fn only_reads_and_writes_have_a_direction() {
+        assert_eq!(Entry::clEnqueueReadImage.row().direction(), Some(Direction::ToHost));
+        assert_eq!(Entry::clEnqueueWriteBufferRect.row().direction(), Some(Direction::ToDevice));
+        assert_eq!(Entry::clEnqueueMapBuffer.row().direction(), None);
+    }
+
+    #[test]
+    fn sharing_with_another_api_lies_outside_a_capture() {
+        assert_eq!(Entry::clCreateFromEGLImageKHR.row().outside(), Some("OpenGL or EGL sharing"));
+        assert_eq!(Entry::clEnqueueNativeKernel.row().outside(), Some("a native kernel"));
+        assert_eq!(Entry::clImportMemoryARM.row().outside(), None);
+    }
+
+    #[test]
+    fn an_entry_is_found_by_its_name_and_by_its_number() {
+        for &entry in Entry::ALL {
+            assert_eq!(Entry::named(entry.name()), Some(entry));
+            assert_eq!(Entry::try_from(u16::from(entry)), Ok(entry));
+        }
+        assert!(Entry::try_from(Entry::ALL.len() as u16).is_err());
+        assert_eq!(Entry::clCommandFillImageKHR_090.row().symbol(), "clCommandFillImageKHR");
     }
 }

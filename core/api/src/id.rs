@@ -212,3 +212,32 @@ impl FromStr for Id {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Class, Id};
+
+    #[test]
+    fn an_id_survives_as_text_and_as_an_integer() {
+        for class in Class::ALL {
+            let id = Id::new(class, Id::MAX_NUMBER);
+            assert_eq!((id.class(), id.number()), (Some(class), Id::MAX_NUMBER));
+            assert_eq!((id.to_string().parse(), Id::from_int(id.to_int())), (Ok(id), Some(id)));
+        }
+        assert_eq!(Id::device(Id::new(Class::Platform, 2), 3).to_string(), "device#2.3");
+    }
+
+    #[test]
+    fn what_is_not_a_handle_is_refused() {
+        for text in ["mem", "mem#-1", "mem#268435456", "device#1", "device#0.256", "buffer#1"] {
+            assert!(text.parse::<Id>().is_err(), "{text}");
+        }
+        assert_eq!([16, 1 << 32].map(Id::from_int), [None; 2]);
+    }
+
+    #[test]
+    fn a_sub_device_may_stand_for_a_device() {
+        let id = Id::new(Class::SubDevice, 1);
+        assert!(id.is(Class::Device) && !id.is_fixed());
+    }
+}

@@ -73,7 +73,7 @@ impl Type {
     pub fn size_of(self, value: &Value) -> u64 {
         let size = match value {
             Value::Bytes(bytes) => bytes.len(),
-            Value::Ints(ints) => ints.len() * self.element_size(),
+            Value::Ints(_) | Value::Pointers(_) => value.ints().len() * self.element_size(),
             Value::Ids(ids) => ids.len() * self.element_size(),
             Value::Blobs(blobs) => blobs.len() * self.element_size(),
             _ => self.element_size(),

@@ -13,6 +13,8 @@ pub(crate) struct Positions {
     pub(crate) query: Option<u8>,
     pub(crate) callback: Option<u8>,
     pub(crate) host_memory: Option<u8>,
+    pub(crate) memory_object: Option<u8>,
+    pub(crate) svm: Option<u8>,
 }
 
 impl Positions {
@@ -35,6 +37,8 @@ impl Positions {
             query: first!(Kind::Query),
             callback: first!(Kind::Callback(..)),
             host_memory: first!(Kind::HostPtr | Kind::SvmPtr | Kind::Addresses(_) | Kind::Blocking),
+            memory_object: first!(Kind::Handle(Class::Mem) | Kind::Handles(Class::Mem, _)),
+            svm: first!(Kind::SvmPtr | Kind::Addresses(_)),
         }
     }
 }

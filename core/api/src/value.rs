@@ -9,14 +9,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use crate::Id;
+use crate::{Id, Pointer, Pointers};
 
 // The inline capacities hold the arguments of every cheap call, so those do not allocate.
 pub type Ints = SmallVec<[u64; 4]>;
 pub type Ids = SmallVec<[Id; 8]>;
 
 /// The order of the variants is part of the capture format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 pub enum Value {
     /// A null pointer or handle.
     #[default]
@@ -32,8 +32,34 @@ pub enum Value {
     /// A list of strings or binaries, each of which may be a null pointer.
     Blobs(Vec<Option<Bytes>>),
     /// An address in the application's memory, which has not been read.
-    Address(u64),
+    Address(Pointer),
     Callback(Callback),
+    /// A list of pointers that a vendor's driver may be given. A capture holds it as `Ints`.
+    #[serde(skip)]
+    Pointers(Pointers),
+}
+
+impl Serialize for Value {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        macro_rules! variant {
+            ($index:literal $name:literal $field:expr) => {
+                serializer.serialize_newtype_variant("Value", $index, $name, $field)
+            };
+        }
+        match self {
+            Value::Null => serializer.serialize_unit_variant("Value", 0, "Null"),
+            Value::Present => serializer.serialize_unit_variant("Value", 1, "Present"),
+            Value::Int(int) => variant!(2 "Int" int),
+            Value::Id(id) => variant!(3 "Id" id),
+            Value::Ints(ints) | Value::Pointers(Pointers(ints)) => variant!(4 "Ints" ints),
+            Value::Ids(ids) => variant!(5 "Ids" ids),
+            Value::Bytes(bytes) => variant!(6 "Bytes" bytes),
+            Value::Blobs(blobs) => variant!(7 "Blobs" blobs),
+            Value::Address(pointer) => variant!(8 "Address" pointer),
+            Value::Callback(callback) => variant!(9 "Callback" callback),
+        }
+    }
 }
 
 impl Value {
@@ -41,8 +67,20 @@ impl Value {
         if id.is_null() { Value::Null } else { Value::Id(id) }
     }
 
-    pub fn pointer(address: u64) -> Value {
-        if address == 0 { Value::Null } else { Value::Address(address) }
+    /// An integer gives a bare address, with no right to the memory there.
+    pub fn pointer(pointer: impl Into<Pointer>) -> Value {
+        let pointer = pointer.into();
+        if pointer.is_null() { Value::Null } else { Value::Address(pointer) }
+    }
+
+    /// A list of pointers. It is plain integers if one of them is a bare address.
+    pub fn pointers(pointers: impl IntoIterator<Item = Pointer>) -> Value {
+        let (mut addresses, mut can_be_passed) = (Ints::new(), true);
+        for pointer in pointers {
+            addresses.push(pointer.address());
+            can_be_passed &= pointer.can_be_passed();
+        }
+        if can_be_passed { Value::Pointers(Pointers(addresses)) } else { Value::Ints(addresses) }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Value {
@@ -69,8 +107,18 @@ impl Value {
     #[inline]
     pub fn int(&self) -> u64 {
         match self {
-            Value::Int(int) | Value::Address(int) => *int,
+            Value::Int(int) => *int,
+            Value::Address(pointer) => pointer.address(),
             _ => 0,
+        }
+    }
+
+    /// The pointer, or null. An integer gives a bare address.
+    #[inline]
+    pub fn to_pointer(&self) -> Pointer {
+        match self {
+            Value::Address(pointer) => *pointer,
+            other => other.int().into(),
         }
     }
 
@@ -85,7 +133,7 @@ impl Value {
     #[inline]
     pub fn ints(&self) -> &[u64] {
         match self {
-            Value::Ints(ints) => ints,
+            Value::Ints(ints) | Value::Pointers(Pointers(ints)) => ints,
             _ => &[],
         }
     }

@@ -1,6 +1,6 @@
 //! The Rust type that each [`Kind`](crate::Kind) has in [`Args`](crate::Args).
 
-use crate::{Id, Value};
+use crate::{Id, Pointer, Value};
 
 /// Takes a typed view of a value. A value of another shape gives zero, null or an empty list.
 pub trait View<'a> {
@@ -10,6 +10,12 @@ pub trait View<'a> {
 impl View<'_> for u64 {
     fn of(value: &Value) -> u64 {
         value.int()
+    }
+}
+
+impl View<'_> for Pointer {
+    fn of(value: &Value) -> Pointer {
+        value.to_pointer()
     }
 }
 
@@ -45,8 +51,9 @@ macro_rules! views {
 
 views! { 'a:
     Id => Handle;
-    u64 => Uint Int Size Bool Blocking Symbol Status Flags Query Count Length HostPtr SvmPtr Opaque
-        Entries Capacity;
+    u64 => Uint Int Size Bool Blocking Symbol Status Flags Query Count Length Opaque Entries
+        Capacity;
+    Pointer => HostPtr SvmPtr;
     &'a [Id] => Handles WaitList;
     &'a [u64] => Sizes Triple Addresses SyncPoints Properties Format Descriptor Region Lengths Words;
     &'a Value => Text Options Texts Sources Binaries Data FillColor Argument ExecInfo Callback

@@ -117,7 +117,7 @@ impl Input<'_> {
                 };
                 value.set(Value::Blobs(self.list(blob)?));
             }
-            8 => value.set(Value::Address(self.int()?)),
+            8 => value.set(Value::Address(self.int()?.into())),
             9 => value.set(Value::Callback(Callback::default())),
             _ => return None,
         }
@@ -207,7 +207,7 @@ mod tests {
             Value::Ids([id, Id::NULL].into_iter().collect()),
             Value::from_bytes(&[200; 40]),
             Value::Blobs(vec![None, Some(b"source"[..].into())]),
-            Value::Address(1 << 47),
+            Value::pointer(1 << 47),
             Value::Callback(Callback::default()),
         ];
         let whole = Record::Call(Recorded {

@@ -48,7 +48,7 @@ fn value() -> impl Strategy<Value = Value> {
     prop_oneof![
         select(vec![Value::Null, Value::Present, Value::Callback(Callback::default())]),
         int().prop_map(Value::Int),
-        int().prop_map(Value::Address),
+        int().prop_map(|address| Value::Address(address.into())),
         id().prop_map(Value::Id),
         vec(int(), 0..12).prop_map(|ints| Value::Ints(ints.into())),
         vec(id(), 0..4).prop_map(|ids| Value::Ids(ids.into())),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Id, Kind, Reply, cl};
+use cltape_api::{Args, Call, Direction, Id, Kind, Pointer, Reply, cl};
 use smallvec::SmallVec;
 
 use crate::{Mapping, Memories, Memory, Rows, Sharing, Store};
@@ -91,7 +91,7 @@ impl Memories {
     }
 
     fn try_effects(&self, call: &Call, reply: Option<&Reply>) -> Option<Effects> {
-        let writes = call.row().params.iter().any(|param| param.name == "blocking_write");
+        let writes = call.row().direction() == Some(Direction::ToDevice);
         Some(match call.args() {
             Args::clEnqueueReadBuffer { buffer, offset, size, ptr, .. }
             | Args::clEnqueueWriteBuffer { buffer, offset, size, ptr, .. } => Effects::transfer(
@@ -281,7 +281,7 @@ impl Memories {
         let writes = |flags| {
             flags & (cl::CL_MAP_WRITE | cl::CL_MAP_WRITE_INVALIDATE_REGION) != 0 || flags == 0
         };
-        let address = reply.result.int();
+        let address = reply.result.to_pointer();
         let (object, rows, access) = match call.args() {
             Args::clEnqueueMapBuffer { buffer, map_flags, offset, size, .. } => (
                 buffer,
@@ -289,13 +289,7 @@ impl Memories {
                 self.linear(buffer, offset, size, writes(map_flags))?,
             ),
             Args::clEnqueueMapImage { image, map_flags, origin, region, .. } => {
-                let pitch = |name| {
-                    let params = call.row().params;
-                    let found =
-                        reply.outputs.iter().find(|(at, _)| params[usize::from(*at)].name == name);
-                    found.map_or(0, |(_, pitch)| pitch.int())
-                };
-                let pitch = [pitch("image_row_pitch"), pitch("image_slice_pitch")];
+                let pitch = reply.pitches(call);
                 let rows = self.get(image)?.image?.rows(address, [0; 3], triple(region)?, pitch)?;
                 (image, rows, self.pixels(image, origin, region, writes(map_flags))?)
             }
@@ -318,7 +312,7 @@ impl Memories {
         };
         self.mappings
             .iter()
-            .rposition(|mapping| mapping.object == object && mapping.rows.start() == address)
+            .rposition(|mapping| mapping.object == object && mapping.rows.pointer() == address)
     }
 
     /// Whether a command should first look for changes that the host made to shared memory. While
@@ -348,7 +342,7 @@ impl Memories {
         Access::of(self.get(buffer)?, Rows::linear(offset, size)?, writes)
     }
 
-    fn pointed(&self, address: u64, size: u64, writes: bool) -> Option<Access> {
+    fn pointed(&self, address: Pointer, size: u64, writes: bool) -> Option<Access> {
         let (memory, offset) = self.at(address)?;
         Access::of(memory, Rows::linear(offset, size)?, writes)
     }

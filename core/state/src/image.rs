@@ -1,6 +1,6 @@
 //! The shape of an image, and where its pixels lie in host memory.
 
-use cltape_api::{Args, Call, Id, cl};
+use cltape_api::{Args, Call, Id, Pointer, cl};
 
 use crate::Rows;
 
@@ -101,7 +101,7 @@ impl Image {
     /// The pixels of `region` at `origin`, in memory at `base` with these pitches.
     pub fn rows(
         &self,
-        base: u64,
+        base: impl Into<Pointer>,
         origin: [u64; 3],
         region: [u64; 3],
         pitch: [u64; 2],

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Entry, Id, Kind, Reply, Returns, Role, cl};
+use cltape_api::{Args, Call, Entry, Id, Kind, Pointer, Reply, Returns, Role, cl};
 use rustc_hash::FxHashMap;
 
 use crate::{Access, Image, Rows};
@@ -34,8 +34,8 @@ pub struct Memory {
     /// Its `cl_mem_flags`, with what it inherits.
     pub flags: u64,
     pub image: Option<Image>,
-    /// The application's pointer that it was created over, or 0.
-    pub host_ptr: u64,
+    /// The application's pointer that it was created over, or null.
+    pub host_ptr: Pointer,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +73,11 @@ impl Memory {
         let start = self.range.start.checked_add(offset)?;
         let end = start.checked_add(size).filter(|&end| end <= self.range.end)?;
         let flags = if flags & ACCESS == 0 { flags | self.flags & ACCESS } else { flags };
-        let host_ptr = if self.host_ptr == 0 { 0 } else { self.host_ptr.checked_add(offset)? };
+        let host_ptr = if self.host_ptr.is_null() {
+            Pointer::NULL
+        } else {
+            self.host_ptr.checked_add(offset)?
+        };
         Some(Memory { store: self.store.clone(), range: start..end, flags, image: None, host_ptr })
     }
 }
@@ -89,7 +93,8 @@ impl Memories {
     }
 
     /// The SVM or USM allocation that holds an address, and the offset in it.
-    pub fn at(&self, address: u64) -> Option<(&Memory, u64)> {
+    pub fn at(&self, address: impl Into<u64>) -> Option<(&Memory, u64)> {
+        let address = address.into();
         let (start, memory) = self.pointers.range(..=address).next_back()?;
         (address - start < memory.size().max(1)).then_some((memory, address - start))
     }
@@ -111,9 +116,11 @@ impl Memories {
 
     /// The host memory that a creation takes its first contents from.
     pub fn initial_rows(call: &Call) -> Option<Rows> {
-        let address = call.find(|kind| kind == Kind::HostPtr).int();
+        let address = call.find(|kind| kind == Kind::HostPtr).to_pointer();
         let takes = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
-        if address == 0 || (flags_of(call) & takes == 0 && call.entry != Entry::clImportMemoryARM) {
+        if address.is_null()
+            || (flags_of(call) & takes == 0 && call.entry != Entry::clImportMemoryARM)
+        {
             return None;
         }
         match call.args() {
@@ -138,14 +145,14 @@ impl Memories {
     /// sight: it belongs to OpenGL or to a file descriptor, or its pixel format is not known.
     pub fn create(&mut self, call: &Call, reply: &Reply) -> Option<&Memory> {
         if call.row().returns == Returns::Pointer && call.row().role == Role::Create {
-            let address = reply.result.int();
+            let address = reply.result.to_pointer();
             let size = call.find(|kind| kind == Kind::Size).int();
             let coherent = flags_of(call) & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
                 || matches!(call.entry, Entry::clHostMemAllocINTEL | Entry::clSharedMemAllocINTEL);
             let shared = coherent.then_some((Rows::linear(address, size)?, Sharing::Coherent));
             let memory = self.fresh(size, flags_of(call), shared, address);
-            self.pointers.insert(address, memory);
-            return self.pointers.get(&address);
+            self.pointers.insert(address.address(), memory);
+            return self.pointers.get(&address.address());
         }
         let memory = self.object(call)?;
         Some(self.objects.entry(reply.result.id()).insert_entry(memory).into_mut())
@@ -154,7 +161,7 @@ impl Memories {
     fn object(&mut self, call: &Call) -> Option<Memory> {
         let flags = flags_of(call);
         let lent = Memories::initial_rows(call).filter(|_| flags & cl::CL_MEM_USE_HOST_PTR != 0);
-        let host_ptr = lent.map_or(0, |rows| rows.start());
+        let host_ptr = lent.map_or(Pointer::NULL, |rows| rows.pointer());
         let shared = lent.map(|rows| (rows, Sharing::HostPointer));
         match call.args() {
             Args::clCreateBuffer { size, .. } => match self.at(host_ptr) {
@@ -163,14 +170,14 @@ impl Memories {
             },
             Args::clImportMemoryARM { size, .. } => {
                 let rows = Memories::initial_rows(call)?;
-                Some(self.fresh(size, flags, Some((rows, Sharing::Coherent)), rows.start()))
+                Some(self.fresh(size, flags, Some((rows, Sharing::Coherent)), rows.pointer()))
             }
             Args::clCreateSubBuffer { buffer, buffer_create_info: &[origin, size], .. } => {
                 self.get(buffer)?.part(origin, size, flags)
             }
             Args::clCreatePipe { pipe_packet_size, pipe_max_packets, .. } => {
                 let size = pipe_packet_size.checked_mul(pipe_max_packets)?;
-                Some(self.fresh(size, cl::CL_MEM_READ_WRITE, None, 0))
+                Some(self.fresh(size, cl::CL_MEM_READ_WRITE, None, Pointer::NULL))
             }
             _ => {
                 let image = Image::of(call)?;
@@ -190,7 +197,7 @@ impl Memories {
         size: u64,
         flags: u64,
         shared: Option<(Rows, Sharing)>,
-        host_ptr: u64,
+        host_ptr: Pointer,
     ) -> Memory {
         Memory { store: self.new_store(size, shared), range: 0..size, flags, image: None, host_ptr }
     }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use cltape_api::Host;
+use cltape_api::{Host, Pointer};
 
-/// The start is an address in host memory, or an offset in an allocation.
+/// The start is a pointer into host memory, or an offset in an allocation. Only a box that was made
+/// from a [`Pointer`] of the C boundary or the allocator can be read or written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rows {
-    start: u64,
+    start: Pointer,
     /// Bytes in a row, rows in a slice, and slices.
     size: [u64; 3],
     /// Between rows, and between slices.
@@ -17,21 +18,26 @@ pub struct Rows {
 
 impl Rows {
     /// `None` if the range does not fit in 64 bits.
-    pub fn linear(start: u64, length: u64) -> Option<Rows> {
+    pub fn linear(start: impl Into<Pointer>, length: u64) -> Option<Rows> {
         Rows::pitched(start, [0; 3], [length, 1, 1], [0; 2])
     }
 
     /// The box of `size` at `origin`, both in bytes, rows and slices. A pitch of 0 means no padding.
-    pub fn pitched(base: u64, origin: [u64; 3], size: [u64; 3], pitch: [u64; 2]) -> Option<Rows> {
+    pub fn pitched(
+        base: impl Into<Pointer>,
+        origin: [u64; 3],
+        size: [u64; 3],
+        pitch: [u64; 2],
+    ) -> Option<Rows> {
         let row = if pitch[0] == 0 { size[0] } else { pitch[0] };
         let slice = if pitch[1] == 0 { row.checked_mul(size[1])? } else { pitch[1] };
         let offset = |[x, y, z]: [u64; 3]| {
             x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?)
         };
-        let start = base.checked_add(offset(origin)?)?;
+        let start = base.into().checked_add(offset(origin)?)?;
         let length = size[0].checked_mul(size[1])?.checked_mul(size[2])?;
         let span = if length == 0 { 0 } else { offset([size[0], size[1] - 1, size[2] - 1])? };
-        let end = start.checked_add(span)?;
+        let end = start.address().checked_add(span)?;
         let packed =
             (size[1] <= 1 || row == size[0]) && (size[2] <= 1 || slice == size[0] * size[1]);
         Some(if packed || length == 0 {
@@ -42,12 +48,17 @@ impl Rows {
     }
 
     pub fn start(&self) -> u64 {
+        self.start.address()
+    }
+
+    /// The start, with the right to use the memory there.
+    pub fn pointer(&self) -> Pointer {
         self.start
     }
 
     /// From the first byte to the last, padding included.
     pub fn span(&self) -> Range<u64> {
-        self.start..self.end
+        self.start()..self.end
     }
 
     /// The bytes, without padding.
@@ -70,15 +81,15 @@ impl Rows {
     }
 
     pub fn overlaps(&self, other: &Rows) -> bool {
-        self.start.max(other.start) < self.end.min(other.end)
+        self.start().max(other.start()) < self.end.min(other.end)
     }
 
     pub fn is_mapped(&self, host: &dyn Host) -> bool {
-        host.is_mapped(self.start, self.end - self.start)
+        host.is_mapped(self.start, self.end - self.start())
     }
 
-    fn row_start(&self, row: u64) -> u64 {
-        self.start + row % self.size[1] * self.pitch[0] + row / self.size[1] * self.pitch[1]
+    fn row_start(&self, row: u64) -> Pointer {
+        self.start.offset(row % self.size[1] * self.pitch[0] + row / self.size[1] * self.pitch[1])
     }
 
     /// Gives `reader` each row in turn.
@@ -110,7 +121,8 @@ impl Rows {
     pub fn shares_bytes(&self, other: &Rows) -> bool {
         let (mut own, mut others) = (0, 0);
         while self.overlaps(other) && own < self.rows() && others < other.rows() {
-            let (start, other_start) = (self.row_start(own), other.row_start(others));
+            let (start, other_start) =
+                (self.row_start(own).address(), other.row_start(others).address());
             if start + self.size[0] <= other_start {
                 own += 1;
             } else if other_start + other.size[0] <= start {
@@ -133,7 +145,7 @@ impl Rows {
             let (row, column) = (position / self.size[0], position % self.size[0]);
             let length = (self.size[0] - column).min(bytes.len() as u64);
             let (piece, rest) = bytes.split_at(length as usize);
-            host.write(self.row_start(row) + column, length, &mut |place| {
+            host.write(self.row_start(row).offset(column), length, &mut |place| {
                 place.copy_from_slice(piece)
             });
             (position, bytes) = (position + length, rest);
@@ -149,7 +161,7 @@ mod tests {
     fn a_padded_box_ends_at_its_last_row() {
         let rows = Rows::pitched(1000, [2, 1, 1], [4, 3, 2], [10, 50]).unwrap();
         assert_eq!((rows.span(), rows.length(), rows.is_contiguous()), (1062..1136, 24, false));
-        assert_eq!([0, 2, 3, 5].map(|row| rows.row_start(row)), [1062, 1082, 1112, 1132]);
+        assert_eq!([0, 2, 3, 5].map(|row| rows.row_start(row).address()), [1062, 1082, 1112, 1132]);
     }
 
     #[test]

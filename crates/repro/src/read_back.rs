@@ -23,7 +23,7 @@ fn transfer(launch: &Item, id: Id, memory: &Memory, entries: [Entry; 2]) -> Item
     let leading = [Value::Id(launch.call.subject()), Value::Id(id), Value::Int(1)];
     let waits = launch.call.wait_list();
     let list = if waits.is_empty() { Value::Null } else { Value::Ids(waits.into()) };
-    let trailing = [Value::Address(NOWHERE), Value::Int(waits.len() as u64), list];
+    let trailing = [Value::pointer(NOWHERE), Value::Int(waits.len() as u64), list];
     Item::added(launch.number, entry, leading.into_iter().chain(shape).chain(trailing))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use cltape_api::{Bytes, Kind, Value, cl};
+use cltape_api::{Bytes, Kind, Role, Value, cl};
 use cltape_format::redacted::{self, Redacted};
 use cltape_format::{Attachment, Capture, Error, Notified, Process, Record, Recorded, Run, Writer};
 use cltape_source::Options;
@@ -91,7 +91,7 @@ fn arguments(recorded: &mut Recorded, redacted: Redacted) {
                 *value = hashed_all(binaries);
                 hashed_sizes(&mut call.values[usize::from(lengths)]);
             }
-            (Kind::Data(_), Value::Bytes(code)) if param.name == "il" => {
+            (Kind::Data(_), Value::Bytes(code)) if call.entry.row().role == Role::Create => {
                 *value = Value::Bytes(hashed(code))
             }
             _ => {}

@@ -86,7 +86,7 @@ impl Changer<'_> {
             _ if kind.is_output() => Value::Present,
             Kind::Handles(class, _) => Value::Ids([self.id(Some(class))][..].into()),
             Kind::WaitList(_) => Value::Ids([self.id(Some(Class::Event))][..].into()),
-            Kind::HostPtr | Kind::SvmPtr | Kind::Opaque => Value::Address(4096 + self.small()),
+            Kind::HostPtr | Kind::SvmPtr | Kind::Opaque => Value::pointer(4096 + self.small()),
             Kind::Callback(..) => Value::Callback(Callback::default()),
             Kind::Text | Kind::Options | Kind::Data(_) | Kind::FillColor | Kind::Argument(_) => {
                 Value::Bytes(self.bytes(b"k"))
@@ -115,7 +115,8 @@ impl Changer<'_> {
     fn value(&mut self, value: &mut Value) {
         let keeps_shape = self.dice.u8(..8) != 0;
         match value {
-            Value::Int(int) | Value::Address(int) if keeps_shape => *int = number(*int, self.dice),
+            Value::Int(int) if keeps_shape => *int = number(*int, self.dice),
+            Value::Address(at) if keeps_shape => *at = number(at.address(), self.dice).into(),
             Value::Id(id) if keeps_shape => *id = self.id(id.class()),
             Value::Bytes(bytes) if keeps_shape => *bytes = self.bytes(bytes),
             Value::Ids(ids) if keeps_shape => {
@@ -139,7 +140,7 @@ impl Changer<'_> {
             Call::new(entry, entry.row().params.iter().map(|param| self.fitting(param.kind)));
         let result = match entry.row().returns {
             Returns::Object(class) => Value::Id(self.id(Some(class))),
-            Returns::Pointer => Value::Address(4096),
+            Returns::Pointer => Value::pointer(4096),
             _ => Value::Null,
         };
         let reply = Some(Reply { result, ..Reply::default() });

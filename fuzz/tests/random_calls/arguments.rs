@@ -1,6 +1,6 @@
 //! Random arguments, by kind. Most are plausible, so that calls get past their first check.
 
-use cltape_api::{Call, Callback, Class, Entry, Group, Id, Kind, Value, cl, info};
+use cltape_api::{Call, Callback, Class, Entry, Group, Id, Kind, Pointer, Role, Value, cl, info};
 use fastrand::Rng;
 
 pub(crate) const SOURCE: &str = "
@@ -18,7 +18,7 @@ const EXTREMES: [u64; 7] = [3, 4097, u32::MAX as u64, 1 << 32, 1 << 63, u64::MAX
 #[derive(Default)]
 pub(crate) struct Known {
     pub(crate) ids: Vec<Id>,
-    pub(crate) pointers: Vec<u64>,
+    pub(crate) pointers: Vec<Pointer>,
     pub(crate) binaries: Vec<cltape_api::Bytes>,
 }
 
@@ -75,9 +75,10 @@ impl Arguments<'_> {
         if self.rarely() { self.rng.u32(..).into() } else { self.pick(&symbols) }
     }
 
-    fn pointer(&mut self) -> u64 {
+    fn pointer(&mut self) -> Pointer {
         let offset = if self.rng.bool() { 0 } else { self.size() };
-        self.pick(&self.known.pointers).wrapping_add(offset).max(1)
+        let pointer = self.pick(&self.known.pointers).offset(offset);
+        if pointer.is_null() { 1.into() } else { pointer }
     }
 
     fn id(&mut self, class: Class) -> Id {
@@ -128,7 +129,8 @@ impl Arguments<'_> {
                 Value::Int((0..self.rng.u8(1..3)).fold(0, |flags, _| flags | self.symbol(group)))
             }
             Kind::Query => {
-                let fits = |query: &&info::Query| call.entry.name().starts_with(query.entry.name());
+                let fits =
+                    |query: &&info::Query| call.row().like.unwrap_or(call.entry) == query.entry;
                 let names: Vec<_> =
                     info::QUERIES.iter().filter(fits).map(|query| query.value).chain([0]).collect();
                 Value::Int(self.pick(&names).into())
@@ -148,8 +150,8 @@ impl Arguments<'_> {
             Kind::Sizes(of) | Kind::SyncPoints(of) | Kind::Lengths(of) => self.sizes(count(of)),
             Kind::Triple | Kind::Words(_) => self.sizes(3),
             Kind::Region(_) => self.sizes(2),
-            Kind::Addresses(of) => Value::Ints((0..count(of)).map(|_| self.pointer()).collect()),
-            Kind::ExecInfo(..) => Value::Ints([self.pointer()][..].into()),
+            Kind::Addresses(of) => Value::pointers((0..count(of)).map(|_| self.pointer())),
+            Kind::ExecInfo(..) => Value::pointers([self.pointer()]),
             Kind::Properties(_) => self.properties(),
             Kind::Format if self.rng.bool() => {
                 Value::Ints([cl::CL_RGBA, cl::CL_FLOAT].map(u64::from)[..].into())
@@ -181,7 +183,7 @@ impl Arguments<'_> {
             }
             Kind::Data(_) | Kind::Argument(_) => Value::from_bytes(&[]),
             Kind::FillColor => Value::from_bytes(&self.rng.u128(..).to_ne_bytes()),
-            Kind::HostPtr if call.row().name.contains("Create") && self.rng.bool() => Value::Null,
+            Kind::HostPtr if call.row().role == Role::Create && self.rng.bool() => Value::Null,
             Kind::HostPtr | Kind::SvmPtr => Value::Address(self.pointer()),
             Kind::Opaque => Value::Null,
             Kind::Callback(..) => Value::Callback(Callback::new(|_| {})),

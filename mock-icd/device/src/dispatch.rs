@@ -160,8 +160,7 @@ impl Request<'_> {
             Args::clGetKernelWorkGroupInfo { device, .. } => {
                 self.work_group_info(subject, device, name)?
             }
-            Args::clGetKernelSubGroupInfo { device, input_value, .. }
-            | Args::clGetKernelSubGroupInfoKHR { device, input_value, .. } => {
+            Args::clGetKernelSubGroupInfo { device, input_value, .. } => {
                 self.sub_group_info(subject, device, name, input_value)?
             }
             Args::clGetEventInfo { .. } => self.event_info(subject, name)?,
@@ -297,7 +296,7 @@ impl Request<'_> {
                 self.set_argument(subject, arg_index, arg_size, arg_value)
             }
             Args::clSetKernelArgSVMPointer { arg_index, arg_value, .. } => {
-                self.set_svm_argument(subject, arg_index, arg_value)
+                self.set_svm_argument(subject, arg_index, arg_value.address())
             }
             Args::clSetKernelExecInfo { param_name, param_value, .. } => {
                 self.set_exec_info(subject, param_name as u32, param_value)

@@ -36,7 +36,11 @@ pub(super) fn values(recorded: Option<&Field>, live: Option<&Field>) -> String {
 
 fn value(detail: &Detail) -> String {
     match detail {
-        Detail::Text(text) | Detail::Kernel(text) | Detail::Binary(text) => text.clone(),
+        Detail::Text(text)
+        | Detail::Kernel(text)
+        | Detail::Query(text)
+        | Detail::Options(text)
+        | Detail::Binary(text) => text.clone(),
         Detail::History { writers, .. } => writers.clone(),
         Detail::Source(source) => format!("{} bytes of text", source.len()),
         Detail::Data(blob) => {

@@ -88,7 +88,7 @@ impl Explainer<'_> {
                 && nearest
                     .differences
                     .iter()
-                    .all(|difference| difference.field().name != "param_name")
+                    .all(|difference| !matches!(difference.field().detail, Detail::Query(_)))
         };
         let is_described = self
             .recording
@@ -207,7 +207,7 @@ impl Explainer<'_> {
             Detail::Source(_) => {
                 "\nlikely cause: a changed kernel".to_owned() + &rule("this text varies harmlessly", r#"Source(r"PATTERN")"#.into())
             }
-            Detail::Text(_) if field.name == "options" => rule("an option varies harmlessly", r#"Options(r"PATTERN")"#.into()),
+            Detail::Options(_) => rule("an option varies harmlessly", r#"Options(r"PATTERN")"#.into()),
             Detail::Scalar { .. } => {
                 let index = field.name.split(' ').nth(1).unwrap_or_default();
                 let ignore = |kernel| rule("it does not affect the results", format!("Argument(kernel: {kernel:?}, argument: {index})"));

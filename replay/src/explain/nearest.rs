@@ -85,14 +85,8 @@ impl Search<'_> {
 
         // A call on another kernel, or another query, is hardly the same call.
         let weight = |difference: &Difference| match difference.field() {
-            Field { detail: Detail::Kernel(_), .. } => 100,
-            field => {
-                if field.name == "param_name" {
-                    100
-                } else {
-                    1
-                }
-            }
+            Field { detail: Detail::Kernel(_) | Detail::Query(_), .. } => 100,
+            _ => 1,
         };
         let is_used = self.index.calls.is_used(key) || self.index.outcomes.is_used(key);
         let distance = differences.iter().map(Difference::distance).sum();

@@ -81,7 +81,9 @@ impl Replied {
     pub(super) fn of(call: &Call, reply: &Reply, host: Option<std::ops::Range<u64>>) -> Replied {
         let result = match (&reply.result, host) {
             (Value::Null, _) => Value::Null,
-            (Value::Address(at), Some(host)) if host.contains(at) => Value::Int(at - host.start),
+            (Value::Address(at), Some(host)) if host.contains(&at.address()) => {
+                Value::Int(at.address() - host.start)
+            }
             _ => Value::Present,
         };
         let outputs = reply.outputs.iter().filter_map(|(at, value)| {

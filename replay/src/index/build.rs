@@ -128,12 +128,13 @@ impl<'a> Builder<'a> {
         }
         self.index.has_odd_argument |= call.entry == Entry::clSetKernelArg && !is_success;
         let memory = model.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
-        let lent = memory.filter(|memory| memory.host_ptr != 0).map(|memory| {
-            let end = memory
-                .store
-                .shared
-                .map_or(memory.host_ptr.saturating_add(memory.size()), |(rows, _)| rows.span().end);
-            memory.host_ptr..end
+        let lent = memory.filter(|memory| memory.host_ptr.address() != 0).map(|memory| {
+            let end =
+                memory.store.shared.map_or(
+                    memory.host_ptr.address().saturating_add(memory.size()),
+                    |(rows, _)| rows.span().end,
+                );
+            memory.host_ptr.address()..end
         });
         let mut replied = Replied::of(call, reply, lent);
         replied.kernel_names.clone_from(&facts.kernel_names);

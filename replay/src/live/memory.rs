@@ -3,11 +3,11 @@
 
 use std::sync::{Arc, Weak};
 
-use cltape_api::{Args, Call, Id, Kind, Reply, Value};
+use cltape_api::{Args, Call, Id, Kind, Pointer, Reply, Value};
 use cltape_format::Blob;
 use cltape_format::session::Report;
 use cltape_state::{Mode, Rows, Sharing, Store};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::commands::Ticket;
 use super::{Served, Serving, Stop};
@@ -19,9 +19,9 @@ const PAGE: u64 = 4096;
 #[derive(Default)]
 pub(super) struct HostMemory {
     /// Where each buffer is mapped, once it has been.
-    shadows: FxHashMap<Id, u64>,
-    /// The mappings of images, and SVM.
-    allocated: FxHashSet<u64>,
+    shadows: FxHashMap<Id, Pointer>,
+    /// The mappings of images, and SVM, by address.
+    allocated: FxHashMap<u64, Pointer>,
     /// What each shared allocation held when it was last looked at.
     seen: FxHashMap<u64, (Weak<Store>, Blob)>,
     debts: Vec<Debt>,
@@ -67,7 +67,7 @@ impl Serving<'_> {
         Stop::Diverged
     }
 
-    fn allocate(&self, length: u64, alignment: u64) -> Served<u64> {
+    fn allocate(&self, length: u64, alignment: u64) -> Served<Pointer> {
         let address = self.inner.host.allocate(length, alignment.max(PAGE));
         address
             .ok_or_else(|| self.fail(format!("cannot allocate {length} bytes for the application")))
@@ -76,14 +76,14 @@ impl Serving<'_> {
     pub(super) fn allocate_svm(&mut self, call: &Call) -> Served<Value> {
         let int = |wanted| call.find(|kind| kind == wanted).int();
         let address = self.allocate(int(Kind::Size), int(Kind::Uint))?;
-        self.state.memory.allocated.insert(address);
+        self.state.memory.allocated.insert(address.address(), address);
         Ok(Value::Address(address))
     }
 
     pub(super) fn free_svm(&mut self, addresses: &[u64]) {
         for &address in addresses {
-            if self.state.memory.allocated.remove(&address) {
-                self.inner.host.free(address);
+            if let Some(start) = self.state.memory.allocated.remove(&address) {
+                self.inner.host.free(start);
             }
         }
     }
@@ -99,29 +99,28 @@ impl Serving<'_> {
             );
         };
         let length = mapping.rows.span().end;
-        let lent = memory
-            .store
-            .shared
-            .map_or(memory.size(), |(rows, _)| rows.span().end.saturating_sub(memory.host_ptr));
+        let lent = memory.store.shared.map_or(memory.size(), |(rows, _)| {
+            rows.span().end.saturating_sub(memory.host_ptr.address())
+        });
         let address = match (&reply.result, call.args()) {
             (&Value::Int(offset), _)
-                if memory.host_ptr != 0 && offset.saturating_add(length) <= lent =>
+                if !memory.host_ptr.is_null() && offset.saturating_add(length) <= lent =>
             {
-                memory.host_ptr + offset
+                memory.host_ptr.offset(offset)
             }
             (_, Args::clEnqueueMapBuffer { offset, .. }) => {
                 match self.state.memory.shadows.get(&id) {
-                    Some(shadow) => shadow + offset,
+                    Some(shadow) => shadow.offset(offset),
                     None => {
                         let shadow = self.allocate(memory.size(), PAGE)?;
                         self.state.memory.shadows.insert(id, shadow);
-                        shadow + offset
+                        shadow.offset(offset)
                     }
                 }
             }
             _ => {
                 let address = self.allocate(length, PAGE)?;
-                self.state.memory.allocated.insert(address);
+                self.state.memory.allocated.insert(address.address(), address);
                 address
             }
         };

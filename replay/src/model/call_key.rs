@@ -162,7 +162,7 @@ impl Model {
                 self.key_handle(call, name, class, value.id(), context, keyer)
             }
             (Kind::WaitList(_) | Kind::Handles(Class::Event, _), Value::Null | Value::Ids(_)) => {
-                self.key_events(name, value.ids(), context, keyer);
+                self.key_events(call, name, value.ids(), context, keyer);
             }
             (Kind::Handles(class, _), Value::Ids(ids)) => {
                 keyer.text(&format!("the length of {name}"), ids.len(), || ids.len().to_string());
@@ -176,8 +176,8 @@ impl Model {
             (Kind::HostPtr, _) if role != Role::Create => presence(),
             (Kind::HostPtr | Kind::SvmPtr, _) if role == Role::Set => presence(),
             (Kind::HostPtr | Kind::SvmPtr, _) => self.key_pointer(name, value.int(), keyer),
-            (Kind::Addresses(_) | Kind::ExecInfo(..), Value::Ints(addresses)) => {
-                addresses.iter().for_each(|&address| self.key_pointer(name, address, keyer));
+            (Kind::Addresses(_) | Kind::ExecInfo(..), Value::Ints(_) | Value::Pointers(_)) => {
+                value.ints().iter().for_each(|&address| self.key_pointer(name, address, keyer));
             }
             (_, Value::Address(_)) => {
                 keyer.blind = Some("an array that cltape could not read");
@@ -202,7 +202,7 @@ impl Model {
             }
             (Kind::Options, _) => {
                 let options = self.rules.options(value.bytes());
-                keyer.text(name, &options, || format!("{options:?}"));
+                keyer.field(&options, || (name.into(), Detail::Options(format!("{options:?}"))));
             }
             (Kind::Data(_) | Kind::FillColor | Kind::Int, _)
                 if role != Role::Create && self.rules.ignores_data() =>
@@ -236,6 +236,9 @@ impl Model {
                     .collect();
                 keyer.text(name, masked, shown);
             }
+            (Kind::Query | Kind::Symbol(Group::ExecInfoName), _) => {
+                keyer.field(value.int(), || (name.into(), Detail::Query(shown())));
+            }
             (kind, _) if kind.is_scalar() => keyer.text(name, value.int(), shown),
             _ => keyer.text(name, value, shown),
         }
@@ -247,7 +250,9 @@ impl Model {
             Some((Kind::Argument(_), _)) => {
                 Given::of(call).is_some_and(|it| self.passes_handle(it))
             }
-            Some((Kind::Words(_) | Kind::ExecInfo(..), Value::Ints(_))) => true,
+            Some((Kind::Words(_) | Kind::ExecInfo(..), Value::Ints(_) | Value::Pointers(_))) => {
+                true
+            }
             _ => false,
         }
     }
@@ -313,8 +318,8 @@ impl Model {
     }
 
     /// Wait lists order commands, and only their faults are part of a key.
-    fn key_events(&self, name: &str, events: &[Id], context: Id, keyer: &mut Keyer) {
-        let is_wait = name == "event_list";
+    fn key_events(&self, call: &Call, name: &str, events: &[Id], context: Id, keyer: &mut Keyer) {
+        let is_wait = matches!(call.entry, Entry::clWaitForEvents | Entry::clEnqueueWaitForEvents);
         let fault = events.iter().find_map(|id| match self.events.get(id) {
             None => {
                 let invalid =

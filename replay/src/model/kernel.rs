@@ -108,7 +108,7 @@ impl Model {
         }
         match call.args() {
             Args::clSetKernelArgSVMPointer { kernel, arg_index, arg_value } => {
-                let argument = self.pointer_argument(arg_value);
+                let argument = self.pointer_argument(arg_value.address());
                 if let Some(kernel) = self.kernels.get_mut(&kernel) {
                     *kernel.argument(arg_index) = argument;
                 }

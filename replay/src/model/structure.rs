@@ -34,7 +34,7 @@ impl Model {
             let (address, (memory, offset)) =
                 (call.values[1].int(), self.memories.at(call.values[1].int())?);
             return match name {
-                cl::CL_MEM_ALLOC_BASE_PTR_INTEL => Some(Value::Address(address - offset)),
+                cl::CL_MEM_ALLOC_BASE_PTR_INTEL => Some(Value::pointer(address - offset)),
                 cl::CL_MEM_ALLOC_SIZE_INTEL => Some(Value::Int(memory.size())),
                 _ => None,
             };

@@ -87,7 +87,7 @@ fn a_handle_cannot_be_forged() {
     let (guarded, wild) = (Guarded::recorded(), 0x4141_4141_4141_u64);
     for answer in [
         Value::Int(wild),
-        Value::Address(wild),
+        Value::pointer(wild),
         Value::Ints([wild][..].into()),
         Value::from_bytes(&wild.to_le_bytes()),
         blobs(&wild.to_le_bytes()),

@@ -1,7 +1,7 @@
 //! C arguments to values, one kind at a time.
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Argument, Call, Class, Ints, Kind, PropertyList, Value, cl};
+use cltape_api::{Argument, Call, Class, Ints, Kind, Pointer, PropertyList, Value, cl};
 
 use super::{callbacks, handles};
 use crate::answer;
@@ -28,8 +28,10 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
             _ if word == 0 => {}
             Kind::Handle(_) => value.set(Value::Id(handles::id(word))),
             kind => {
-                // SAFETY: the caller's promise.
-                value.set(unsafe { pointee(kind, word, words) }.unwrap_or(Value::Address(word)))
+                // SAFETY: the application passed this pointer for a parameter of this kind.
+                value.set(unsafe {
+                    pointee(kind, word, words).unwrap_or(Value::Address(Pointer::from_c(word)))
+                })
             }
         }
     }
@@ -42,7 +44,8 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
 #[inline]
 pub(super) unsafe fn kernel_argument([kernel, index, size, at]: [u64; 4]) -> Argument {
     let value = if at == 0 || size > LARGEST_ARGUMENT || !raw::continues(at, size) {
-        Value::pointer(at)
+        // SAFETY: the application passed this pointer.
+        Value::pointer(unsafe { Pointer::from_c(at) })
     } else {
         // SAFETY: the first byte is the application's promise, and `continues` checked the rest.
         let bytes = unsafe { raw::bytes(at, size) };
@@ -68,6 +71,11 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         // SAFETY: as above.
         readable.then(|| unsafe { raw::ints(at, count, width) })
     };
+    let pointers = |count: u64| {
+        // SAFETY: the application passed these pointers.
+        let from_c = |address| unsafe { Pointer::from_c(address) };
+        Some(Value::pointers(ints(at, count, WORD)?.into_iter().map(from_c)))
+    };
     // SAFETY: the application passed this pointer as a C string.
     let string = |at| unsafe { raw::string(at) };
     let blobs = |count: u8, lengths: Option<&Ints>, is_text: bool| {
@@ -86,9 +94,8 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         }
         // With too many dimensions, what follows the application's array is not part of the call.
         Kind::Sizes(dimensions) if word(dimensions) > 3 => return None,
-        Kind::Sizes(count) | Kind::Addresses(count) | Kind::Lengths(count) => {
-            Value::Ints(ints(at, word(count), WORD)?)
-        }
+        Kind::Sizes(count) | Kind::Lengths(count) => Value::Ints(ints(at, word(count), WORD)?),
+        Kind::Addresses(count) => pointers(word(count))?,
         Kind::Triple => Value::Ints(ints(at, 3, WORD)?),
         Kind::SyncPoints(count) => Value::Ints(ints(at, word(count), 4)?),
         Kind::Format => Value::Ints(ints(at, 2, 4)?),
@@ -117,9 +124,8 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         Kind::ExecInfo(name, length) if !is_pointer_list(word(name) as u32) => {
             Value::from_bytes(bytes(at, word(length))?)
         }
-        Kind::Words(length) | Kind::ExecInfo(_, length) => {
-            Value::Ints(ints(at, word(length) / WORD as u64, WORD)?)
-        }
+        Kind::ExecInfo(_, length) => pointers(word(length) / WORD as u64)?,
+        Kind::Words(length) => Value::Ints(ints(at, word(length) / WORD as u64, WORD)?),
 
         Kind::Callback(notify, user_data) => {
             // SAFETY: the application passed this function for this parameter.
@@ -129,7 +135,7 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         }
         Kind::OutInfo(name, capacity) if info::type_of(word(name) as u32) == Type::Binaries => {
             // More entries than any context has devices would only be memory that follows the array.
-            Value::Ints(ints(at, (word(capacity) / WORD as u64).min(256), WORD)?)
+            pointers((word(capacity) / WORD as u64).min(256))?
         }
         kind if kind.is_output() => Value::Present,
         _ => return None,

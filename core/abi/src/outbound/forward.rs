@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Class, Entry, Id, Kind, MAX_PARAMS, Reply, Returns, Role, Value, cl};
+use cltape_api::{
+    Call, Class, Entry, Id, Kind, MAX_PARAMS, Pointer, Reply, Returns, Role, Value, cl,
+};
 
 use super::callbacks::{self, Bound};
 use super::objects::Objects;
@@ -25,6 +27,19 @@ pub(super) struct Forward<'a> {
     pub(super) scratch: &'a Scratch,
 }
 
+/// Whether the driver would follow an address that neither the application nor an allocator gave.
+#[inline]
+fn is_bare_address(kind: Kind, value: &Value) -> bool {
+    match (kind, value) {
+        (_, Value::Address(pointer)) => !pointer.can_be_passed(),
+        (_, Value::Int(int)) => *int != 0 && !kind.is_scalar(),
+        (Kind::Addresses(_) | Kind::ExecInfo(..) | Kind::OutInfo(..), Value::Ints(addresses)) => {
+            addresses.iter().any(|&address| address != 0)
+        }
+        _ => false,
+    }
+}
+
 impl Forward<'_> {
     /// The reply, and the word that the function returned.
     pub(super) fn run(&self, function: usize) -> (Reply, u64) {
@@ -32,6 +47,9 @@ impl Forward<'_> {
         let mut words = [0; MAX_PARAMS];
         let mut callback = None;
         for (position, (param, value)) in self.call.params().enumerate() {
+            if is_bare_address(param.kind, value) {
+                return (Reply::status(cl::CL_INVALID_VALUE), 0);
+            }
             words[position] = self.argument(position, param.kind, value);
             if let (Kind::Callback(notify, data), Value::Callback(function)) = (param.kind, value) {
                 callback = Some((notify, position, usize::from(data), function));
@@ -62,7 +80,8 @@ impl Forward<'_> {
             (Returns::Object(_), _) if returned == 0 => Value::Null,
             (Returns::Object(class), Some(bound)) => Value::handle(bound.subject(class, returned)),
             (Returns::Object(class), None) => Value::Id(self.adopt(class, returned)),
-            (Returns::Pointer, _) => Value::pointer(returned),
+            // SAFETY: the driver has just returned this pointer.
+            (Returns::Pointer, _) => Value::pointer(unsafe { Pointer::from_c(returned) }),
             _ => Value::Null,
         };
         for (position, param) in row.params.iter().enumerate() {
@@ -245,5 +264,25 @@ impl Forward<'_> {
             (at != 0 && raw::continues(at, size)).then(|| unsafe { raw::bytes(at, size) }.into())
         });
         Value::Blobs(binaries.collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::{Host, Kind, Value};
+
+    use super::is_bare_address;
+    use crate::ThisProcess;
+
+    #[test]
+    fn a_driver_is_given_no_address_that_came_from_an_integer() {
+        let pointer = ThisProcess.allocate(8, 8).unwrap();
+        let address = pointer.address();
+        assert!(!is_bare_address(Kind::HostPtr, &Value::pointer(pointer)));
+        assert!(!is_bare_address(Kind::Addresses(0), &Value::pointers([pointer])));
+        assert!(!is_bare_address(Kind::Size, &Value::Int(address)));
+        assert!(is_bare_address(Kind::HostPtr, &Value::pointer(address)));
+        assert!(is_bare_address(Kind::HostPtr, &Value::Int(address)));
+        assert!(is_bare_address(Kind::OutInfo(0, 0), &Value::Ints([address][..].into())));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cltape_api::{Entry, cl};
-use parking_lot::ReentrantMutex;
+use parking_lot::Mutex;
 
 use super::library::{Library, list};
 use crate::dispatch::slot;
@@ -21,14 +21,20 @@ pub(super) struct Platform {
     /// By entry point, and 0 until first used: an old driver's table ends before the newer slots.
     functions: Vec<AtomicUsize>,
     pub(super) devices: boxcar::Vec<u64>,
-    listing: ReentrantMutex<()>,
+    /// Held while devices are added, so that none is added twice.
+    adding: Mutex<()>,
 }
 
 impl Platform {
     pub(super) fn new(pointer: u64, library: Arc<Library>) -> Platform {
         let functions = Entry::ALL.iter().map(|_| AtomicUsize::new(0)).collect();
-        let listing = ReentrantMutex::new(());
-        Platform { pointer, library, functions, devices: boxcar::Vec::new(), listing }
+        Platform {
+            pointer,
+            library,
+            functions,
+            devices: boxcar::Vec::new(),
+            adding: Mutex::new(()),
+        }
     }
 
     /// The driver's function for an entry point, if it has one.
@@ -97,9 +103,12 @@ impl Platform {
         let position =
             || self.devices.iter().find(|&(_, &known)| known == device).map(|found| found.0);
         let index = position().unwrap_or_else(|| {
-            let _listing = self.listing.lock();
+            // The driver is asked before the lock is taken, so two threads may both ask.
+            let is_first = self.devices.is_empty();
+            let all = if is_first { self.list_devices(cl::CL_DEVICE_TYPE_ALL) } else { Vec::new() };
+            let _adding = self.adding.lock();
             if self.devices.is_empty() {
-                for device in self.list_devices(cl::CL_DEVICE_TYPE_ALL) {
+                for device in all {
                     self.devices.push(device);
                 }
             }

@@ -80,7 +80,7 @@ mod tests {
             (1, 65, Value::from_bytes(&[7; 65]), false),
             (65_536, 4, Value::from_bytes(&[7; 4]), false),
             (0, 256, Value::Null, false),
-            (0, 8, Value::Address(16), false),
+            (0, 8, Value::pointer(16), false),
         ] {
             let (argument, buffer) = (Argument { kernel, index, size, value }, &mut [0; _]);
             let entry = write(buffer, 9, u64::MAX, &argument).filter(|entry| is_entry(entry));

@@ -82,6 +82,7 @@ impl Node {
                 }
             }
             Value::Int(_) | Value::Ints(_) => tagged(0),
+            Value::Pointers(pointers) => Node::of(form, &Value::Ints(pointers[..].into())),
             Value::Id(id) if matches!(form, Form::Handle | Form::Hex) => Node::Text(id.to_string()),
             Value::Ids(ids) if form == Form::Handle => {
                 Node::List(ids.iter().map(|id| Node::Text(id.to_string())).collect())
@@ -95,7 +96,7 @@ impl Node {
                     .collect(),
             ),
             Value::Blobs(_) => tagged(2),
-            Value::Address(address) if form == Form::Address => Node::int(form, *address),
+            Value::Address(address) if form == Form::Address => Node::int(form, address.address()),
             Value::Address(_) => tagged(3),
             Value::Callback(_) if form == Form::Callback => Node::Text("callback".into()),
             Value::Callback(_) => tagged(4),
@@ -143,7 +144,7 @@ impl Node {
                 Value::Id(text.parse()?)
             }
             Node::Text(_) if holds_bytes(form) => Value::Bytes(self.to_bytes(form)?),
-            Node::Text(_) if form == Form::Address => Value::Address(self.to_int(form)?),
+            Node::Text(_) if form == Form::Address => Value::Address(self.to_int(form)?.into()),
             Node::Int(_) | Node::Negative(_) | Node::Text(_)
                 if !holds_bytes(form) && form != Form::Handle =>
             {

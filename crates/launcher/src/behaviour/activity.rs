@@ -105,8 +105,7 @@ impl Walk {
                 .get(&call.find(|kind| kind == Kind::Handle(Class::Kernel)).id())
                 .cloned(),
         };
-        let index = call.params().find(|(param, _)| param.name == "arg_index");
-        let index = index.map(|(_, index)| format!("argument {}", index.int()));
+        let index = call.argument_index().map(|index| format!("argument {index}"));
         let query =
             call.query().map(|name| show(Form::Symbol(Group::QueryName), &Value::Int(name.into())));
         let details: Vec<_> = [kernel, index, query].into_iter().flatten().collect();

@@ -116,7 +116,7 @@ impl Function<'_, '_> {
             {
                 "&(cl_mem){NULL}".into()
             }
-            (_, Value::Address(address)) => self.pointer(*address),
+            (_, Value::Address(address)) => self.pointer(address.address()),
             (Kind::Addresses(_) | Kind::ExecInfo(..), Value::Ints(_)) => {
                 let is_const =
                     step.call.position(|kind| matches!(kind, Kind::Lengths(_))).is_some();

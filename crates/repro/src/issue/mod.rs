@@ -11,7 +11,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use cltape_abi::ThisProcess;
 use cltape_abi::outbound::{self, Vendor};
-use cltape_api::{Call, Driver, Entry, Host, Id, Kind, Origin, Reply, Returns, Role, Value, cl};
+use cltape_api::{
+    Call, Driver, Entry, Host, Id, Kind, Origin, Pointer, Reply, Returns, Role, Value, cl,
+};
 use cltape_format::Blob;
 use cltape_state::Rows;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -67,7 +69,7 @@ struct Issuer<'a> {
     journal: File,
     objects: FxHashMap<Id, Id>,
     /// The address of each block, and the pitches of a mapped image.
-    blocks: FxHashMap<u32, (u64, [u64; 2])>,
+    blocks: FxHashMap<u32, (Pointer, [u64; 2])>,
     sync_points: FxHashMap<(Id, u64), u64>,
     fetched: FxHashSet<Entry>,
 }
@@ -136,7 +138,7 @@ impl Issuer<'_> {
         Ok(true)
     }
 
-    fn allocate(&mut self, block: u32, size: u64) -> Result<u64> {
+    fn allocate(&mut self, block: u32, size: u64) -> Result<Pointer> {
         let start = ThisProcess.allocate(size, 1);
         let start = start.with_context(|| format!("this machine cannot allocate {size} bytes"))?;
         self.blocks.insert(block, (start, [0; 2]));
@@ -149,9 +151,9 @@ impl Issuer<'_> {
         Ok(())
     }
 
-    fn pointer(&self, address: u64) -> u64 {
+    fn pointer(&self, address: u64) -> Pointer {
         let (block, offset) = split(address);
-        self.blocks.get(&block).map_or(0, |(start, _)| start + offset)
+        self.blocks.get(&block).map_or(Pointer::NULL, |(start, _)| start.offset(offset))
     }
 
     fn rows(&self, span: &Span) -> Option<Rows> {
@@ -186,12 +188,12 @@ impl Issuer<'_> {
         let object = |id: Id| self.objects.get(&id).copied().unwrap_or_default();
         let mut call = recorded.clone();
         for (param, value) in recorded.row().params.iter().zip(&mut call.values) {
-            match (param.kind, value) {
+            match (param.kind, &mut *value) {
                 (_, Value::Id(id)) => *id = object(*id),
                 (_, Value::Ids(ids)) => ids.iter_mut().for_each(|id| *id = object(*id)),
-                (_, Value::Address(address)) => *address = self.pointer(*address),
+                (_, Value::Address(address)) => *address = self.pointer(address.address()),
                 (Kind::Addresses(_) | Kind::ExecInfo(..) | Kind::OutInfo(..), Value::Ints(all)) => {
-                    all.iter_mut().for_each(|address| *address = self.pointer(*address));
+                    *value = Value::pointers(all.iter().map(|&address| self.pointer(address)));
                 }
                 (Kind::SyncPoints(_), Value::Ints(points)) => {
                     for point in points {
@@ -217,12 +219,10 @@ impl Issuer<'_> {
         let call = &step.call;
         self.objects.extend(made(call, recorded).zip(made(call, reply)));
         if call.row().returns == Returns::Pointer && recorded.succeeded(call) {
-            let pitch = |name| {
-                let is_it = |at: u8| call.row().params[usize::from(at)].name == name;
-                reply.outputs.iter().find(|(at, _)| is_it(*at)).map_or(0, |(_, pitch)| pitch.int())
-            };
-            let pitch = ["image_row_pitch", "image_slice_pitch"].map(pitch);
-            self.blocks.insert(split(recorded.result.int()).0, (reply.result.int(), pitch));
+            self.blocks.insert(
+                split(recorded.result.int()).0,
+                (reply.result.to_pointer(), reply.pitches(call)),
+            );
         }
         let point =
             |reply: &Reply| reply.output(call, |kind| kind == Kind::OutUint).map(Value::int);

@@ -33,7 +33,7 @@ fn fits(kind: Kind, value: &Value) -> bool {
         Value::Null => true,
         Value::Int(_) => kind.is_scalar(),
         _ if kind.is_scalar() => false,
-        Value::Address(_) => true,
+        Value::Address(_) | Value::Pointers(_) => true,
         Value::Present => kind.is_output(),
         Value::Id(_) => matches!(kind, Kind::Handle(_) | Kind::Argument(_)),
         Value::Ids(_) => matches!(kind, Kind::Handles(..) | Kind::WaitList(_)),
@@ -106,10 +106,11 @@ impl Lowering<'_> {
             match (param.kind, value) {
                 (Kind::HostPtr, Value::Null) => self.mark_unwritten(at, facts, &mut call),
                 (Kind::HostPtr | Kind::SvmPtr, &Value::Address(base)) => {
+                    let base = base.address();
                     let pointer = self.returned(base, facts).unwrap_or_else(|| {
                         self.host_memory(at, (item, facts), (param.kind, base), &mut output)
                     });
-                    values[position] = Value::Address(pointer);
+                    values[position] = Value::Address(pointer.into());
                 }
                 (Kind::Addresses(_) | Kind::ExecInfo(..), Value::Ints(addresses)) => {
                     let known = |&it: &u64| {
@@ -118,7 +119,7 @@ impl Lowering<'_> {
                     values[position] = Value::Ints(addresses.iter().map(known).collect());
                 }
                 (Kind::Opaque, Value::Address(_)) => {
-                    values[position] = Value::Address(address(DUMMY, 0))
+                    values[position] = Value::Address(address(DUMMY, 0).into())
                 }
                 // Without its callback a build is over when it returns, and the driver frees the SVM.
                 (Kind::Callback(Notify::Built | Notify::SvmFree, data), Value::Callback(_)) => {
@@ -215,7 +216,7 @@ impl Lowering<'_> {
         self.at_end.entry(at).or_default().push(Op::Free { block });
         for (param, value) in call.row().params.iter().zip(&mut call.values) {
             match param.kind {
-                Kind::HostPtr => *value = Value::Address(address(block, 0)),
+                Kind::HostPtr => *value = Value::Address(address(block, 0).into()),
                 Kind::Flags(_) => *value = Value::Int(value.int() | cl::CL_MEM_COPY_HOST_PTR),
                 _ => {}
             }

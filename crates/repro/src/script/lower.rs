@@ -198,7 +198,7 @@ impl Lowering<'_> {
         if call.row().returns == Returns::Pointer {
             self.blocks += 1;
             span.address = address(self.blocks, 0);
-            reply.result = Value::Address(span.address);
+            reply.result = Value::Address(span.address.into());
         } else if call.entry == Entry::clEnqueueSVMMap {
             span.address = call.find(|kind| kind == Kind::SvmPtr).int();
         } else {

@@ -30,7 +30,7 @@ struct AlignedCopy<'a> {
 
 impl Drop for AlignedCopy<'_> {
     fn drop(&mut self) {
-        self.host.free(self.rows.start());
+        self.host.free(self.rows.pointer());
     }
 }
 
@@ -53,7 +53,7 @@ impl Backing {
             rows.copy_to(&place, host);
             copy = Some(AlignedCopy { rows: place, host });
         }
-        let address = Value::Address(copy.as_ref().map_or(rows, |copy| copy.rows).start());
+        let address = Value::Address(copy.as_ref().map_or(rows, |copy| copy.rows).pointer());
         let buffer = || {
             let arguments =
                 [Value::Int(cl::CL_MEM_USE_HOST_PTR), Value::Int(size), address.clone()];

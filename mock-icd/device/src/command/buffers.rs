@@ -1,6 +1,6 @@
 //! Commands on buffers, and what commands on any memory share.
 
-use cltape_api::{Args, Id, Value, cl};
+use cltape_api::{Args, Direction, Id, Pointer, Value, cl};
 use cltape_profile::Check;
 use cltape_state::Rows;
 
@@ -22,8 +22,8 @@ pub(super) fn extent(sizes: &[u64]) -> Result<[u64; 3]> {
 }
 
 /// The application's side of a transfer.
-pub(super) fn on_host(pointer: u64, rows: Option<Rows>) -> Result<Rows> {
-    require!(pointer != 0, PointerNull, "the host pointer is NULL");
+pub(super) fn on_host(pointer: Pointer, rows: Option<Rows>) -> Result<Rows> {
+    require!(!pointer.is_null(), PointerNull, "the host pointer is NULL");
     let Some(rows) = rows else { reject!(OutOfBounds, "the range in host memory overflows") };
     Ok(rows)
 }
@@ -140,7 +140,7 @@ impl Request<'_> {
     pub(super) fn range(&self, id: Id, offset: u64, size: u64) -> Result<Rows> {
         let buffer = self.buffer(id)?;
         let is_inside = offset.checked_add(size).is_some_and(|end| end <= buffer.size);
-        match is_inside.then(|| Rows::linear(buffer.address + offset, size)).flatten() {
+        match is_inside.then(|| Rows::linear(buffer.address.offset(offset), size)).flatten() {
             Some(rows) => Ok(rows),
             None => reject!(
                 OutOfBounds,
@@ -153,7 +153,7 @@ impl Request<'_> {
     fn rect(&self, id: Id, origin: &[u64], region: &[u64], pitch: [u64; 2]) -> Result<Rows> {
         let buffer = self.buffer(id)?;
         let rows = self.pitched(buffer.address, origin, region, pitch)?;
-        match rows.filter(|rows| rows.span().end - buffer.address <= buffer.size) {
+        match rows.filter(|rows| rows.span().end - buffer.address.address() <= buffer.size) {
             Some(rows) => Ok(rows),
             None => reject!(
                 OutOfBounds,
@@ -167,7 +167,7 @@ impl Request<'_> {
     /// `None` if the box overflows.
     fn pitched(
         &self,
-        base: u64,
+        base: Pointer,
         origin: &[u64],
         region: &[u64],
         pitch: [u64; 2],
@@ -191,7 +191,7 @@ impl Request<'_> {
 
     /// A read or a write, as the call is.
     pub(super) fn transfer(&self, id: Id, device: Rows, host: Rows) -> Result<Plan> {
-        let reads = self.call.row().params.iter().any(|param| param.name == "blocking_read");
+        let reads = self.call.row().direction() == Some(Direction::ToHost);
         self.check_host_access(id, reads, !reads)?;
         let (from, to) = if reads { (device, host) } else { (host, device) };
         Ok(Plan::new(Some(Step::Copy { from, to }), &[id]))
@@ -249,8 +249,8 @@ impl Request<'_> {
     pub(super) fn map(&mut self, id: Id, flags: u64, rows: Rows) -> Result<Plan> {
         self.check_map_flags(flags)?;
         self.check_host_access(id, flags & cl::CL_MAP_READ != 0, flags & !cl::CL_MAP_READ != 0)?;
-        self.get_mut::<Mem>(id)?.mappings.push(rows.start());
-        self.reply.result = Value::Address(rows.start());
+        self.get_mut::<Mem>(id)?.mappings.push(rows.pointer());
+        self.reply.result = Value::Address(rows.pointer());
         Ok(Plan::new(None, &[id]))
     }
 

@@ -1,6 +1,6 @@
 //! Commands on images.
 
-use cltape_api::{Args, Id, Value, cl};
+use cltape_api::{Args, Id, Pointer, Value, cl};
 use cltape_state::Rows;
 
 use super::buffers::{extent, on_host, triple};
@@ -121,7 +121,13 @@ impl Request<'_> {
         }
     }
 
-    fn host_pixels(&self, id: Id, pointer: u64, region: [u64; 3], pitch: [u64; 2]) -> Result<Rows> {
+    fn host_pixels(
+        &self,
+        id: Id,
+        pointer: Pointer,
+        region: [u64; 3],
+        pitch: [u64; 2],
+    ) -> Result<Rows> {
         let (_, image) = self.image(id)?;
         let least_row = region[0] * image.element().unwrap_or(1);
         let [row, slice] = [if pitch[0] == 0 { least_row } else { pitch[0] }, pitch[1]];

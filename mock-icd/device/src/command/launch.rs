@@ -123,7 +123,8 @@ impl Request<'_> {
                     reject!(ArgReleased, "{} has been freed", what())
                 };
                 plan.stores.push(store.clone());
-                (address, store.address + store.size - address, store, Shape::Buffer)
+                let offset = address - store.address.address();
+                (store.address.offset(offset), store.size - offset, store, Shape::Buffer)
             }
         };
         let limit = self.device.int(cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);

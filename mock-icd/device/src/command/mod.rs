@@ -13,7 +13,7 @@ mod timeline;
 
 use std::sync::Arc;
 
-use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, Value, cl};
+use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, MemoryType, Value, cl};
 use cltape_profile::Quirk;
 use cltape_state::{Place, Rows};
 
@@ -229,8 +229,8 @@ impl Request<'_> {
             | Args::clEnqueueBarrierWithWaitList { .. }
             | Args::clEnqueueBarrier { .. }
             | Args::clEnqueueWaitForEvents { .. } => Ok(Plan::default()),
-            _ if self.call.row().name.contains("SVM") => self.plan_on_svm(),
-            _ if self.call.row().name.contains("Image") => self.plan_on_images(),
+            _ if self.call.row().memory_type() == Some(MemoryType::Svm) => self.plan_on_svm(),
+            _ if self.call.row().memory_type() == Some(MemoryType::Image) => self.plan_on_images(),
             _ => self.plan_on_buffers(),
         }
     }

@@ -25,7 +25,7 @@ impl Request<'_> {
             Args::clEnqueueSVMMemFill { svm_ptr, pattern, pattern_size, size, .. } => {
                 plan.stores.push(self.svm(svm_ptr, size)?);
                 let to = on_host(svm_ptr, Rows::linear(svm_ptr, size))?;
-                plan.steps.push(self.fill(to, svm_ptr, pattern, pattern_size)?);
+                plan.steps.push(self.fill(to, svm_ptr.address(), pattern, pattern_size)?);
             }
             Args::clEnqueueSVMMap { flags, svm_ptr, size, .. } => {
                 self.svm(svm_ptr, size)?;

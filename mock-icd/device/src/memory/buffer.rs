@@ -1,6 +1,6 @@
 //! Creating buffers, sub-buffers and pipes.
 
-use cltape_api::{Id, Value, cl};
+use cltape_api::{Id, Pointer, Value, cl};
 use cltape_profile::Check;
 use cltape_state::Rows;
 
@@ -8,18 +8,18 @@ use super::{Mem, Shape};
 use crate::request::{Rejection, Request, Result, check, int, ints, pairs, reject, require};
 
 impl Request<'_> {
-    pub(crate) fn create_buffer(&mut self, flags: u64, size: u64, host_ptr: u64) -> Result {
+    pub(crate) fn create_buffer(&mut self, flags: u64, size: u64, host_ptr: Pointer) -> Result {
         let properties = self.mem_properties()?;
         self.check_flags(flags)?;
         self.check_buffer_size(size)?;
         self.check_host_ptr(flags, host_ptr)?;
-        let lent = if flags & cl::CL_MEM_USE_HOST_PTR != 0 { host_ptr } else { 0 };
+        let lent = if flags & cl::CL_MEM_USE_HOST_PTR != 0 { host_ptr } else { Pointer::NULL };
         let store = match self.svm_at(lent, size) {
             Some(svm) => svm.clone(),
             None => self.allocate(size, 0, lent)?,
         };
-        let address = if lent == 0 { store.address } else { lent };
-        if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && host_ptr != 0 {
+        let address = if lent.is_null() { store.address } else { lent };
+        if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && !host_ptr.is_null() {
             self.check_host_range(host_ptr, size)?;
             if let (Some(from), Some(to)) =
                 (Rows::linear(host_ptr, size), Rows::linear(address, size))
@@ -46,7 +46,7 @@ impl Request<'_> {
         &mut self,
         flags: u64,
         properties: &[u64],
-        memory: u64,
+        memory: Pointer,
         size: u64,
     ) -> Result {
         for (name, value) in pairs(properties, Check::Property)? {
@@ -57,7 +57,7 @@ impl Request<'_> {
         }
         self.check_flags(flags)?;
         self.check_buffer_size(size)?;
-        require!(memory != 0, PointerNull, "the memory to import is NULL");
+        require!(!memory.is_null(), PointerNull, "the memory to import is NULL");
         let store = self.allocate(size, 0, memory)?;
         self.create(&[self.call.subject()], Mem::new(store, flags, Shape::Buffer));
         Ok(())
@@ -120,7 +120,7 @@ impl Request<'_> {
             PipeSize,
             "{packets} packets of {packet_size} B, where {device} allows {largest} B each"
         );
-        let store = self.allocate(packet_size.saturating_mul(packets), 0, 0)?;
+        let store = self.allocate(packet_size.saturating_mul(packets), 0, Pointer::NULL)?;
         self.create(
             &[self.call.subject()],
             Mem::new(store, allowed, Shape::Pipe { packet_size, packets }),

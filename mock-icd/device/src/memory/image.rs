@@ -1,6 +1,6 @@
 //! Creating images, and questions about them.
 
-use cltape_api::{Group, Id, Kind, Value, cl};
+use cltape_api::{Group, Id, Kind, Pointer, Value, cl};
 use cltape_state::Image;
 
 use super::{Mem, Shape};
@@ -68,7 +68,7 @@ impl<'a> Request<'a> {
         Ok((mem, image))
     }
 
-    pub(crate) fn create_image(&mut self, flags: u64, format: &[u64], host_ptr: u64) -> Result {
+    pub(crate) fn create_image(&mut self, flags: u64, format: &[u64], host_ptr: Pointer) -> Result {
         let properties = self.mem_properties()?;
         let device = self.image_device()?;
         let shared_access = if self.since((2, 0)) { cl::CL_MEM_KERNEL_READ_AND_WRITE } else { 0 };
@@ -84,7 +84,7 @@ impl<'a> Request<'a> {
         self.check_host_ptr(flags, host_ptr)?;
         self.check_format(device, &given, flags)?;
         self.check_extent(device, &given)?;
-        let pitch = self.pitches(&given, host_ptr != 0 || !given.parent.is_null())?;
+        let pitch = self.pitches(&given, !host_ptr.is_null() || !given.parent.is_null())?;
 
         let is_1d_buffer = given.kind == cl::CL_MEM_OBJECT_IMAGE1D_BUFFER;
         let (mem, parent) = if is_1d_buffer || !given.parent.is_null() {
@@ -170,16 +170,16 @@ impl<'a> Request<'a> {
         Ok([row, slice])
     }
 
-    fn fresh_image(&mut self, given: Image, flags: u64, host_ptr: u64) -> Result<Mem> {
-        let lent = if flags & cl::CL_MEM_USE_HOST_PTR != 0 { host_ptr } else { 0 };
-        let packed = given.full_pitch([0; 2]).filter(|_| lent == 0);
+    fn fresh_image(&mut self, given: Image, flags: u64, host_ptr: Pointer) -> Result<Mem> {
+        let lent = if flags & cl::CL_MEM_USE_HOST_PTR != 0 { host_ptr } else { Pointer::NULL };
+        let packed = given.full_pitch([0; 2]).filter(|_| lent.is_null());
         let image = Image { pitch: packed.unwrap_or(given.pitch), ..given };
         let size = span(&image, image.pitch).unwrap_or(u64::MAX);
         if let Some(reason) = self.above_limit(size) {
             check!(self, false, ImageTooLarge, "{reason}");
         }
         let store = self.allocate(size, 0, lent)?;
-        if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && host_ptr != 0 {
+        if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && !host_ptr.is_null() {
             self.check_host_range(host_ptr, span(&given, given.pitch).unwrap_or(u64::MAX))?;
             let whole = |base, pitch| image.rows(base, [0; 3], image.extent, pitch);
             if let (Some(from), Some(to)) =

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cltape_api::{Host, Id, Ints, Kind, Value, cl};
+use cltape_api::{Host, Id, Ints, Kind, Pointer, Value, cl};
 use cltape_state::Image;
 
 pub(crate) use self::image::{format_name, has_slices, sizes};
@@ -25,7 +25,7 @@ pub(crate) const SLACK: u64 = 4096;
 
 /// One allocation, which counts against a device's memory while it lives.
 pub(crate) struct Store {
-    pub(crate) address: u64,
+    pub(crate) address: Pointer,
     pub(crate) size: u64,
     /// Frees it. `None` for memory that the application lent.
     owner: Option<&'static dyn Host>,
@@ -35,16 +35,16 @@ pub(crate) struct Store {
 #[derive(Clone)]
 pub(crate) struct Mem {
     pub(crate) store: Arc<Store>,
-    pub(crate) address: u64,
+    pub(crate) address: Pointer,
     pub(crate) size: u64,
     /// With what it inherits.
     pub(crate) flags: u64,
     pub(crate) shape: Shape,
     /// The address of each mapping.
-    pub(crate) mappings: Vec<u64>,
+    pub(crate) mappings: Vec<Pointer>,
     parent: Id,
-    /// The pointer that it was created with, or 0.
-    host_ptr: u64,
+    /// The pointer that it was created with, or null.
+    host_ptr: Pointer,
     properties: Ints,
 }
 
@@ -85,9 +85,10 @@ impl Mem {
     fn part(&self, parent: Id, offset: u64, size: u64, flags: u64, shape: Shape) -> Mem {
         let unset = [ACCESS, HOST_ACCESS, PLACEMENT].into_iter().filter(|group| flags & group == 0);
         let flags = unset.fold(flags, |flags, group| flags | self.flags & group);
-        let host_ptr = if self.host_ptr == 0 { 0 } else { self.host_ptr.wrapping_add(offset) };
+        let host_ptr =
+            if self.host_ptr.is_null() { Pointer::NULL } else { self.host_ptr.offset(offset) };
         Mem {
-            address: self.address + offset,
+            address: self.address.offset(offset),
             size,
             parent,
             host_ptr,
@@ -131,10 +132,15 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn check_host_ptr(&self, flags: u64, host_ptr: u64) -> Result {
+    fn check_host_ptr(&self, flags: u64, host_ptr: Pointer) -> Result {
         let takes = flags & TAKES_POINTER != 0;
-        check!(self, !takes || host_ptr != 0, HostPtrMissing, "the flags need a host pointer");
-        check!(self, takes || host_ptr == 0, HostPtrUnused, "no flag uses the host pointer");
+        check!(
+            self,
+            !takes || !host_ptr.is_null(),
+            HostPtrMissing,
+            "the flags need a host pointer"
+        );
+        check!(self, takes || host_ptr.is_null(), HostPtrUnused, "no flag uses the host pointer");
         Ok(())
     }
 
@@ -171,8 +177,8 @@ impl Request<'_> {
         (size > limit).then(|| format!("an allocation of {size} B exceeds {device}'s {limit} B"))
     }
 
-    /// Takes memory from the device. `lent` is the application's memory to use, or 0.
-    fn allocate(&mut self, size: u64, alignment: u64, lent: u64) -> Result<Arc<Store>> {
+    /// Takes memory from the device. `lent` is the application's memory to use, or null.
+    fn allocate(&mut self, size: u64, alignment: u64, lent: Pointer) -> Result<Arc<Store>> {
         let device = self.best_device(|device| device.int(cl::CL_DEVICE_GLOBAL_MEM_SIZE));
         let total = device.int(cl::CL_DEVICE_GLOBAL_MEM_SIZE);
         let fits = || device.allocated.load(Relaxed).saturating_add(size) <= total;
@@ -189,7 +195,7 @@ impl Request<'_> {
             "{size} B more than the {used} B in use exceeds {device}'s {total} B"
         );
         let host = self.mock.host;
-        let (address, owner) = match lent {
+        let (address, owner) = match lent.address() {
             0 => match host.allocate(size.saturating_add(SLACK), alignment.max(device.alignment()))
             {
                 Some(address) => (address, Some(host)),
@@ -209,7 +215,7 @@ impl Request<'_> {
         Ok(Arc::new(Store { address, size, owner, allocated: device.allocated.clone() }))
     }
 
-    fn check_host_range(&self, address: u64, size: u64) -> Result {
+    fn check_host_range(&self, address: Pointer, size: u64) -> Result {
         let is_there =
             address.checked_add(size).is_some() && self.mock.host.is_mapped(address, size);
         require!(is_there, HostPtrMissing, "the host pointer does not lead to {size} B of memory");
@@ -239,7 +245,7 @@ impl Request<'_> {
             cl::CL_MEM_OFFSET if self.since((1, 1)) => int(self
                 .state
                 .find::<Mem>(mem.parent)
-                .map_or(0, |parent| mem.address - parent.address)),
+                .map_or(0, |parent| mem.address.address() - parent.address.address())),
             cl::CL_MEM_USES_SVM_POINTER if self.since((2, 0)) => {
                 int(uses_pointer && self.svm_at(mem.address, 0).is_some())
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Value, cl};
+use cltape_api::{Pointer, Value, cl};
 
 use super::{ACCESS, Store};
 use crate::request::{Rejection, Request, Result, check, reject, require};
@@ -43,27 +43,29 @@ impl Request<'_> {
         }
         let is_valid = alignment == 0 || alignment.is_power_of_two();
         require!(is_valid, SvmAllocation, "the alignment {alignment} is not a power of two");
-        let store = self.allocate(size, alignment.max(LARGEST_ALIGNMENT), 0)?;
+        let store = self.allocate(size, alignment.max(LARGEST_ALIGNMENT), Pointer::NULL)?;
         self.reply.result = Value::Address(store.address);
-        self.state.svm.insert(store.address, store);
+        self.state.svm.insert(store.address.address(), store);
         Ok(())
     }
 
-    pub(crate) fn free_svm(&mut self, address: u64) -> Result {
-        let is_freed = address == 0 || self.state.svm.remove(&address).is_some();
+    pub(crate) fn free_svm(&mut self, pointer: Pointer) -> Result {
+        let is_freed = pointer.is_null() || self.state.svm.remove(&pointer.address()).is_some();
         require!(is_freed, SvmPointer, "the pointer is not that of a live SVM allocation");
         Ok(())
     }
 
     /// The allocation that holds a range.
-    pub(crate) fn svm_at(&self, address: u64, size: u64) -> Option<&Arc<Store>> {
+    pub(crate) fn svm_at(&self, address: impl Into<u64>, size: u64) -> Option<&Arc<Store>> {
+        let address = address.into();
         let (_, store) = self.state.svm.range(..=address).next_back()?;
-        let offset = address - store.address;
+        let offset = address - store.address.address();
         (offset < store.size && size <= store.size - offset).then_some(store)
     }
 
     /// The same, for a pointer that a kernel or a mapping is given.
-    pub(crate) fn svm(&self, address: u64, size: u64) -> Result<Arc<Store>> {
+    pub(crate) fn svm(&self, address: impl Into<u64>, size: u64) -> Result<Arc<Store>> {
+        let address = address.into();
         let has_system = self.svm_capabilities()? & cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0;
         require!(address != 0, PointerNull, "the SVM pointer is NULL");
         match self.svm_at(address, size) {

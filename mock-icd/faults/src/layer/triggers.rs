@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cltape_api::{Call, Class, Driver, Entry, Kind, Value, cl};
+use cltape_api::{Args, Call, Class, Driver, Entry, Kind, Value, cl};
 use cltape_format::session::{Firing, Report};
 use twox_hash::XxHash3_64;
 
@@ -97,9 +97,11 @@ impl Inner {
 
     fn is_about(&self, when: &Trigger, call: &Call) -> bool {
         let named = |name: &str| call.params().find(|(param, _)| param.name == name);
-        let work_group = || {
-            let sizes = named("local_work_size")?.1.ints().iter().copied();
-            sizes.reduce(u64::saturating_mul)
+        let work_group = || match call.args() {
+            Args::clEnqueueNDRangeKernel { local_work_size, .. } => {
+                local_work_size.iter().copied().reduce(u64::saturating_mul)
+            }
+            _ => None,
         };
         let has_argument = |(name, test): (&Word, &Test)| {
             named(&name.0).is_some_and(|(param, value)| test.passes(param.kind.form(), value))

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use cltape_api::info::{self, QUERIES, Query, Type};
-use cltape_api::{Call, Class, Entry, Form, Kind, Param, Returns, Role};
+use cltape_api::{Args, Call, Class, Entry, Form, Kind, Param, Returns, Role};
 use cltape_ron::unknown;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -111,7 +111,7 @@ impl Trigger {
         {
             return Err(format!("`{field}` is for calls with a kernel or program"));
         }
-        let has_group = |call: Call| call.params().any(|(p, _)| p.name == "local_work_size");
+        let has_group = |call: Call| matches!(call.args(), Args::clEnqueueNDRangeKernel { .. });
         if self.work_group.is_some() && !self.call.blanks().any(has_group) {
             return Err("`work_group` is for calls with a local_work_size".into());
         }
@@ -146,7 +146,7 @@ impl Trigger {
 }
 
 fn asks(entry: Entry, query: &Query) -> bool {
-    entry.name().starts_with(query.entry.name())
+    entry.row().like.unwrap_or(entry) == query.entry
 }
 
 impl Effect {

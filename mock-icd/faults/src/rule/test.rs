@@ -110,7 +110,7 @@ impl Test {
 /// The integers in a value. A kernel argument of up to 8 bytes counts as one, unsigned.
 fn ints(value: &Value) -> Vec<u64> {
     match value {
-        Value::Int(int) | Value::Address(int) => vec![*int],
+        Value::Int(_) | Value::Address(_) => vec![value.int()],
         Value::Bytes(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
             vec![bytes.iter().rev().fold(0, |int, &byte| int << 8 | u64::from(byte))]
         }
