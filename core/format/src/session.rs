@@ -1,9 +1,13 @@
 //! How the library in an application and the `cltape` command that launched it speak to each other.
 
-use std::fs::OpenOptions;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
 
+use cltape_findings::Finding;
+use rustix::fs::{CWD, FileType, Mode, mknodat};
 use serde::{Deserialize, Serialize};
 
 /// The file name of the library as an ICD.
@@ -26,14 +30,15 @@ pub mod variable {
     pub const FAIL: &str = "CLTAPE_FAIL";
     pub const SEED: &str = "CLTAPE_SEED";
     pub const VERBOSE: &str = "CLTAPE_VERBOSE";
+    pub const CHECK: &str = "CLTAPE_CHECK";
     /// Internal: the folder that the processes of one run share.
     pub const SESSION: &str = "CLTAPE_SESSION";
     /// Internal: a folder to record the calls in, without their data.
     pub const OBSERVE: &str = "CLTAPE_OBSERVE";
 
-    pub const ALL: [&str; 17] = [
+    pub const ALL: &[&str] = &[
         RECORD, MAX_SIZE, SYNC, DRIVER, REPLAY, MATCH, PROJECT, DEVICE, DRY, SCHEDULE, LEAKS,
-        FAULTS, FAIL, SEED, VERBOSE, SESSION, OBSERVE,
+        FAULTS, FAIL, SEED, VERBOSE, CHECK, SESSION, OBSERVE,
     ];
 }
 
@@ -60,6 +65,8 @@ pub enum Report {
         launches: usize,
     },
     Warning(String),
+    /// The emulated device runs no kernel, for this reason.
+    Dry(String),
     /// Replay had no answer.
     Diverged(String),
     /// cltape itself failed.
@@ -79,6 +86,8 @@ pub enum Report {
     /// Why the emulated device did as it did, or what the application has leaked.
     Note(String),
     Fired(Firing),
+    /// A check has found a bug in the application.
+    Finding(Box<Finding>),
 }
 
 /// A fault rule has fired.
@@ -96,7 +105,7 @@ impl Report {
     /// What to print at once.
     pub fn message(&self) -> Option<String> {
         let message = match self {
-            Report::Warning(text) => Some(format!("cltape: warning: {text}")),
+            Report::Warning(text) | Report::Dry(text) => Some(format!("cltape: warning: {text}")),
             Report::Failed(text) => Some(format!("cltape: error: {text}")),
             Report::Diverged(text)
             | Report::Crashing(text)
@@ -106,7 +115,8 @@ impl Report {
             | Report::Opened { .. }
             | Report::NeedsRace { .. }
             | Report::Raced { .. }
-            | Report::Fired(_) => None,
+            | Report::Fired(_)
+            | Report::Finding(_) => None,
         };
         message.as_deref().map(crate::text::printable)
     }
@@ -149,35 +159,66 @@ impl Session {
 
     /// Takes a recorded process for this one. False if another has taken it.
     pub fn claim(&self, process: usize) -> bool {
-        std::fs::File::create_new(self.0.join(format!("claim-{process}"))).is_ok()
+        File::create_new(self.0.join(format!("claim-{process}"))).is_ok()
     }
 
     pub fn report(&self, report: &Report) -> io::Result<()> {
         // One write to a file opened for appending is not interleaved with another process's.
         let line = serde_json::to_string(report)? + "\n";
-        OpenOptions::new()
-            .append(true)
-            .create(true)
-            .open(self.journal())?
-            .write_all(line.as_bytes())
+        let mut journal = OpenOptions::new().append(true).create(true).open(self.journal())?;
+        journal.write_all(line.as_bytes())?;
+        // If the pipe is full, the command is about to wake anyway.
+        _ = self.open_alert().and_then(|mut alert| alert.write(&[0]));
+        Ok(())
     }
 
-    /// The reports from byte `*read` on, which is moved past them.
-    pub fn reports(&self, read: &mut usize) -> Vec<Report> {
-        let journal = read_from(&self.journal(), *read).unwrap_or_default();
-        let whole =
-            journal.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
-        let lines = whole.inspect(|line| *read += line.len());
-        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    fn alert(&self) -> PathBuf {
+        self.0.join("alert")
+    }
+
+    /// Open for both directions, so that it never waits, ends or raises SIGPIPE.
+    fn open_alert(&self) -> io::Result<File> {
+        OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(self.alert())
+    }
+
+    /// Starts to follow the reports, before the application runs.
+    pub fn follow(&self) -> Journal {
+        _ = mknodat(CWD, self.alert(), FileType::Fifo, Mode::RUSR | Mode::WUSR, 0);
+        Journal {
+            path: self.journal(),
+            file: None,
+            alert: self.open_alert().ok(),
+            unread: Vec::new(),
+        }
     }
 }
 
-fn read_from(path: &Path, offset: usize) -> io::Result<Vec<u8>> {
-    let mut file = std::fs::File::open(path)?;
-    io::Seek::seek(&mut file, io::SeekFrom::Start(offset as u64))?;
-    let mut bytes = Vec::new();
-    io::Read::read_to_end(&mut file, &mut bytes)?;
-    Ok(bytes)
+/// The reports of a run, as the command reads them. They are in a file, so that the application never
+/// waits for the command. A named pipe beside it wakes the command.
+pub struct Journal {
+    path: PathBuf,
+    file: Option<File>,
+    alert: Option<File>,
+    unread: Vec<u8>,
+}
+
+impl Journal {
+    /// Can be read when there is a new report. `None` on a file system that has no named pipes.
+    pub fn alert(&self) -> Option<BorrowedFd<'_>> {
+        self.alert.as_ref().map(File::as_fd)
+    }
+
+    /// The reports since the last call.
+    pub fn read(&mut self) -> Vec<Report> {
+        _ = self.alert.as_mut().map(|alert| alert.read(&mut [0; 4096]));
+        self.file = self.file.take().or_else(|| File::open(&self.path).ok());
+        _ = self.file.as_mut().map(|file| file.read_to_end(&mut self.unread));
+        let whole = self.unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        let lines = self.unread[..whole].split(|&byte| byte == b'\n');
+        let reports = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        self.unread.drain(..whole);
+        reports
+    }
 }
 
 /// The arguments of this process.

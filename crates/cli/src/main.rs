@@ -52,6 +52,10 @@ fn main() -> ExitCode {
             return if error.use_stderr() { status::FAILED.into() } else { ExitCode::SUCCESS };
         }
     };
+    if let Err(error) = cltape_child::signals::catch(cltape_abi::process::die_by) {
+        say(&format!("cltape: error: cannot handle signals: {error}"));
+        return status::FAILED.into();
+    }
     let verdict = match command {
         Command::Runs(command) => command.run(),
         Command::Profiles(command) => command.run(),

@@ -175,6 +175,7 @@ fn emulated(
             Message::Note(text) => Report::Note(text),
             Message::Hanging(text) => Report::Hanging(text),
             Message::Warning(text) => Report::Warning(text),
+            Message::Dry(text) => Report::Dry(text),
             Message::Failed(text) => Report::Failed(text),
         });
     };

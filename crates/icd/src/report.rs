@@ -42,7 +42,8 @@ pub(crate) fn account(device: &[Rule], user: &[Rule]) {
     for line in cltape_faults::account(device, user, &OWN.lock()) {
         match line {
             Account::Spared(_) if settings::switch(variable::VERBOSE) != Ok(true) => {}
-            Account::Fired(line) | Account::Idle(line) | Account::Spared(line) => say(&line),
+            Account::Idle(text) => print(&Report::Warning(text)),
+            Account::Fired(line) | Account::Spared(line) => say(&line),
         }
     }
 }

@@ -1,25 +1,22 @@
-//! Running the application: it keeps its streams and its signals, and its reports are passed on.
+//! Running the application, and passing its reports on as they come.
 
 use std::collections::HashSet;
-use std::io;
+use std::io::{self, PipeReader, Read};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
+use cltape_child::{Child, Event, signals};
 use cltape_format::Exit;
 use cltape_format::session::{Report, Session, status, variable};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::Launch;
 
-const POLL: Duration = Duration::from_millis(20);
+const LARGEST_OUTPUT: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot run {program:?}: {}", if self.status() == status::NOT_FOUND { "there is no such command; check its path".into() } else { self.cause.to_string() })]
@@ -51,75 +48,88 @@ impl Ended {
     }
 }
 
-pub(crate) fn run(command: Command, launch: &Launch, session: &Session) -> Result<Ended> {
-    watched(command, launch, session, &|| Ok(()))
+/// One of the application's streams, and what it has printed there.
+struct Stream {
+    /// `None` once every process has closed it.
+    pipe: Option<PipeReader>,
+    bytes: Vec<u8>,
 }
 
-/// `watch` is asked again and again, and ends the run with its error.
-pub(crate) fn watched(
+impl Stream {
+    fn new() -> io::Result<(Stream, Stdio)> {
+        let (pipe, writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&pipe, true)?;
+        Ok((Stream { pipe: Some(pipe), bytes: Vec::new() }, writer.into()))
+    }
+
+    /// Takes what is there, without waiting for more.
+    fn read(&mut self) {
+        let Some(pipe) = &self.pipe else { return };
+        if pipe.take(LARGEST_OUTPUT as u64 + 1).read_to_end(&mut self.bytes).is_ok() {
+            self.pipe = None;
+        }
+    }
+}
+
+/// Runs the application with the streams that `command` has.
+pub(crate) fn run(command: Command, launch: &Launch, session: &Session) -> Result<Ended> {
+    supervise(command, launch, session, &mut [])
+}
+
+/// Runs the application with no input. Also gives its standard output and standard error.
+pub(crate) fn run_captured(
     mut command: Command,
     launch: &Launch,
     session: &Session,
-    watch: &dyn Fn() -> Result<()>,
+) -> Result<(Ended, [Vec<u8>; 2])> {
+    let ((out, stdout), (err, stderr)) = (Stream::new()?, Stream::new()?);
+    command.stdin(Stdio::null()).stdout(stdout).stderr(stderr);
+    let mut streams = [out, err];
+    let ended = supervise(command, launch, session, &mut streams)?;
+    Ok((ended, streams.map(|stream| stream.bytes)))
+}
+
+fn supervise(
+    mut command: Command,
+    launch: &Launch,
+    session: &Session,
+    streams: &mut [Stream],
 ) -> Result<Ended> {
     let program = command.get_program().to_string_lossy().into_owned();
-    if launch.cancel.is_some() {
-        command.process_group(0);
-    }
-    let mut child = command.spawn().map_err(|cause| CannotStart { program, cause })?;
-    // Only now, so that the child inherits the signals that were being ignored.
-    let passed = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
-    let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new(passed.into_iter().filter(|_| launch.is_wrapper))?;
-    let (pid, deadline) = (
-        Pid::from_child(&child),
-        launch.timeout.and_then(|limit| Instant::now().checked_add(limit)),
-    );
-    let end_all = || {
-        if launch.cancel.is_some() {
-            _ = kill_process_group(pid, Signal::KILL);
-        }
-        members(session).for_each(|member| _ = kill_process(member, Signal::KILL));
-    };
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || sender.send(child.wait()));
+    let mut journal = session.follow();
+    let spawn = if launch.is_wrapper { Child::spawn_foreground } else { Child::spawn };
+    let mut child = spawn(&mut command).map_err(|cause| CannotStart { program, cause })?;
+    // It holds the other ends of the streams.
+    drop(command);
+    let mut members = Members { session, are_killed: !launch.is_wrapper };
+    let own = session.clone();
+    let _cleanup = signals::on_interrupt(move || kill_members(&own));
+    let deadline = launch.timeout.and_then(|limit| Instant::now().checked_add(limit));
 
-    let (mut reports, mut said, mut read, mut timed_out) = (Vec::new(), HashSet::new(), 0, false);
+    let (mut reports, mut said) = (Vec::new(), HashSet::new());
     let opening = (launch.meter)("opening");
     loop {
-        let status = receiver.recv_timeout(POLL).ok().transpose()?;
-        for report in session.reports(&mut read) {
+        let pipes = streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
+        let event = child.next(deadline, &pipes.chain(journal.alert()).collect::<Vec<_>>())?;
+        let timed_out = event == Event::TimedOut;
+        members.are_killed |= timed_out;
+        let status = if let Event::Readable(_) = event { None } else { Some(child.kill()?) };
+        for report in journal.read() {
             if let Report::Opening { done, total } = report {
                 opening.tell(done, total);
                 continue;
             }
-            report
-                .message()
-                .filter(|message| said.insert(message.clone()))
-                .inspect(|message| (launch.say)(message));
+            let message = report.message().filter(|message| said.insert(message.clone()));
+            message.inspect(|message| (launch.say)(message));
             reports.push(report);
         }
-        let is_cancelled = launch.cancel.as_ref().is_some_and(|cancel| cancel.load(Relaxed) != 0);
-        let may_go_on = if is_cancelled { Err(anyhow!("interrupted")) } else { watch() };
+        streams.iter_mut().for_each(Stream::read);
+        ensure!(
+            streams.iter().map(|stream| stream.bytes.len()).sum::<usize>() <= LARGEST_OUTPUT,
+            "the application printed more than 64 MiB; have it write to a file, and print a checksum"
+        );
         if let Some(status) = status {
-            if !launch.is_wrapper {
-                end_all();
-            }
-            may_go_on?;
             return Ok(Ended { exit: exit_of(status), timed_out, reports });
-        }
-        // What comes from the terminal has reached the child already.
-        for signal in signals
-            .pending()
-            .filter(|info| info.si_code <= 0)
-            .filter_map(|info| Signal::from_named_raw(info.si_signo))
-        {
-            _ = kill_process(pid, signal);
-        }
-        timed_out = deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        if timed_out || may_go_on.is_err() {
-            end_all();
-            _ = kill_process(pid, Signal::KILL);
         }
     }
 }
@@ -128,13 +138,29 @@ fn exit_of(status: ExitStatus) -> Exit {
     status.signal().map_or_else(|| Exit::Status(status.code().unwrap_or_default()), Exit::Signal)
 }
 
-/// The processes of a run, known by their environment. A process group of their own would have cost
-/// them the terminal.
-fn members(session: &Session) -> impl Iterator<Item = Pid> {
+/// The other processes of a run, which may be killed when it ends.
+struct Members<'a> {
+    session: &'a Session,
+    are_killed: bool,
+}
+
+impl Drop for Members<'_> {
+    fn drop(&mut self) {
+        if self.are_killed {
+            kill_members(self.session);
+        }
+    }
+}
+
+/// They are known by their environment, since a daemon leaves its process group, and an application
+/// that has the terminal has no group of its own.
+fn kill_members(session: &Session) {
     let mark = [variable::SESSION.as_bytes(), b"=", session.0.as_os_str().as_bytes()].concat();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |process| {
+    let member = |process: std::fs::DirEntry| {
         let pid = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
         let environment = std::fs::read(process.path().join("environ")).ok()?;
         environment.split(|&byte| byte == 0).any(|setting| setting == mark).then_some(pid)
-    })
+    };
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    processes.filter_map(member).for_each(|pid| _ = kill_process(pid, Signal::KILL));
 }

@@ -1,18 +1,19 @@
 //! Gathering the description of the devices, in processes of its own, so that a driver that crashes
 //! or hangs on a query cannot harm the run.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
-use std::{env, io};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cltape_abi::outbound::Vendor;
 use cltape_abi::{ThisProcess, crash};
 use cltape_api::Driver;
+use cltape_child::Child;
 use cltape_faults::Faults;
 use cltape_format::session::variable;
 use cltape_format::{Process, Purpose};
@@ -44,9 +45,10 @@ pub(crate) fn gather(folder: &Path, application: &Command) -> Result<bool> {
                 _ => command.env_remove(name),
             };
         }
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let child =
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let status = wait(child.context("cannot start a process to describe the devices")?)?;
+            Child::spawn(&mut command).context("cannot start a process to describe the devices")?;
+        let is_whole = child.wait(Some(TIME_LIMIT))?.is_some_and(|status| status.success());
         if let Ok(causes) = std::fs::read_to_string(folder.join(REFUSAL)) {
             bail!(
                 "there is no OpenCL driver to record from: {causes}; install one, or name its library with --driver"
@@ -56,21 +58,12 @@ pub(crate) fn gather(folder: &Path, application: &Command) -> Result<bool> {
             .ok()
             .and_then(|bytes| bytes.try_into().ok())
             .map_or(0, u64::from_le_bytes);
-        if status.success() || step <= done {
-            return Ok(status.success());
+        if is_whole || step <= done {
+            return Ok(is_whole);
         }
         done = step;
     }
     Ok(false)
-}
-
-fn wait(mut child: Child) -> io::Result<ExitStatus> {
-    let began = Instant::now();
-    while child.try_wait()?.is_none() && began.elapsed() < TIME_LIMIT {
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    child.kill()?;
-    child.wait()
 }
 
 /// The describing process. It leaves out the first `done` steps.

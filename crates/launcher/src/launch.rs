@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use cltape_format::{Exit, Meter};
@@ -24,8 +23,6 @@ pub struct Launch {
     /// This process stands for the application: it passes signals on, and lets daemons live.
     /// Otherwise nothing that the application started outlives it.
     pub is_wrapper: bool,
-    /// The application gets a process group of its own, and is ended once this is not zero.
-    pub cancel: Option<Arc<AtomicUsize>>,
     /// Told each thing that the user should know, as soon as it is known.
     pub say: Listener,
     /// Told how the run went, where there is nothing wrong.
@@ -44,7 +41,6 @@ impl Launch {
             timeout: None,
             drop_in: false,
             is_wrapper: false,
-            cancel: None,
             say: Arc::new(|_| {}),
             note: Arc::new(|_| {}),
             meter: |_| Meter::default(),

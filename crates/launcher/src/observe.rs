@@ -2,18 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::BufWriter;
-use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use cltape_format::raw::Folder;
 use cltape_format::session::{Firing, Report, variable};
 use cltape_format::{Capture, Exit, Run, Writer};
 
 use crate::stage::Stage;
 use crate::{Launch, Stack, Verdict, child};
-
-const LARGEST_OUTPUT: u64 = 64 << 20;
 
 pub struct Observed {
     pub verdict: Verdict,
@@ -24,6 +21,10 @@ pub struct Observed {
     pub stderr: Vec<u8>,
     /// What cltape would have told the user.
     pub messages: Vec<String>,
+    /// The warnings among them, without their prefix.
+    pub warnings: Vec<String>,
+    /// All that the library reported.
+    pub reports: Vec<Report>,
     pub firings: Vec<Firing>,
     /// The calls and replies, without the contents of memory.
     pub calls: Capture,
@@ -38,28 +39,19 @@ impl Stack {
         let launch = &Launch { say: say.clone(), note: say, ..launch.clone() };
 
         let stage = Stage::new(launch)?;
-        let [raw, packed, stdout, stderr] =
-            ["raw", "calls.cltape", "stdout", "stderr"].map(|name| stage.session.0.join(name));
+        let [raw, packed] = ["raw", "calls.cltape"].map(|name| stage.session.0.join(name));
         fs::create_dir(&raw)?;
         let mut command = self.command(&stage, launch)?;
-        command.env(variable::OBSERVE, &raw).stdin(Stdio::null());
-        command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-        let watch = || {
-            ensure!(
-                fs::metadata(&stdout)?.len() + fs::metadata(&stderr)?.len() <= LARGEST_OUTPUT,
-                "the application printed more than 64 MiB; have it write to a file, and print a checksum"
-            );
-            Ok(())
-        };
-        let ended = child::watched(command, launch, &stage.session, &watch)?;
+        command.env(variable::OBSERVE, &raw);
+        let (ended, [stdout, stderr]) = child::run_captured(command, launch, &stage.session)?;
         let verdict = self.judge(&ended, &stage, launch)?;
 
         let run = Run { command: launch.words(), exit: Some(ended.exit) };
         let mut writer = Writer::new(BufWriter::new(File::create(&packed)?), &run)?;
         Folder::open(&raw)?.pack(&mut writer)?;
         writer.finish()?;
-        let firings = ended.reports.into_iter().filter_map(|report| match report {
-            Report::Fired(firing) => Some(firing),
+        let firings = ended.reports.iter().filter_map(|report| match report {
+            Report::Fired(firing) => Some(firing.clone()),
             _ => None,
         });
         let messages = std::mem::take(&mut *messages.lock().expect("no panic"));
@@ -67,10 +59,12 @@ impl Stack {
             verdict,
             exit: ended.exit,
             timed_out: ended.timed_out,
-            stdout: fs::read(&stdout)?,
-            stderr: fs::read(&stderr)?,
+            stdout,
+            stderr,
             messages,
             firings: firings.collect(),
+            warnings: self.warnings(&ended),
+            reports: ended.reports,
             calls: Capture::open(&packed)?,
         })
     }

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use cltape_child::signals::Scratch;
 use cltape_format::{Capture, Error};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -56,13 +57,12 @@ impl Output {
     }
 
     /// A folder for raw files. It is on the disk that the user chose, which a temporary one is not.
-    pub(crate) fn raw_folder(&self) -> Result<TempDir> {
+    pub(crate) fn raw_folder(&self) -> Result<Scratch<TempDir>> {
         let prefix = format!("{}.", self.path.file_name().unwrap_or_default().display());
-        tempfile::Builder::new()
-            .prefix(&prefix)
-            .suffix(".raw")
-            .tempdir_in(self.folder())
-            .map_err(|error| self.unwritable(error))
+        Scratch::new(|| {
+            tempfile::Builder::new().prefix(&prefix).suffix(".raw").tempdir_in(self.folder())
+        })
+        .map_err(|error| self.unwritable(error))
     }
 
     /// Keeps other runs that append from reading the capture meanwhile.
@@ -75,22 +75,21 @@ impl Output {
     pub fn draft(
         &self,
         write: impl FnOnce(BufWriter<&File>) -> Result<(), Error>,
-    ) -> Result<NamedTempFile> {
-        let draft = tempfile::Builder::new()
-            .prefix(".cltape-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(self.folder());
+    ) -> Result<Scratch<NamedTempFile>> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".cltape-").permissions(Permissions::from_mode(0o666));
+        let draft = Scratch::new(|| builder.tempfile_in(self.folder()));
         let draft = draft.map_err(|error| self.unwritable(error))?;
         write(BufWriter::new(draft.as_file()))
             .with_context(|| format!("cannot write {}", self.name()))?;
         Ok(draft)
     }
 
-    pub fn commit(&self, draft: NamedTempFile) -> Result<()> {
+    pub fn commit(&self, draft: Scratch<NamedTempFile>) -> Result<()> {
         draft
             .as_file()
             .sync_all()
-            .and_then(|()| Ok(draft.persist(&self.path)?))
+            .and_then(|()| Ok(draft.keep(|draft| draft.persist(&self.path))?))
             .map_err(|error| self.unwritable(error))?;
         Ok(())
     }

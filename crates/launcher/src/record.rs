@@ -1,8 +1,9 @@
 //! Recording a run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use cltape_child::signals;
 use cltape_format::raw::{Folder, Limits};
 use cltape_format::session::{Report, variable};
 use cltape_format::text::{printable, shell_words, signal_name};
@@ -44,13 +45,18 @@ impl Record {
         command.envs(self.limits.max_size.map(|size| (variable::MAX_SIZE, size.to_string())));
         if self.limits.sync {
             command.env(variable::SYNC, "1");
-            let folder = shell_words(&[raw.path().to_string_lossy()]);
+            let remedy = pack_command(raw.path(), &output);
             (launch.say)(&format!(
-                "cltape: if the machine goes down, make the capture afterwards: cltape pack {folder} -o {}",
-                shell_words(&[output.path().to_string_lossy()])
+                "cltape: if the machine goes down, make the capture afterwards: {remedy}"
             ));
         }
         let ended = child::run(command, launch, &stage.session)?;
+        // The run may have taken hours, so from here on a signal leaves its raw files.
+        let (say, remedy) = (launch.say.clone(), pack_command(raw.path(), &output));
+        let raw = raw.keep(|raw| raw);
+        let _advice = signals::on_interrupt(move || {
+            say(&format!("cltape: interrupted; to make the capture after all: {remedy}"));
+        });
         stack.account(&ended, launch);
 
         let mut folder = Folder::open(raw.path())?;
@@ -155,6 +161,11 @@ impl Record {
         output.commit(draft)?;
         Ok(summary)
     }
+}
+
+fn pack_command(raw: &Path, output: &Output) -> String {
+    let [raw, output] = [raw, output.path()].map(|path| shell_words(&[path.to_string_lossy()]));
+    format!("cltape pack {raw} -o {output}")
 }
 
 /// The capture to append to, if there is one yet.

@@ -1,5 +1,6 @@
 //! What an application runs on: real drivers, an emulated device or a capture, under fault rules.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -144,12 +145,32 @@ impl Stack {
         Ok(command)
     }
 
+    fn accounts(&self, ended: &Ended) -> Vec<Account> {
+        let device = self.emulated().map_or(&[][..], |device| &device.profile.faults);
+        account(device, &self.faults, &ended.reports)
+    }
+
+    /// Each once. A run that was meant to be dry needs no warning of that.
+    pub(crate) fn warnings(&self, ended: &Ended) -> Vec<String> {
+        let reported = ended.reports.iter().filter_map(|report| match report {
+            Report::Warning(text) => Some(text.clone()),
+            Report::Dry(text) if self.emulated().is_some_and(|it| !it.is_dry()) => {
+                Some(text.clone())
+            }
+            _ => None,
+        });
+        let idle = self.accounts(ended).into_iter().filter_map(|account| match account {
+            Account::Idle(text) => Some(text),
+            _ => None,
+        });
+        Vec::from_iter(BTreeSet::from_iter(reported.chain(idle)))
+    }
+
     /// Says which rules fired, and which never did.
     pub(crate) fn account(&self, ended: &Ended, launch: &Launch) {
-        let device = self.emulated().map_or(&[][..], |device| &device.profile.faults);
-        for line in account(device, &self.faults, &ended.reports) {
+        for line in self.accounts(ended) {
             match line {
-                Account::Idle(line) => (launch.say)(&line),
+                Account::Idle(text) => (launch.say)(&format!("cltape: warning: {text}")),
                 Account::Spared(_) if !self.verbose => {}
                 Account::Fired(line) | Account::Spared(line) => (launch.note)(&line),
             }

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
+use cltape_child::signals::Scratch;
 use cltape_format::session::{Session, variable};
 use cltape_format::text::shell_words;
 use rustix::fs::{StatVfsMountFlags, statvfs};
@@ -64,7 +65,7 @@ fn locate(name: &str) -> Option<PathBuf> {
 
 pub(crate) struct Stage {
     /// Each run has its own copy of the library, so runs cannot disturb each other.
-    folder: TempDir,
+    folder: Scratch<TempDir>,
     pub(crate) session: Session,
 }
 
@@ -72,7 +73,7 @@ impl Stage {
     pub(crate) fn new(launch: &Launch) -> Result<Stage> {
         let temporary = env::temp_dir();
         let advice = || format!("cannot use {}; set TMPDIR to another folder", temporary.display());
-        let folder = tempfile::Builder::new().prefix("cltape-").tempdir().with_context(advice)?;
+        let folder = Scratch::new(|| TempDir::with_prefix("cltape-")).with_context(advice)?;
         if statvfs(folder.path())
             .is_ok_and(|found| found.f_flag.contains(StatVfsMountFlags::NOEXEC))
         {
@@ -99,7 +100,7 @@ impl Stage {
         let (program, arguments) =
             launch.command.split_first().context("there is no command to run")?;
         let mut command = Command::new(program);
-        for name in variable::ALL.into_iter().chain(WAYS_AROUND) {
+        for name in variable::ALL.iter().chain(&WAYS_AROUND) {
             command.env_remove(name);
         }
         launch.folder.as_ref().inspect(|folder| _ = command.current_dir(folder));

@@ -39,4 +39,4 @@ pub use redact::redact;
 pub use reduce::{Reduce, Reduced};
 pub use report::{REPORT, write_report};
 pub use rerun::{Rerun, Setup};
-pub use target::{Interrupted, Target, catch_interrupts};
+pub use target::{Interrupted, Target};

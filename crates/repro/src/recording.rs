@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cltape_api::{Entry, Id, Value, cl};
+use cltape_child::signals::Scratch;
 use cltape_format::text::printable;
 use cltape_format::{Exit, Meter, Process, Purpose, Summary};
 use cltape_launcher::counted;
@@ -28,7 +29,7 @@ pub struct Recording {
     pub(crate) processes: Vec<usize>,
     /// What the capture lacks, since the file was cut short or the recorder could not see it.
     pub warnings: Vec<String>,
-    _scratch: TempDir,
+    _scratch: Scratch<TempDir>,
 }
 
 /// A trace, with all that follows from it.
@@ -46,7 +47,7 @@ impl Recording {
 
     /// `meter` is told of every pass over the capture.
     pub fn watched(path: &Path, process: Option<usize>, meter: Meter) -> Result<Recording> {
-        let scratch = tempfile::Builder::new().prefix("cltape-").tempdir().with_context(|| {
+        let scratch = Scratch::new(|| TempDir::with_prefix("cltape-")).with_context(|| {
             format!("cannot use {}; set TMPDIR to another folder", std::env::temp_dir().display())
         })?;
         let mut data = Data::open(path, scratch.path())?;

@@ -2,19 +2,19 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use cltape_api::Id;
+use cltape_child::{Child, signals};
 use cltape_format::Blob;
+use cltape_format::session::status::FAILED;
 use cltape_format::text::printable;
 use rustc_hash::FxHashMap;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::data::Data;
 use crate::issue::{Event, JOB, JOURNAL, Job, SUBCOMMAND};
@@ -24,16 +24,7 @@ use crate::trace::Death;
 /// How long `cltape record` may take before its application starts and after it has ended.
 const GRACE: Duration = Duration::from_secs(120);
 
-pub(crate) static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-
-/// From now on, a signal to stop ends the run in progress, which fails with [`Interrupted`].
-pub fn catch_interrupts() -> Result<()> {
-    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
-        signal_hook::flag::register(signal.as_raw(), INTERRUPT.clone())?;
-    }
-    Ok(())
-}
-
+/// A wait for a rerun fails with this after a [deferred](signals::defer) signal.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted;
@@ -135,10 +126,11 @@ impl Target {
 
         let mut outcome = watch.outcome;
         outcome.console = printable(&String::from_utf8_lossy(&fs::read(folder.join("console"))?));
-        let own_failure =
-            outcome.console.split_once("cltape: error: ").map(|(_, it)| it.trim_end());
-        if let Some(cause) = own_failure.or(watch.refusal.as_deref()) {
+        if let Some(cause) = watch.refusal {
             bail!("{cause}");
+        }
+        if is_wrapped && status.code() == Some(FAILED.into()) {
+            bail!("the rerun failed: {}", outcome.console.trim());
         }
         if watch.process.is_none() {
             bail!("the rerun did not start ({status}): {}", outcome.console.trim());
@@ -152,25 +144,17 @@ impl Target {
     }
 }
 
-/// Starts a process in a group of its own, which the terminal's signals do not reach.
 pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
-    let child = command.stdin(Stdio::null()).process_group(0).spawn();
+    let child = Child::spawn(command.stdin(Stdio::null()));
     child.with_context(|| format!("cannot run {:?}", command.get_program()))
 }
 
-/// Waits until a process ends, or until `is_over` says to kill it and those that it started.
-pub(crate) fn wait(mut child: Child, mut is_over: impl FnMut() -> bool) -> Result<ExitStatus> {
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        let is_interrupted = INTERRUPT.load(Relaxed);
-        if is_interrupted || is_over() {
-            _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-            let status = child.wait()?;
-            return if is_interrupted { Err(Interrupted.into()) } else { Ok(status) };
-        }
-        std::thread::sleep(Duration::from_millis(2));
+/// The status of a process, if it ends in time.
+pub(crate) fn wait(child: &mut Child, limit: Duration) -> Result<Option<ExitStatus>> {
+    match child.next(Instant::now().checked_add(limit), &[]) {
+        Ok(cltape_child::Event::Exited(status)) => Ok(Some(status)),
+        _ if signals::interruption().is_some() => Err(Interrupted.into()),
+        event => Ok(event.map(|_| None)?),
     }
 }
 
@@ -190,21 +174,30 @@ impl Watch {
         Ok(Watch { journal, unread: Vec::new(), outcome, process: None, refusal: None })
     }
 
-    fn wait(&mut self, child: Child, limit: Duration) -> Result<ExitStatus> {
-        let mut heard = Instant::now();
-        let status = wait(child, || {
-            if self.read() {
-                heard = Instant::now();
+    /// Sleeps until a call could have met its limit, and then looks when the last one began.
+    fn wait(&mut self, mut child: Child, limit: Duration) -> Result<ExitStatus> {
+        let (mut heard, mut pause) = (Instant::now(), limit);
+        let status = loop {
+            if let Some(status) = wait(&mut child, pause)? {
+                break status;
             }
+            if self.read() {
+                let age = self.journal.metadata()?.modified()?.elapsed().unwrap_or_default();
+                heard = Instant::now() - age.min(heard.elapsed());
+            }
+            let silence = heard.elapsed();
             // Only the process that hangs is killed, so that a recording of it gets saved.
             if let (Some(process), None) = (self.process, self.outcome.death)
-                && heard.elapsed() > limit
+                && silence >= limit
                 && kill_process(process, Signal::KILL).is_ok()
             {
                 self.outcome.death = Some(Death::Hang);
             }
-            heard.elapsed() > limit.saturating_add(GRACE)
-        })?;
+            if silence > limit.saturating_add(GRACE) {
+                break child.kill()?;
+            }
+            pause = limit.checked_sub(silence).unwrap_or(limit.min(GRACE));
+        };
         self.read();
         Ok(status)
     }

@@ -60,6 +60,7 @@ pub struct Judged<'a> {
     pub(crate) expected: Option<String>,
     /// What cltape said during the run.
     pub(crate) messages: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     pub(crate) calls: Vec<String>,
     pub(crate) duration: Duration,
 }
@@ -76,6 +77,7 @@ impl Cell {
             behaviour: None,
             expected: None,
             messages: Vec::new(),
+            warnings: Vec::new(),
             calls: Vec::new(),
             duration: Duration::ZERO,
         };
@@ -96,6 +98,7 @@ impl Cell {
     ) -> Result<Outcome> {
         let run = self.stack.observe(&pool.own(&self.launch))?;
         judged.messages.clone_from(&run.messages);
+        judged.warnings.clone_from(&run.warnings);
         if keep_calls {
             judged.calls = calls(&run.calls)?;
         }

@@ -2,14 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use anyhow::Result;
+use cltape_child::signals;
 use cltape_launcher::Launch;
 use indicatif::{ProgressBar, ProgressStyle};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// One of several equal parts, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,28 +42,23 @@ impl Shard {
 
 pub struct Pool {
     jobs: usize,
-    /// The signal that has come, or zero.
-    signal: Arc<AtomicUsize>,
 }
 
 impl Pool {
     /// From now on, the signals that end a process only end the pool's work.
     pub fn new(jobs: Option<NonZeroUsize>) -> Result<Pool> {
-        let signal = Arc::new(AtomicUsize::new(0));
-        for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-            signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
-        }
+        signals::defer();
         let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        Ok(Pool { jobs, signal })
+        Ok(Pool { jobs })
     }
 
     pub fn interruption(&self) -> Option<i32> {
-        Some(self.signal.load(Relaxed) as i32).filter(|&signal| signal != 0)
+        signals::interruption()
     }
 
     /// The same launch, which an interruption ends.
     pub(crate) fn own(&self, launch: &Launch) -> Launch {
-        Launch { cancel: Some(self.signal.clone()), is_wrapper: false, ..launch.clone() }
+        Launch { is_wrapper: false, ..launch.clone() }
     }
 
     /// The results in order. Some are missing after an interruption.

@@ -119,6 +119,6 @@ impl Shared {
 
     /// `None` in a dry run.
     fn backing(&self) -> Option<&Arc<Backing>> {
-        self.backing.get(|cause| self.warn(cause))
+        self.backing.get(|cause| self.say_once(Message::Dry, cause))
     }
 }

@@ -25,6 +25,8 @@ pub enum Message {
     /// Why a call will never return.
     Hanging(String),
     Warning(String),
+    /// Why no kernel runs.
+    Dry(String),
     /// cltape could not do what the device would have done.
     Failed(String),
 }

@@ -11,7 +11,7 @@ pub(crate) const MOST_REPORTED: u64 = 1000;
 /// A line for the user.
 pub enum Account {
     Fired(String),
-    /// A rule of the user's has tested nothing.
+    /// A rule of the user's has tested nothing. This is the text of a warning.
     Idle(String),
     /// The application has not met one of the device's own faults.
     Spared(String),
@@ -29,7 +29,7 @@ pub fn account(device: &[Rule], user: &[Rule], reports: &[Report]) -> Vec<Accoun
         let what = format!("the {}fault {}", if is_own { "" } else { "device's " }, rule.title());
         let is_cut = firings.iter().any(|firing| firing.times == MOST_REPORTED);
         match firings.as_slice() {
-            [] if is_own => Account::Idle(format!("cltape: warning: {what} never fired")),
+            [] if is_own => Account::Idle(format!("{what} never fired")),
             [] => Account::Spared(format!("cltape: {what} never fired")),
             [only] => {
                 Account::Fired(format!("cltape: {what} fired once, in {}", printable(&only.at)))

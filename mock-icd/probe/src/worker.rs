@@ -7,11 +7,13 @@ use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cltape_abi::outbound::{LoadError, Vendor};
 use cltape_api::{Call, Driver, Id, Reply};
-use rustix::process::{Resource, Rlimit, Signal};
+use cltape_child::Child;
+use cltape_child::signals::Scratch;
+use rustix::process::{Resource, Rlimit};
 use serde::{Deserialize, Serialize};
 
 use crate::{cases, description};
@@ -82,22 +84,13 @@ impl Outcome {
 }
 
 pub(crate) fn run(job: &Job, drivers: &[OsString], limit: Duration) -> io::Result<Outcome> {
-    let folder = tempfile::Builder::new().prefix("cltape-").tempdir()?;
+    let folder = Scratch::new(|| tempfile::TempDir::with_prefix("cltape-"))?;
     std::fs::write(folder.path().join(JOB), postcard::to_stdvec(job).map_err(io::Error::other)?)?;
     File::create(folder.path().join(LOG))?;
     let mut command = Command::new(std::env::current_exe()?);
     command.arg(SUBCOMMAND).arg(folder.path()).arg("--").args(drivers);
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let began = Instant::now();
-    while child.try_wait()?.is_none() && began.elapsed() < limit {
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let status = child.try_wait()?;
-    if status.is_none() {
-        child.kill()?;
-        child.wait()?;
-    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let status = Child::spawn(&mut command)?.wait(Some(limit))?;
     let log = std::fs::read(folder.path().join(LOG))?;
     let (mut events, mut rest) = (Vec::new(), log.as_slice());
     while let Ok((event, after)) = postcard::take_from_bytes(rest) {
@@ -139,9 +132,8 @@ impl Driver for Logged {
 /// The worker process.
 pub fn serve(folder: &Path, drivers: Vec<OsString>) -> io::Result<()> {
     let job = postcard::from_bytes(&std::fs::read(folder.join(JOB))?).map_err(io::Error::other)?;
-    // Crashes are expected, and a worker that hangs must not outlive cltape.
+    // Crashes are expected.
     rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     let log = File::options().append(true).open(folder.join(LOG))?;
     let driver = Logged { vendor: Vendor::with_cltape(drivers.clone()), log };
     match job {

@@ -76,6 +76,13 @@ impl App {
         self.words[0].as_ref()
     }
 
+    /// `WRAPPER APP`
+    pub(crate) fn behind(&self, wrapper: &str) -> App {
+        let words = shlex::split(wrapper).expect("the quotes are balanced");
+        let wrapper = App::new(&words[0]).args(&words[1..]).args(&self.words);
+        App { variables: self.variables.clone(), ..wrapper }
+    }
+
     /// `cltape ARGUMENTS -- APP`
     pub(crate) fn under(&self, arguments: &str) -> App {
         let wrapper = App::cltape(arguments).arg("--").args(&self.words);

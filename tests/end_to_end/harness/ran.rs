@@ -65,6 +65,16 @@ impl Running {
         self.wait()
     }
 
+    /// Sends a signal once something holds.
+    #[track_caller]
+    pub(crate) fn signal_once(mut self, holds: impl Fn() -> bool, signal: Signal) -> Ran {
+        self.until("got that far", |running| {
+            holds() || running.child.try_wait().unwrap().is_some()
+        });
+        _ = kill_process(Pid::from_child(&self.child), signal);
+        self.wait()
+    }
+
     #[track_caller]
     pub(crate) fn wait(mut self) -> Ran {
         self.until("ended", |running| running.child.try_wait().unwrap().is_some());

@@ -26,6 +26,30 @@ fn a_signal_reaches_the_application() {
 }
 
 #[test]
+fn a_signal_that_was_ignored_stays_ignored() {
+    let app = App::shell("kill -HUP $PPID $$; echo alive").under("mock --device pocl");
+    Scene::new().bare(&app.behind("nohup")).succeeds().prints("alive\n");
+}
+
+#[test]
+fn a_signal_while_packing_leaves_the_raw_files_and_no_draft() {
+    let scene = Scene::new();
+    // While the folder is locked, `--append` waits with its draft written.
+    let folder = std::fs::File::open(scene.path("")).unwrap();
+    folder.lock().unwrap();
+    let app = App::new("clinfo").arg("-l").under("record --append -o run.cltape");
+    let has_draft = || scene.files().iter().any(|name| name.starts_with(".cltape-"));
+    scene
+        .start(&app)
+        .signal_once(has_draft, Signal::TERM)
+        .dies_of(Signal::TERM)
+        .says("cltape pack");
+    let [raw] = &scene.files()[..] else { panic!("{:?} are left", scene.files()) };
+    assert_eq!(scene.path("../tmp").read_dir().unwrap().count(), 0);
+    scene.cltape(&format!("pack {raw} -o run.cltape")).succeeds();
+}
+
+#[test]
 fn sigkill_loses_no_finished_call() {
     let (scene, app) = (Scene::new(), App::scenario("special", "kill-self"));
     let output = scene.record(&app).dies_of(Signal::KILL).stdout;

@@ -189,3 +189,14 @@ fn recording_under_faults_does_not_hide_a_missing_wait() {
     let record = "record -o run.cltape --device mali-t628 --schedule late --fail clFlush=-5";
     Scene::new().under(record, &planted().env("BUG", "missing-wait")).prints("result 0\n");
 }
+
+#[test]
+fn sigkill_of_cltape_leaves_no_process() {
+    let scene = Scene::on(Driver::None);
+    let group = "sleep 600 & echo $! > a; echo $$ > b; sleep 1; kill -KILL $PPID; wait";
+    scene.under("test --device pocl", &App::shell(group)).dies_of(Signal::KILL);
+    assert_none_is_left(&scene);
+    let alone = "echo $$ | tee a > b; kill -KILL $PPID; exec sleep 600";
+    scene.under("mock --device pocl", &App::shell(alone)).dies_of(Signal::KILL);
+    assert_none_is_left(&scene);
+}

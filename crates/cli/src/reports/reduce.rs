@@ -62,7 +62,7 @@ impl Search {
         command: Vec<OsString>,
         work: impl FnOnce(&Reduce<'_>) -> Result<T>,
     ) -> Result<T> {
-        cltape_repro::catch_interrupts()?;
+        cltape_child::signals::defer();
         let mut setup = cltape_repro::Setup::from(self.setup);
         if let Some(stack) = recording.complete(&mut setup.target)?.filter(|_| command.is_empty()) {
             crate::say(&format!("cltape: running as recorded, on {stack}"));

@@ -36,7 +36,6 @@ impl Arguments {
     pub(super) fn run(self) -> Result<bool> {
         let Arguments { input, setup, read_back, output } = self;
         let recording = input.open()?;
-        cltape_repro::catch_interrupts()?;
         let rerun = Rerun { setup: setup.into(), read_back, output, say: crate::say };
         rerun.run(&recording, &mut std::io::stdout())
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use cltape_api::{Id, cl};
+use cltape_format::session::Report;
 use cltape_format::text::{printable, signal_name};
 use cltape_format::{Capture, Exit, Summary};
 use twox_hash::XxHash3_64;
@@ -67,7 +68,7 @@ impl Stack {
                 });
                 // It also finds out by itself, where the installed driver has no device.
                 let is_dry = device.is_dry()
-                    || run.messages.iter().any(|line| line.contains("this run is dry"));
+                    || run.reports.iter().any(|report| matches!(report, Report::Dry(_)));
                 (if is_dry { Source::Dry } else { Source::Emulated }, names.collect())
             }
             Base::Replay(replay) => {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use cltape_api::Role;
@@ -199,8 +199,8 @@ impl<'a> Judge<'a> {
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         self.runs += 1;
-        let began = Instant::now();
-        Ok(target::wait(target::spawn(&mut command)?, || began.elapsed() > self.limit)?.success())
+        let status = target::wait(&mut target::spawn(&mut command)?, self.limit)?;
+        Ok(status.is_some_and(|status| status.success()))
     }
 }
 

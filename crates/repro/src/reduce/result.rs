@@ -1,8 +1,6 @@
 //! The end of a reduction: the calls that are left are recorded as they fail, so that the reduced
 //! capture holds only what a driver really answered.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use anyhow::Result;
 use cltape_api::{Role, cl};
 
@@ -10,7 +8,7 @@ use super::judge::Sighting;
 use super::{Reducer, save};
 use crate::data::Data;
 use crate::failure::Failure;
-use crate::target::{INTERRUPT, Interrupted};
+use crate::target::Interrupted;
 use crate::trace::{Item, Trace};
 
 #[derive(Default)]
@@ -44,7 +42,7 @@ impl Reducer<'_> {
             rate: (1, 1),
             ..Reduced::default()
         };
-        INTERRUPT.store(false, Relaxed);
+        cltape_child::signals::resume();
         let recorded = self.record(&mut reduced);
         match recorded.and_then(|()| if counts { self.count(&mut reduced.rate) } else { Ok(()) }) {
             Err(error) if error.is::<Interrupted>() => reduced.is_interrupted = true,

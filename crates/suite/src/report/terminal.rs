@@ -55,9 +55,7 @@ fn failure(out: &mut impl Write, result: &Judged<'_>) -> io::Result<()> {
 fn warnings(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
     let mut warned = BTreeMap::<_, Vec<_>>::new();
     for result in results.iter().filter(|result| !result.outcome.is_failure()) {
-        let warnings =
-            result.messages.iter().filter_map(|line| line.strip_prefix("cltape: warning: "));
-        for warning in warnings.filter(|warning| !warning.starts_with("this run is dry")) {
+        for warning in &result.warnings {
             warned.entry(warning).or_default().push(result.cell.name());
         }
     }

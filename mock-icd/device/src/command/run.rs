@@ -113,7 +113,7 @@ impl Shared {
 
     pub(super) fn say_dry(&self) {
         let dry = "this run is dry: kernels are checked and not run, so they write nothing";
-        self.said_dry.call_once(|| self.warn(dry.into()));
+        self.said_dry.call_once(|| self.say_once(Message::Dry, dry.into()));
     }
 
     fn launch(&self, launch: &Launch) -> bool {
