@@ -8,6 +8,8 @@ pub(crate) enum Decision {
     Predefined(Symbol),
     /// Whether the nth condition that could not be settled holds.
     Condition(usize),
+    /// Whether the driver's search finds the include with this index before others of its name.
+    FoundFirst(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,17 +1,25 @@
 //! Finding the files that a program includes.
+//!
+//! Drivers search folders in different orders and predefine different macros. So the list of a
+//! program's includes has every file that any driver could read, and ends with a report of the
+//! search: where each ambiguous name was found, and which files were tested for.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
+use twox_hash::XxHash3_128;
 
-use crate::limits;
 use crate::options::{self, Options};
-use crate::preprocess::{self, Files};
-use crate::syntax;
+use crate::preprocess::{self, Files, HeaderName, Usage};
+use crate::{limits, syntax};
 
-/// One `#include` met in a program.
+/// How a line of the report starts if the search missed something.
+const UNCHECKED: &str = "unchecked: ";
+
+/// One file that a program may include.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Include {
     /// As written between the quotes or angle brackets. For a computed include that does not
@@ -23,43 +31,107 @@ pub struct Include {
     pub content: Option<Vec<u8>>,
 }
 
+impl Include {
+    /// The name of the last entry of a list. Its content is the report of the search.
+    pub const SEARCH: &str = "(search)";
+
+    pub fn is_report(&self) -> bool {
+        self.name == Include::SEARCH
+    }
+
+    /// For a report, why the list may lack a file that a driver reads.
+    pub fn unchecked(&self) -> Option<&str> {
+        let report = str::from_utf8(self.content.as_ref().filter(|_| self.is_report())?).ok()?;
+        report.lines().find_map(|line| line.strip_prefix(UNCHECKED))
+    }
+}
+
 type Fallback<'a> = dyn FnMut(Option<&str>, &str) -> Option<Vec<u8>> + 'a;
 
-/// Every file that `source` may include on some device, in the order met, each pair of includer
-/// and name once. A file that includes itself, however indirectly, is not listed further.
+/// Every file that `source` may include with some driver, in the order met. A name has one entry for
+/// each different content that it may stand for, and the one that clang would read is first.
 ///
-/// A name is looked for in `headers` (those embedded by `clCompileProgram`), the includer's
-/// directory, the `-I` directories and the current directory. Failing those,
-/// `fallback(includer_name, name)` may supply the content.
+/// A name is looked for in the includer's folder, `headers` (those embedded by `clCompileProgram`),
+/// the working folder and the `-I` folders. Failing those, `fallback(includer_name, name)` may supply
+/// the content.
 pub fn includes(
     source: &[u8],
     options: &Options,
     headers: &[(&str, &[u8])],
     fallback: &mut Fallback<'_>,
 ) -> Vec<Include> {
-    if !options.forces_includes() && !syntax::mentions_include(source) {
+    let mentions = |text| syntax::mentions(text, &["include", "import", "embed"]);
+    if !mentions(source)
+        && !options.directives().any(mentions)
+        && options.not_understood().is_none()
+    {
         return Vec::new();
     }
-    let mut search = Search::new(options, headers, fallback);
-    preprocess::visit_includes(source, options, &mut search);
+    let mut search = Search::new(options, headers, fallback, Order::Any);
+    // The second walk has more branches, and may stop at a limit before it has all of the first's.
+    let outcomes =
+        [false, true].map(|any| preprocess::visit_includes(source, options, &mut search, any));
+    if let Some(crate::Error::Limit { what, limit, .. }) =
+        outcomes.into_iter().find_map(Result::err)
+    {
+        search.report.insert(format!("{UNCHECKED}the program has more than {limit} {what}\n"));
+    }
+    if !search.found.is_empty() || !search.report.is_empty() {
+        let content = Some(String::from_iter(search.report).into_bytes());
+        search.found.push(Include { name: Include::SEARCH.into(), from: None, content });
+    }
     search.found
 }
 
-/// Where a file came from, which is where its own includes are looked for first.
-enum Origin {
-    Header(PathBuf),
-    Disk(PathBuf),
-    Elsewhere,
+/// The list that cltape 0.1 would record: one file for each name, and no report.
+pub fn legacy_includes(
+    source: &[u8],
+    options: &Options,
+    headers: &[(&str, &[u8])],
+    fallback: &mut Fallback<'_>,
+) -> Vec<Include> {
+    let mut search = Search::new(options, headers, fallback, Order::Legacy);
+    _ = preprocess::visit_includes(source, options, &mut search, false);
+    search.found
+}
+
+/// Which of the files with one name a search gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// All of them.
+    Any,
+    /// The first, as clang searches under pocl.
+    Clang,
+    /// The first, with embedded headers before all others and the working folder last.
+    Legacy,
+}
+
+/// A path among the embedded headers or on disk.
+#[derive(Clone, PartialEq, Eq)]
+struct Place {
+    is_embedded: bool,
+    path: PathBuf,
+}
+
+/// A file that has the name that was looked for.
+struct Match {
+    /// Which folder of the search it is in, in words that are the same on every machine.
+    folder: String,
+    place: Place,
+    content: Vec<u8>,
 }
 
 pub(crate) struct Search<'a> {
-    options: &'a Options,
+    order: Order,
+    folders: Vec<&'a PathBuf>,
     headers: &'a [(&'a str, &'a [u8])],
     fallback: &'a mut Fallback<'a>,
     found: Vec<Include>,
-    /// One for each of `found`.
-    origins: Vec<Origin>,
-    indices: FxHashMap<(Option<usize>, String), usize>,
+    /// For each of `found`, where files with its content are. Its own includes may be beside any.
+    places: Vec<Vec<Place>>,
+    indices: FxHashMap<(Option<usize>, HeaderName), Vec<usize>>,
+    tested: FxHashMap<(Option<usize>, HeaderName, Usage), bool>,
+    report: BTreeSet<String>,
 }
 
 impl<'a> Search<'a> {
@@ -67,55 +139,132 @@ impl<'a> Search<'a> {
         options: &'a Options,
         headers: &'a [(&'a str, &'a [u8])],
         fallback: &'a mut Fallback<'a>,
+        order: Order,
     ) -> Search<'a> {
-        let (found, origins, indices) = Default::default();
-        Search { options, headers, fallback, found, origins, indices }
-    }
-
-    fn header(&self, name: &Path) -> Option<(Origin, Vec<u8>)> {
-        let name = name.strip_prefix(".").unwrap_or(name);
-        let is_named = |header: &Path| header.strip_prefix(".").unwrap_or(header) == name;
-        let (_, content) = self.headers.iter().find(|(header, _)| is_named(Path::new(header)))?;
-        Some((Origin::Header(name.to_owned()), content.to_vec()))
-    }
-
-    fn locate(&self, from: Option<usize>, name: &Path) -> Option<(Origin, Vec<u8>)> {
-        let (header_dir, disk_dir) = match from.and_then(|from| self.origins.get(from)) {
-            Some(Origin::Header(path)) => (path.parent(), None),
-            Some(Origin::Disk(path)) => (None, path.parent()),
-            Some(Origin::Elsewhere) | None => (None, None),
+        let (found, places, indices, tested, report) = Default::default();
+        let folders = match order {
+            Order::Legacy => options.include_dirs().iter().collect(),
+            _ => options.search_path().collect(),
         };
-        if let Some(header) = self.header(name).or_else(|| self.header(&header_dir?.join(name))) {
-            return Some(header);
+        Search { order, folders, headers, fallback, found, places, indices, tested, report }
+    }
+
+    /// The folders to look in, each with its description.
+    fn folders(&self, from: Option<usize>, is_angled: bool) -> Vec<(String, Place)> {
+        let place = |is_embedded, path: &Path| Place { is_embedded, path: path.to_owned() };
+        let beside = from.iter().flat_map(|&from| &self.places[from]).map(|includer| {
+            let folder = includer.path.parent().unwrap_or(&includer.path);
+            ("the includer's folder".to_owned(), place(includer.is_embedded, folder))
+        });
+        let listed = self.folders.iter().zip(1..);
+        let listed =
+            listed.map(|(path, number)| (format!("-I folder {number}"), place(false, path)));
+        let embedded = ("the embedded headers".to_owned(), place(true, Path::new("")));
+        let working = ("the working folder".to_owned(), place(false, Path::new("")));
+        match (self.order, is_angled) {
+            (Order::Legacy, _) => {
+                [embedded].into_iter().chain(beside).chain(listed).chain([working]).collect()
+            }
+            (_, false) => beside.chain([embedded, working]).chain(listed).collect(),
+            (Order::Clang, true) => [embedded, working].into_iter().chain(listed).collect(),
+            (Order::Any, true) => {
+                [embedded, working].into_iter().chain(listed).chain(beside).collect()
+            }
         }
-        let include_dirs = self.options.include_dirs().iter().map(PathBuf::as_path);
-        let dirs = disk_dir.into_iter().chain(include_dirs).chain([Path::new("")]);
-        // The kind is checked before opening, because opening a FIFO blocks.
-        let path = dirs.map(|dir| dir.join(name)).find(|path| path.is_file())?;
-        let content = read(&path)?;
-        Some((Origin::Disk(path), content))
+    }
+
+    fn matches(&mut self, from: Option<usize>, name: &HeaderName) -> Vec<Match> {
+        let (mut matches, path) = (Vec::new(), options::path(&name.text));
+        for (folder, mut place) in self.folders(from, name.is_angled) {
+            place.path.push(&path);
+            // The kind of file is checked before it is opened, because opening a FIFO blocks.
+            let content = match place.is_embedded {
+                true => self.embedded(&place.path),
+                false if place.path.is_file() => read(&place.path).or_else(|| {
+                    self.report
+                        .insert(format!("{UNCHECKED}{path:?} is too large or cannot be read\n"));
+                    None
+                }),
+                false => None,
+            };
+            matches.extend(content.map(|content| Match { folder, place, content }));
+        }
+        matches
+    }
+
+    fn embedded(&self, path: &Path) -> Option<Vec<u8>> {
+        let plain = |path: &Path| path.strip_prefix(".").unwrap_or(path).to_owned();
+        let header = self.headers.iter().find(|(name, _)| plain(name.as_ref()) == plain(path));
+        header.map(|(_, content)| content.to_vec())
+    }
+
+    /// Adds a line such as `"n.h": the working folder (1), -I folder 1 (2)`. The number of a match
+    /// tells its content from those of the others.
+    fn report(&mut self, from: Option<usize>, name: &HeaderName, matches: &[Match], usage: Usage) {
+        let describe = |found: &Match| {
+            let first = matches.iter().position(|other| other.content == found.content);
+            match usage {
+                Usage::Presence => format!("{} ({})", found.folder, first.unwrap_or(0) + 1),
+                Usage::Bytes => {
+                    format!("{} ({:x})", found.folder, XxHash3_128::oneshot(&found.content))
+                }
+            }
+        };
+        let places = Vec::from_iter(matches.iter().map(describe)).join(", ");
+        let places = if matches.is_empty() { "not found" } else { &places };
+        let includer =
+            from.map_or(String::new(), |from| format!(" in {:?}", self.found[from].name));
+        self.report.insert(format!("\"{}\"{includer}: {places}\n", name.text.escape_ascii()));
+    }
+
+    fn add(&mut self, from: Option<usize>, name: &HeaderName) -> Vec<usize> {
+        let (start, mut matches) = (self.found.len(), self.matches(from, name));
+        if self.order == Order::Legacy {
+            matches.truncate(1);
+        } else if matches.iter().any(|other| other.content != matches[0].content) {
+            self.report(from, name, &matches, Usage::Presence);
+        }
+        let name = String::from_utf8_lossy(&name.text).into_owned();
+        if matches.is_empty() {
+            let content = (self.fallback)(from.map(|from| &*self.found[from].name), &name);
+            self.found.push(Include { name: name.clone(), from, content });
+            self.places.push(Vec::new());
+        }
+        for Match { place, content, .. } in matches {
+            let same = |&index: &usize| self.found[index].content.as_ref() == Some(&content);
+            match (start..self.found.len()).find(same) {
+                Some(index) if self.places[index].contains(&place) => {}
+                Some(index) => self.places[index].push(place),
+                None => {
+                    self.found.push(Include { name: name.clone(), from, content: Some(content) });
+                    self.places.push(vec![place]);
+                }
+            }
+        }
+        (start..self.found.len()).collect()
     }
 }
 
 impl Files for Search<'_> {
-    fn find(&mut self, from: Option<usize>, name: &[u8]) -> Option<usize> {
-        let key = (from, String::from_utf8_lossy(name).into_owned());
-        if let Some(&index) = self.indices.get(&key) {
-            return Some(index);
+    fn find(&mut self, from: Option<usize>, name: &HeaderName) -> Vec<usize> {
+        // A list does not say which brackets a name had, so there both forms share their entries.
+        let mut key = (from, name.clone());
+        key.1.is_angled &= self.order == Order::Clang;
+        if !self.indices.contains_key(&key) {
+            let indices = self.add(from, name);
+            self.indices.insert(key.clone(), indices);
         }
-        let index = self.found.len();
-        let (origin, content) = match self.locate(from, &options::path(name)) {
-            Some((origin, content)) => (origin, Some(content)),
-            None => {
-                let includer = from.and_then(|from| self.found.get(from));
-                let includer = includer.map(|include| include.name.as_str());
-                (Origin::Elsewhere, (self.fallback)(includer, &key.1))
-            }
-        };
-        self.found.push(Include { name: key.1.clone(), from, content });
-        self.origins.push(origin);
-        self.indices.insert(key, index);
-        Some(index)
+        self.indices[&key].clone()
+    }
+
+    fn exists(&mut self, from: Option<usize>, name: &HeaderName, usage: Usage) -> bool {
+        let key = (from, name.clone(), usage);
+        if !self.tested.contains_key(&key) {
+            let matches = self.matches(from, name);
+            self.report(from, name, &matches, usage);
+            self.tested.insert(key.clone(), !matches.is_empty());
+        }
+        self.tested[&key]
     }
 
     fn list(&self) -> &[Include] {
@@ -138,19 +287,26 @@ fn read(path: &Path) -> Option<Vec<u8>> {
 /// A finished list, from which includes are served without reading a file.
 pub(crate) struct Stored<'a> {
     list: &'a [Include],
-    indices: FxHashMap<(Option<usize>, &'a str), usize>,
+    indices: FxHashMap<(Option<usize>, &'a str), Vec<usize>>,
 }
 
 impl<'a> Stored<'a> {
     pub(crate) fn new(list: &'a [Include]) -> Stored<'a> {
-        let keys = list.iter().map(|include| (include.from, include.name.as_str()));
-        Stored { list, indices: keys.zip(0..).collect() }
+        let mut indices: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (index, include) in list.iter().enumerate() {
+            indices.entry((include.from, include.name.as_str())).or_default().push(index);
+        }
+        Stored { list, indices }
+    }
+
+    pub(crate) fn named(&self, from: Option<usize>, name: &[u8]) -> Vec<usize> {
+        self.indices.get(&(from, &String::from_utf8_lossy(name))).cloned().unwrap_or_default()
     }
 }
 
 impl Files for Stored<'_> {
-    fn find(&mut self, from: Option<usize>, name: &[u8]) -> Option<usize> {
-        self.indices.get(&(from, &String::from_utf8_lossy(name))).copied()
+    fn find(&mut self, from: Option<usize>, name: &HeaderName) -> Vec<usize> {
+        self.named(from, &name.text)
     }
 
     fn list(&self) -> &[Include] {

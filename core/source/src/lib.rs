@@ -1,31 +1,45 @@
-//! OpenCL C includes, preprocessing and kernel signatures. Internal to cltape, with no stable API.
+//! Reads OpenCL C. Internal to cltape, with no stable API.
 //!
-//! [`includes`] finds the files that a program depends on. [`analyze`] says which arguments its
-//! kernels may write. [`translate`] preprocesses it for one device, and measures what it defines.
+//! | Function | Question |
+//! |---|---|
+//! | [`includes()`] | Which files may a build read? |
+//! | [`analyze`] | Which arguments may each kernel write? |
+//! | [`normalize`], [`layout`], [`Digests`] | Are two sources, or two kernels, the same code? |
+//! | [`translate`] | What does one device's compiler see, and what does that define? |
+//! | [`inline_includes`], [`unused_functions`] | How can a source be made whole, or shorter? |
 //!
-//! The first two do not know the device, so they cannot settle `#ifdef cl_khr_fp64`. The source is
-//! still read only once. Each such condition is a *decision*, and both of its sides are walked. A
-//! macro that the sides define differently is expanded each way where it is used, and declarations
-//! are read along every path that results. Paths merge as soon as they agree, usually at the next
-//! `;`.
+//! All of them share one lexer (`syntax`), one preprocessor (`preprocess` and `macros`) and one parser
+//! of declarations (`parser`).
+//!
+//! Only `translate` knows the device. The others cannot settle a condition such as
+//! `#ifdef cl_khr_fp64`, so they walk both of its sides. A macro that the sides define differently is
+//! expanded each way where it is used. The source is still read only once.
 //!
 //! This code runs on the application's threads: it must not panic, and its recursion and its work
 //! are bounded by the constants in `limits.rs`.
 
+mod code;
 mod context;
 mod decision;
+mod digests;
 mod error;
 mod includes;
 mod kernels;
 mod limits;
 mod macros;
 mod options;
+mod outline;
+mod parser;
 mod preprocess;
 mod syntax;
 mod unit;
 
+pub use code::{Compilation, layout, normalize};
+pub use digests::Digests;
 pub use error::{Error, Location};
-pub use includes::{Include, includes};
+pub use includes::{Include, includes, legacy_includes};
 pub use kernels::{Analysis, Kernel, Param, ParamKind, analyze};
 pub use options::Options;
+pub use outline::{inline_includes, unused_functions};
+pub use preprocess::MAIN_SOURCE;
 pub use unit::{Access, Argument, Definition, Signature, Target, Unit, translate};

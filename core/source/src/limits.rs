@@ -24,6 +24,9 @@ pub(crate) const VARIANTS: Limit =
 pub(crate) const EXPANSION: Limit = Limit { most: 1 << 22, what: "tokens in one macro expansion" };
 pub(crate) const TOKEN_SIZE: Limit =
     Limit { most: 1 << 16, what: "bytes in a token made by # or ##" };
+// What lies past these two is left out, since it is copied for each declarator.
+pub(crate) const ATTRIBUTES: Limit = Limit { most: 64, what: "attributes of one declarator" };
+pub(crate) const TYPE_NAME: Limit = Limit { most: 256, what: "bytes in the name of a type" };
 
 /// A step is about one token handled once. This bounds every product of the other limits.
 pub(crate) const STEPS: Limit = Limit { most: 1 << 26, what: "steps of preprocessing" };

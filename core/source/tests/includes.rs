@@ -1,6 +1,6 @@
 use std::fs;
 
-use cltape_source::{Include, Options, analyze, includes};
+use cltape_source::{Include, Options, analyze, includes, legacy_includes};
 
 type Headers<'a> = &'a [(&'a str, &'a str)];
 
@@ -17,7 +17,11 @@ fn check(source: &str, headers: Headers, expected: &str) {
         format!("{name}{from}{}", if content.is_none() { "?" } else { "" })
     };
     let found = list(source, &Options::default(), headers);
-    assert_eq!(found.iter().map(describe).collect::<Vec<_>>().join(" "), expected, "{source}");
+    assert_eq!(
+        found.iter().filter(|it| !it.is_report()).map(describe).collect::<Vec<_>>().join(" "),
+        expected,
+        "{source}"
+    );
 }
 
 /// The names of the kernels, or the error.
@@ -47,7 +51,9 @@ fn listing() {
 #[test]
 fn branches() {
     let headers = [("a", ""), ("b", "")];
-    check("#if 0\n#include <a>\n#elif !defined X\n#include <b>\n#endif", &headers, "b");
+    check("#undef X\n#if 0\n#include <a>\n#elif !defined X\n#include <b>\n#endif", &headers, "b");
+    // Some compiler may predefine any name.
+    check("#ifdef sqrt\n#include <a>\n#endif", &headers, "a");
     check("#ifdef cl_a\n#include <a>\n#else\n#include <b>\n#endif", &headers, "a b");
     // The missing file may define anything.
     check("#include <c>\n#ifdef X\n#include <a>\n#endif", &headers, "c? a");
@@ -102,30 +108,81 @@ fn missing_files_that_could_matter() {
     }
 }
 
-#[test]
-fn search_order() {
+/// A folder with these files, and options in which `@` stands for that folder.
+fn tree(files: &[(&str, &str)], options: &str) -> (tempfile::TempDir, Options) {
     let root = tempfile::tempdir().unwrap();
-    for dir in ["one/sub", "one/directory.h", "two x"] {
-        fs::create_dir_all(root.path().join(dir)).unwrap();
-    }
-    for (path, text) in [
-        ("one/sub/outer.h", "#include \"sibling.h\""),
-        ("one/sub/sibling.h", "beside"),
-        ("one/sibling.h", "wrong"),
-        ("one/embedded.h", "wrong"),
-        ("one/both.h", "first"),
-        ("two x/both.h", "wrong"),
-        ("two x/directory.h", "file"),
-    ] {
+    for (path, text) in files {
+        fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
         fs::write(root.path().join(path), text).unwrap();
     }
-    let options = format!("-I \"{0}/one\" -I \"{0}/two x\"", root.path().display());
-    let names = ["sub/outer.h", "embedded.h", "both.h", "directory.h", "Cargo.toml"];
+    let options = options.replace('@', root.path().to_str().unwrap());
+    (root, Options::parse(options.as_bytes()))
+}
+
+fn contents(found: &[Include]) -> Vec<&str> {
+    found.iter().map(|it| str::from_utf8(it.content.as_ref().unwrap()).unwrap()).collect()
+}
+
+#[test]
+fn every_file_that_a_name_may_mean_is_listed() {
+    let files = [
+        ("one/sub/outer.h", "#include \"sibling.h\""),
+        ("one/sub/sibling.h", "beside"),
+        ("one/sibling.h", "above"),
+        ("one/embedded.h", "on disk"),
+        ("one/same.h", "same"),
+        ("two x/same.h", "same"),
+        ("one/folder.h/a", ""),
+        ("two x/folder.h", "file"),
+    ];
+    let (_root, options) = tree(&files, "-I @/one -I \"@/two x\"");
+    let names = ["sub/outer.h", "embedded.h", "same.h", "folder.h", "Cargo.toml"];
     let source = names.map(|name| format!("#include \"{name}\"\n")).concat();
-    let found = list(&source, &Options::parse(options.as_bytes()), &[("embedded.h", "embedded")]);
-    let contents: Vec<_> = found.iter().map(|file| file.content.as_deref().unwrap()).collect();
-    let manifest = include_bytes!("../Cargo.toml");
-    assert_eq!(contents[1..], [&b"beside"[..], b"embedded", b"first", b"file", manifest]);
+    let found = list(&source, &options, &[("embedded.h", "embedded")]);
+    let report = "\"embedded.h\": the embedded headers (1), -I folder 1 (2)\n\
+        \"sibling.h\" in \"sub/outer.h\": the includer's folder (1), -I folder 1 (2)\n";
+    let manifest = include_str!("../Cargo.toml");
+    let expected = ["beside", "above", "embedded", "on disk", "same", "file", manifest, report];
+    assert_eq!(contents(&found)[1..], expected);
+
+    let headers = [("embedded.h", &b"embedded"[..])];
+    let legacy = legacy_includes(source.as_bytes(), &options, &headers, &mut |_, _| None);
+    assert_eq!(contents(&legacy)[1..], ["beside", "embedded", "same", "file", manifest]);
+}
+
+#[test]
+fn a_kernel_may_write_if_any_version_of_a_header_says_so() {
+    let (_root, options) =
+        tree(&[("a/q.h", "#define Q const"), ("b/q.h", "#define Q")], "-I@/a -I@/b");
+    let source = "#include <q.h>\nkernel void k(Q global int *p) {}";
+    let analysis = analyze(source.as_bytes(), &options, &list(source, &options, &[])).unwrap();
+    assert!(analysis.kernels[0].params[0].may_write);
+}
+
+#[test]
+fn every_way_to_depend_on_a_file_is_seen() {
+    for (source, options) in [
+        ("#if __has_include(<x.h>)\n#endif", "-I @/b"),
+        ("#define HAS(name) __has_include(#name)\n#if HAS(x.h)\n#endif", "-I @/b"),
+        ("#if T\n#endif", "-I @/b -DT=__has_include(<x.h>)"),
+        ("#include <next.h>", "-I @/a -I @/b"),
+        ("#import <x.h>", "-I @/b"),
+        ("#embed <x.h>", "-I @/b"),
+        ("#if VENDOR > 2\n#include <x.h>\n#endif", "-I @/b"),
+        ("#include <x.h>", "-isystem @/b"),
+        ("#include <x.h>", "-Wp,-I@/b"),
+        ("#include <x.h>", "--include-directory=@/b"),
+        ("#include <x.h>", "-I @/o'a'b"),
+        ("", "-imacros @/b/x.h"),
+    ] {
+        let files = [("a/next.h", "#include_next <x.h>"), ("b/other", ""), ("o'a'b/other", "")];
+        let (root, options) = tree(&files, options);
+        let before = list(source, &options, &[]);
+        for path in ["b/x.h", "o'a'b/x.h"] {
+            fs::write(root.path().join(path), "new").unwrap();
+        }
+        assert_ne!(list(source, &options, &[]), before, "{source} {options:?}");
+    }
 }
 
 #[test]
@@ -134,6 +191,8 @@ fn oversized_files_are_not_read() {
     file.as_file().set_len(1 << 30).unwrap();
     let name = file.path().display();
     check(&format!("#include \"{name}\""), &[], &format!("{name}?"));
+    let found = list(&format!("#include \"{name}\""), &Options::default(), &[]);
+    assert!(found[1].unchecked().unwrap().ends_with("is too large or cannot be read"));
 }
 
 #[test]

@@ -127,6 +127,7 @@ fn declarations() {
         "#define K(T) kernel void k_##T(global T *p) {}\nK(int) K(float)",
         "k_int(Global int* p!) k_float(Global float* p!)",
     );
+    check("\n#vendor\nkernel void k() {}", "line 2: cannot analyse this directive");
     check("\nkernel void k(int a +) {}", "line 2: cannot analyse this kernel's signature");
 }
 
@@ -195,6 +196,9 @@ fn globals() {
             "void f() { static const int a[] = { 1, 2 }, *p; }",
             "void f() { static struct { const int a; int b; } s; }",
             "typedef const int t; void f() { typedef int t; static t a; }",
+            "__VENDOR_STATE(a);",
+            "__asm__(\".global a\");",
+            "const vendor_t a = 0;",
             "#define S static\nvoid f() { S int a; }",
             "#ifdef cl_a\nconstant\n#endif\nint a = 1;",
         ],
@@ -204,6 +208,7 @@ fn globals() {
         &[
             "constant float a[] = { 1, 2 }, b = f(1, 2);",
             "static const int a = 1; __constant char *__constant p = \"\";",
+            "_Static_assert(1, \"\"); vendor_t f(void);",
             "sampler_t s = CLK_FILTER_NEAREST;",
             "typedef constant int t; t a = 1;",
             "struct s { int a; }; enum { A = 1, B }; typedef int t;;",

@@ -2,7 +2,10 @@
 
 use std::thread;
 
-use cltape_source::{Analysis, Error, Include, Options, Target, analyze, includes, translate};
+use cltape_source::{
+    Analysis, Digests, Error, Include, Options, Target, analyze, includes, inline_includes,
+    translate, unused_functions,
+};
 use proptest::prelude::{ProptestConfig, Strategy, any};
 use proptest::test_runner::RngSeed;
 use proptest::{collection, prop_assert, prop_assert_eq, prop_oneof, proptest, sample};
@@ -81,7 +84,7 @@ fn growth_is_bounded() {
     check_limit(&lines(10_001, |n| format!("#include <absent-{n}>")), Some("includes"));
 
     let long_type = format!("typedef struct {} t;", "a".repeat(1 << 20));
-    check_limit(&(long_type + &"t a;".repeat(1000)), Some("steps of preprocessing"));
+    check_limit(&(long_type + &"t a;".repeat(1000)), None);
 
     let header = vec![b' '; 1 << 20];
     let outcome = run("#include <absent>\n".repeat(1000).as_bytes(), b"", &header).1;
@@ -90,7 +93,7 @@ fn growth_is_bounded() {
 
 const SOUP: &str = "\n#define A |\n#define F(x) |\n#define G(x, ...) |\n#undef A\n|\n#if |\n#elif |\
     \n#ifdef cl_a\n|\n#ifndef __B\n|\n#ifdef A\n|\n#else\n|\n#endif\n|\n#endif\n|\n#include |\
-    \n#include <h>\n|\n#pragma once\n|\n#error|\n|\n|A|F|F(|G(|x|__B|__VA_ARGS__|defined|_Pragma|\
+    \n#include <h>\n|__has_include(|\n#line |\n#pragma once\n|\n#error|\n|\n|A|F|F(|G(|x|__B|__VA_ARGS__|defined|_Pragma|\
     #|##|(|(|)|)|{|}|[|]|,|;|*|=|?|:|-|/|<<|0|1|0xFFFFFFFFFFFFFFFF|'|\"|\"h\"|\\|/*|*/|??/|<%|\r|\
     kernel void k(|kernel|typedef|struct|static|const|global|int|image2d_t|pipe|__attribute__";
 
@@ -141,6 +144,8 @@ proptest! {
         for (index, include) in found.iter().enumerate() {
             prop_assert!(include.from.is_none_or(|from| from < index));
         }
+        _ = Digests::new(&[(&source, &Options::parse(&options), &found)]).of_kernel("k");
+        _ = (inline_includes(&source, &found), unused_functions(&source));
         // Every file was supplied, so the two walks must have asked for the same ones.
         prop_assert!(!matches!(analysis, Err(Error::MissingInclude { .. })), "{:?}", analysis);
         prop_assert_eq!((found, analysis), run(&source, &options, &header));

@@ -25,7 +25,7 @@ fn only_the_devices_macros_are_defined() {
                   #elif cl_khr_fp16\nright DEPTH\n#endif";
     assert_eq!(text(source), "\n#line 4 \"<source>\"\nright 3\n");
     assert_eq!(try_unit("\n#if 1 +\n#endif").unwrap_err(), "line 2: malformed #if");
-    assert_eq!(try_unit("#line 1\n#inclde <a>").unwrap_err(), "line 2: unknown directive");
+    assert_eq!(try_unit("#line 1\n#inclde <a>").unwrap_err(), "line 1: unknown directive");
     assert_eq!(try_unit("#error no").unwrap_err(), "line 1: #error no");
 }
 
@@ -107,4 +107,37 @@ fn mistakes_in_declarations_are_found() {
 fn a_source_saved_on_windows_is_the_same_source() {
     let source = "#define ONE \\\n 1\n#pragma unroll ONE\nint a = ONE; // one\nint b;\n";
     assert_eq!(text(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), text(source));
+}
+
+#[test]
+fn line_directives_move_lines_and_rename_the_file() {
+    let source = "#line 500\n__LINE__ \\\n __LINE__\n# 7 \"a.h\" 1\nb\n#line 3 \"<source>\"\nc";
+    let lines = [
+        "#line 500 \"<source>\"",
+        "500",
+        "501",
+        "#line 7 \"a.h\"",
+        "b",
+        "#line 3 \"<source>\"",
+        "c",
+    ];
+    assert_eq!(text(source).trim(), lines.join("\n"));
+}
+
+#[test]
+fn conditions_have_the_values_that_a_compiler_gives_them() {
+    for condition in
+        ["'\\377' < 0", "__has_include(\"sizes.h\")", "!__has_include(<DEPTH/absent.h>)"]
+    {
+        assert!(text(&format!("#if {condition}\nyes\n#endif")).contains("yes"), "{condition}");
+    }
+}
+
+#[test]
+fn a_declared_name_is_not_taken_for_a_built_in_one() {
+    let source =
+        "struct s { int a; }; enum { b }; void f(int c) { float *d; for (int e = 0;;) g(); }";
+    let unit = try_unit(source).unwrap();
+    let single = unit.foreign_names.iter().map(|(name, _)| &**name).filter(|name| name.len() == 1);
+    assert_eq!(Vec::from_iter(single), ["s", "g"]);
 }

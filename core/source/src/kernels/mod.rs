@@ -1,12 +1,10 @@
 //! The kernels of a program, and what they may write.
 
-mod declaration;
-mod findings;
-mod reader;
-mod types;
+mod collector;
+mod paths;
 
-use self::reader::Reader;
-use crate::error::{Error, Location};
+use self::paths::Paths;
+use crate::error::Error;
 use crate::includes::{Include, Stored};
 use crate::options::Options;
 use crate::preprocess::preprocess;
@@ -56,11 +54,7 @@ pub enum ParamKind {
 /// Reads the kernel signatures of a program. No file is read: `includes` is a list made by
 /// [`includes`](crate::includes()), perhaps on another machine.
 pub fn analyze(source: &[u8], options: &Options, includes: &[Include]) -> Result<Analysis, Error> {
-    if options.is_cpp() {
-        let at = Location { file: None, line: 0 };
-        return Err(Error::Unsupported { at, what: "C++ kernels" });
-    }
-    let mut reader = Reader::new();
-    preprocess(source, options, &mut Stored::new(includes), &mut reader)?;
-    Ok(reader.finish())
+    let mut paths = Paths::new();
+    preprocess(source, options, &mut Stored::new(includes), &mut paths)?;
+    Ok(paths.finish())
 }

@@ -105,8 +105,8 @@ impl Definition {
     /// The macros that no `#define` could express.
     pub(super) fn built_in() -> [(Symbol, Definition); 2] {
         let define = |symbol, parameter_count, role| {
-            let token =
-                Token { symbol, kind: TokenKind::Identifier, spaced: true, hidden: true, line: 0 };
+            let kind = TokenKind::Identifier;
+            let token = Token { symbol, kind, spaced: true, hidden: true, line: 0, span: (0, 0) };
             let parts = vec![Part { token, role, pasted: false }];
             (symbol, Definition { parameter_count, variadic: false, parts })
         };
@@ -146,10 +146,13 @@ impl Definition {
                 Role::Written(index) => result.extend(&arguments[index].written),
                 Role::Stringified(index) => {
                     let symbol = stringify(&arguments[index].written, cx)?;
+                    cx.generated.strings.push(symbol);
                     result.push(Token { symbol, kind: TokenKind::Quoted, ..token });
                 }
                 Role::LineNumber => {
-                    let symbol = cx.spellings.intern(name.line.to_string().as_bytes());
+                    cx.generated.has_line_number = true;
+                    let line = name.line.wrapping_add(cx.line_shift);
+                    let symbol = cx.spellings.intern(line.to_string().as_bytes());
                     result.push(Token { symbol, kind: TokenKind::Number, ..token });
                 }
                 Role::Pragma => {
@@ -191,6 +194,7 @@ fn paste(tokens: &mut Vec<Token>, right: usize, cx: &mut Context) -> Result<(), 
     if let Some((kind, symbol)) = syntax::single_token(&text, &mut cx.spellings) {
         tokens[right - 1] = Token { symbol, kind, hidden: false, ..left };
         tokens.remove(right);
+        cx.generated.pasted.insert(symbol);
     }
     Ok(())
 }

@@ -34,7 +34,7 @@ pub(crate) type Changes = BTreeMap<Symbol, Binding>;
 #[derive(Default)]
 pub(crate) struct Macros {
     pub(crate) oracle: Oracle,
-    /// A header is missing, so any name at all may have been defined.
+    /// Any name at all may have been defined, by a missing header or by the compiler.
     pub(crate) incomplete: bool,
     /// The device is known, and its macros have been defined like any others.
     pub(crate) exact: bool,

@@ -123,7 +123,10 @@ impl Preprocessor<'_> {
                 Ok(Some(defined == (test == Test::Defined)))
             }
             Test::Expression => {
-                let tokens = Expander::new(tokens, &mut self.macros, &mut self.cx).condition()?;
+                // The first pass keeps macros out of a name such as `<a/b.h>`.
+                let tokens = self.test_for_files(tokens)?;
+                let tokens = Expander::new(&tokens, &mut self.macros, &mut self.cx).condition()?;
+                let tokens = self.test_for_files(&tokens)?;
                 expression::evaluate(&tokens, &mut self.macros, &mut self.cx)
             }
         }

@@ -4,11 +4,11 @@ use super::{Files, Preprocessor};
 use crate::error::{Error, Fault};
 use crate::macros::Expander;
 use crate::options::Options;
-use crate::syntax::{File, Spellings, Token, TokenKind};
+use crate::syntax::{File, Spellings, Symbol, Token, TokenKind};
 
-/// Each token, and the index of the include that it is from. A [`TokenKind::Pragma`] is spelled as
-/// the text after `#pragma`.
-pub(crate) type Output = Vec<(Token, Option<usize>)>;
+/// Each token, and the name of its file unless that is the main source. A [`TokenKind::Pragma`] is
+/// spelled as the text after `#pragma`.
+pub(crate) type Output = Vec<(Token, Option<Symbol>)>;
 
 /// `predefined` holds the directives that define the device's macros.
 pub(crate) fn preprocess_exactly(
@@ -18,7 +18,7 @@ pub(crate) fn preprocess_exactly(
     files: &mut dyn Files,
 ) -> Result<(Output, Spellings), Error> {
     let mut preprocessor = Preprocessor::new(options, files, None);
-    preprocessor.macros.exact = true;
+    (preprocessor.macros.exact, preprocessor.has_extensions) = (true, true);
     preprocessor.output = Some(Output::new());
     let outcome = preprocessor.read(predefined.as_bytes(), 0);
     match outcome.and_then(|()| preprocessor.run(source, options)) {
@@ -85,7 +85,8 @@ impl Preprocessor<'_> {
 
     fn keep(&mut self, token: Token) {
         if let Some(output) = &mut self.output {
-            output.push((token, self.frame.header.map(|header| header.index)));
+            let line = token.line.wrapping_add(self.frame.line_shift);
+            output.push((Token { line, ..token }, self.frame.name));
         }
     }
 }

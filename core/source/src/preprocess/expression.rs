@@ -258,8 +258,11 @@ fn character(spelling: &[u8]) -> Value {
         [b'\\', letter] => memchr::memchr(*letter, b"abtnvfr").map(|index| index as u64 + 7),
         _ => None,
     };
-    // Beyond ASCII, the value is implementation-defined.
-    Value::wrap(code.filter(|code| *code < 128).map(i128::from), false)
+    // In OpenCL C, `char` is signed.
+    Value::wrap(
+        code.and_then(|code| u8::try_from(code).ok()).map(|code| (code as i8).into()),
+        false,
+    )
 }
 
 fn digits_value(digits: &[u8], radix: u32) -> Option<u64> {

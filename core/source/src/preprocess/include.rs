@@ -1,12 +1,22 @@
-//! `#include` (C99 6.10.2) and `#pragma once`.
+//! `#include` (C99 6.10.2), `__has_include` and `#pragma once`.
 
 use std::rc::Rc;
 
-use super::{Frame, Preprocessor};
+use super::{Frame, Preprocessor, Usage};
+use crate::decision::Decision;
 use crate::error::Fault;
 use crate::limits;
 use crate::macros::{Definition, Expander};
-use crate::syntax::{File, Symbol, Token};
+use crate::syntax::{File, SectionKind, Symbol, Token, TokenKind};
+
+/// The operand of `#include`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct HeaderName {
+    pub(crate) text: Vec<u8>,
+    pub(crate) is_angled: bool,
+    /// False if it had no quotes or angle brackets. `text` is then the whole operand.
+    pub(super) is_valid: bool,
+}
 
 /// An included file that is being read.
 #[derive(Clone, Copy)]
@@ -41,7 +51,7 @@ impl Preprocessor<'_> {
         let section = &file.sections[index];
         self.cx.line = section.line;
         self.macros.oracle.forget_guesses();
-        let target = self.target(file.tokens(section));
+        let target = self.target(file.tokens(section), section.kind);
         // If what to read depends on the device, the directive is carried out again on each side.
         if let Some(&guess) = self.macros.oracle.guesses().first() {
             let steps = [Step::Join, Step::Include(index), Step::Flip, Step::Include(index)];
@@ -50,16 +60,43 @@ impl Preprocessor<'_> {
         }
         self.macros.incomplete |=
             matches!(target, Err(Fault::MissingInclude(_))) && self.is_visiting();
-        target?.map_or(Ok(()), |(file, header)| self.enter(file, header))
+        let Some((file, header)) = target? else { return Ok(()) };
+        self.enter(file, header)?;
+        if section.kind == SectionKind::Import && self.macros.exact {
+            self.read_only_once()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn current_include(&self) -> Option<usize> {
+        self.frame.header.map(|header| header.index)
+    }
+
+    fn open_headers(&self) -> impl Iterator<Item = Header> {
+        self.includers.iter().chain([&self.frame]).filter_map(|frame| frame.header)
     }
 
     /// The file that a directive names, unless `#pragma once` says to skip it.
-    fn target(&mut self, tokens: &[Token]) -> Result<Option<(Rc<File>, Header)>, Fault> {
+    fn target(
+        &mut self,
+        tokens: &[Token],
+        kind: SectionKind,
+    ) -> Result<Option<(Rc<File>, Header)>, Fault> {
         let name = self.header_name(tokens)?;
-        let missing = || Fault::MissingInclude(String::from_utf8_lossy(&name).into_owned());
-        let index = self.files.find(self.frame.header.map(|header| header.index), &name);
+        let missing = || Fault::MissingInclude(String::from_utf8_lossy(&name.text).into_owned());
+        let mut candidates = self.files.find(self.current_include(), &name);
         limits::INCLUDES.check(self.files.list().len())?;
-        let index = index.ok_or_else(missing)?;
+        if kind == SectionKind::IncludeNext {
+            self.files.exists(self.current_include(), &name, Usage::Presence);
+            let content = |index: usize| &self.files.list()[index].content;
+            candidates
+                .retain(|&it| self.open_headers().all(|open| content(open.index) != content(it)));
+        }
+        let (&last, others) = candidates.split_last().ok_or_else(missing)?;
+        let mut is_found_first = |&index: &usize| {
+            self.macros.exact || self.macros.oracle.answer(Decision::FoundFirst(index))
+        };
+        let index = others.iter().copied().find(&mut is_found_first).unwrap_or(last);
         let content = self.files.list().get(index).and_then(|include| include.content.as_ref());
         let content = content.ok_or_else(missing)?;
         self.cx.spend(16 + content.len() / 4)?;
@@ -78,34 +115,61 @@ impl Preprocessor<'_> {
         Ok((!skipped).then_some((file, Header { index, identity })))
     }
 
-    /// A directive that expands to no header name is named by its text, and so goes missing.
-    fn header_name(&mut self, tokens: &[Token]) -> Result<Vec<u8>, Fault> {
+    pub(super) fn header_name(&mut self, tokens: &[Token]) -> Result<HeaderName, Fault> {
         let tokens = Expander::new(tokens, &mut self.macros, &mut self.cx).all()?;
-        let text: Vec<u8> = self.cx.spellings.join(&tokens).take(limits::TOKEN_SIZE.most).collect();
+        self.written_name(&tokens)
+    }
+
+    fn written_name(&mut self, tokens: &[Token]) -> Result<HeaderName, Fault> {
+        let text: Vec<u8> = self.cx.spellings.join(tokens).take(limits::TOKEN_SIZE.most).collect();
         self.cx.spend(text.len())?;
         let name = match &text[..] {
             [b'"', rest @ ..] => memchr::memchr(b'"', rest).map(|end| &rest[..end]),
             [b'<', rest @ ..] => memchr::memchr(b'>', rest).map(|end| &rest[..end]),
             _ => None,
         };
-        Ok(name.unwrap_or(&text).to_vec())
+        let (is_angled, is_valid) = (text.starts_with(b"<"), name.is_some());
+        Ok(HeaderName { text: name.unwrap_or(&text).to_vec(), is_angled, is_valid })
+    }
+
+    /// Looks for the file of each `__has_include` in a condition. Where the device is known, the
+    /// result replaces the test.
+    pub(super) fn test_for_files(&mut self, mut tokens: &[Token]) -> Result<Vec<Token>, Fault> {
+        let mut result = Vec::with_capacity(tokens.len());
+        while let Some(&token) = tokens.split_off_first() {
+            result.push(token);
+            let usage = match self.cx.spellings.of(token.symbol) {
+                b"__has_include" | b"__has_include_next" => Usage::Presence,
+                b"__has_embed" => Usage::Bytes,
+                _ => continue,
+            };
+            self.cx.spend(tokens.len())?;
+            let close = tokens.iter().position(|token| token.is(b')'));
+            let Some(close) = close.filter(|_| tokens[0].is(b'(')) else { continue };
+            let name = self.written_name(&tokens[1..close])?;
+            let exists = name.is_valid && self.files.exists(self.current_include(), &name, usage);
+            if name.is_valid && self.macros.exact {
+                let symbol = Symbol::from_byte(b'0' + u8::from(exists));
+                result.pop();
+                result.push(Token { symbol, kind: TokenKind::Number, ..token });
+                tokens = &tokens[close + 1..];
+            }
+        }
+        Ok(result)
     }
 
     fn enter(&mut self, file: Rc<File>, mut header: Header) -> Result<(), Fault> {
         limits::INCLUDE_DEPTH.check(self.includers.len() + 1)?;
-        let mut open = self
-            .includers
-            .iter()
-            .chain(std::iter::once(&self.frame))
-            .filter_map(|frame| frame.header);
-        if let Some(outer) = open.find(|outer| outer.identity == header.identity) {
+        if let Some(outer) = self.open_headers().find(|outer| outer.identity == header.identity) {
             if self.runaway_recursion {
                 return Ok(());
             }
             // Reading it as the outer file again is what keeps a cycle out of the list.
             header = outer;
         }
-        self.includers.push(std::mem::replace(&mut self.frame, Frame::new(file, Some(header))));
+        let name = self.cx.spellings.intern(self.files.list()[header.index].name.as_bytes());
+        let frame = Frame { header: Some(header), name: Some(name), ..Frame::new(file) };
+        self.includers.push(std::mem::replace(&mut self.frame, frame));
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Translation phase 4, for every device at once.
+//! The preprocessor (C99 6.10). It runs for one known device, or for every device at once.
 
 mod conditional;
 mod exact;
@@ -17,21 +17,38 @@ use self::conditional::Conditional;
 pub(crate) use self::exact::{Output, preprocess_exactly};
 pub(crate) use self::expression::constant;
 use self::fork::Fork;
+pub(crate) use self::include::HeaderName;
 use self::include::{Header, Step};
-use crate::context::Context;
+use crate::context::{Context, Generated};
 use crate::decision::Assumption;
 use crate::error::{Error, Fault, Location};
 use crate::includes::Include;
 use crate::limits;
-use crate::macros::{BUILT_IN_DIRECTIVES, Binding, Definition, Macros};
+use crate::macros::{BUILT_IN_DIRECTIVES, Binding, Definition, Expander, Macros};
 use crate::options::Options;
-use crate::syntax::{File, SectionKind, Symbol, Token};
+use crate::syntax::{File, Section, SectionKind, Spellings, Symbol, Token};
+
+/// The name of the main source in `#line` and in build logs.
+pub const MAIN_SOURCE: &str = "<source>";
 
 /// Where included files come from.
 pub(crate) trait Files {
-    /// The index in [`Files::list`] of what `name` means to the file with the index `from`.
-    fn find(&mut self, from: Option<usize>, name: &[u8]) -> Option<usize>;
+    /// The files that some driver could read for `name`, as indices in [`Files::list`]. `from` is
+    /// the index of the including file.
+    fn find(&mut self, from: Option<usize>, name: &HeaderName) -> Vec<usize>;
+    /// Whether there is such a file, for a program whose meaning depends on where the file is.
+    fn exists(&mut self, _from: Option<usize>, _name: &HeaderName, _usage: Usage) -> bool {
+        false
+    }
     fn list(&self) -> &[Include];
+}
+
+/// What a program uses of a file that it does not simply include.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Usage {
+    Presence,
+    /// Its bytes, which need not be C.
+    Bytes,
 }
 
 /// One way that a macro expands, and what it takes for it to.
@@ -40,38 +57,67 @@ pub(crate) struct Variant {
     pub(crate) tokens: Vec<Token>,
 }
 
-/// Takes the preprocessor's output.
+/// Takes the preprocessor's output. Each method ignores it unless it is overridden.
 pub(crate) trait Sink {
-    fn text(&mut self, tokens: &[Token], cx: &mut Context) -> Result<(), Fault>;
+    fn text(&mut self, _tokens: &[Token], _cx: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
     /// A device sees one of these.
-    fn variants(&mut self, variants: &[Variant], cx: &mut Context) -> Result<(), Fault>;
+    fn variants(&mut self, _variants: &[Variant], _cx: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
     /// What follows is seen only if the assumption holds, until the matching `flip`.
-    fn fork(&mut self, assumption: Assumption, cx: &mut Context) -> Result<(), Fault>;
+    fn fork(&mut self, _assumption: Assumption, _cx: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
     /// What follows is seen only if the assumption does not hold, until the matching `join`.
-    fn flip(&mut self);
-    fn join(&mut self, cx: &mut Context) -> Result<(), Fault>;
+    fn flip(&mut self) {}
+    fn join(&mut self, _cx: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
     /// A device that gets here fails to compile the program.
-    fn abandon(&mut self);
+    fn abandon(&mut self) {}
 }
 
+impl Sink for () {}
+
+/// Preprocesses a source for every device, and gives the tokens that its macros made.
 pub(crate) fn preprocess(
     source: &[u8],
     options: &Options,
     files: &mut dyn Files,
     sink: &mut dyn Sink,
-) -> Result<(), Error> {
+) -> Result<(Generated, Spellings), Error> {
+    if let Some(what) = options.not_understood() {
+        return Err(Error::Unsupported { at: Location { file: None, line: 0 }, what });
+    }
     let mut preprocessor = Preprocessor::new(options, files, Some(sink));
-    preprocessor.run(source, options).map_err(|fault| fault.at(preprocessor.location()))
+    match preprocessor.run(source, options) {
+        Ok(()) => Ok((preprocessor.cx.generated, preprocessor.cx.spellings)),
+        Err(fault) => Err(fault.at(preprocessor.location())),
+    }
 }
 
 /// Asks `files` for each include. Text is not expanded, and mistakes in the source are passed
-/// over: a program that fails to build still depends on its headers.
-pub(crate) fn visit_includes(source: &[u8], options: &Options, files: &mut dyn Files) {
-    // Only a limit stops this walk, and `preprocess` reports it.
-    _ = Preprocessor::new(options, files, None).run(source, options);
+/// over, since a program that fails to build still depends on its headers. Only a limit is an error.
+///
+/// With `any_compiler`, every name may be a predefined macro, and directives that are not standard
+/// are followed too.
+pub(crate) fn visit_includes(
+    source: &[u8],
+    options: &Options,
+    files: &mut dyn Files,
+    any_compiler: bool,
+) -> Result<(), Error> {
+    let mut preprocessor = Preprocessor::new(options, files, None);
+    (preprocessor.macros.incomplete, preprocessor.has_extensions) = (any_compiler, any_compiler);
+    let unknown = if any_compiler { options.unknown_includes() } else { Vec::new() };
+    let outcome = preprocessor.read(&unknown, 0).and_then(|()| preprocessor.run(source, options));
+    outcome.map_err(|fault| fault.at(preprocessor.location()))
 }
 
 /// A file being read.
+#[derive(Default)]
 struct Frame {
     file: Rc<File>,
     /// `None` for the main source and the options.
@@ -80,11 +126,14 @@ struct Frame {
     conditionals: Vec<Conditional>,
     /// What is left of the last `#include`, last first.
     steps: Vec<Step>,
+    /// The name for messages, or `None` for the main source. `#line` changes this and `line_shift`.
+    name: Option<Symbol>,
+    line_shift: u32,
 }
 
 impl Frame {
-    fn new(file: Rc<File>, header: Option<Header>) -> Frame {
-        Frame { file, header, next_section: 0, conditionals: Vec::new(), steps: Vec::new() }
+    fn new(file: Rc<File>) -> Frame {
+        Frame { file, ..Frame::default() }
     }
 }
 
@@ -96,6 +145,8 @@ struct Preprocessor<'a> {
     /// Takes the place of a sink where the device is known.
     output: Option<Output>,
     frame: Frame,
+    /// `#include_next` and `#import` are carried out.
+    has_extensions: bool,
     /// The files that include the current one, outermost first.
     includers: Vec<Frame>,
     /// By content, which is all that tells files apart once they are in a capture.
@@ -118,7 +169,8 @@ impl<'a> Preprocessor<'a> {
             files,
             sink,
             output: None,
-            frame: Frame::new(Rc::default(), None),
+            frame: Frame::default(),
+            has_extensions: false,
             includers: Vec::new(),
             parsed: FxHashMap::default(),
             runaway_recursion: false,
@@ -135,8 +187,11 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn location(&self) -> Location {
-        let include = self.frame.header.and_then(|header| self.files.list().get(header.index));
-        Location { file: include.map(|include| include.name.clone()), line: self.cx.line }
+        let name = self.frame.name.map(|name| String::from_utf8_lossy(self.cx.spellings.of(name)));
+        Location {
+            file: name.map(Into::into),
+            line: self.cx.line.wrapping_add(self.frame.line_shift),
+        }
     }
 
     fn run(&mut self, source: &[u8], options: &Options) -> Result<(), Fault> {
@@ -149,9 +204,10 @@ impl<'a> Preprocessor<'a> {
 
     fn read(&mut self, source: &[u8], first_line: u32) -> Result<(), Fault> {
         self.cx.line = first_line;
-        self.frame = Frame::new(Rc::new(File::new(source, first_line, &mut self.cx)?), None);
+        self.frame = Frame::new(Rc::new(File::new(source, first_line, &mut self.cx)?));
         loop {
             self.cx.spend(1)?;
+            self.cx.line_shift = self.frame.line_shift;
             let file = Rc::clone(&self.frame.file);
             let index = self.frame.next_section;
             let outcome = if let Some(step) = self.frame.steps.pop() {
@@ -202,6 +258,12 @@ impl<'a> Preprocessor<'a> {
             }
             SectionKind::Undef => self.macros.bind(macro_name(tokens)?.0, Binding::Undefined),
             SectionKind::Include => self.frame.steps.push(Step::Include(index)),
+            SectionKind::IncludeNext | SectionKind::Import if self.has_extensions => {
+                self.frame.steps.push(Step::Include(index));
+            }
+            SectionKind::IncludeNext => return Err(Fault::Unsupported("#include_next")),
+            SectionKind::Import => return Err(Fault::Unsupported("#import")),
+            SectionKind::Line => self.set_line(file, section)?,
             SectionKind::Pragma => self.pragma(tokens)?,
             SectionKind::Error => {
                 let message: Vec<u8> = self.cx.spellings.join(tokens).collect();
@@ -211,9 +273,32 @@ impl<'a> Preprocessor<'a> {
             SectionKind::Unknown if self.macros.exact => {
                 return Err(Fault::Syntax("unknown directive"));
             }
-            SectionKind::Unknown => {}
+            SectionKind::Unknown => {
+                // Like `#embed`, it may read the file that it names.
+                if let Some(name) = self.header_name(tokens).ok().filter(|name| name.is_valid) {
+                    self.files.exists(self.current_include(), &name, Usage::Bytes);
+                }
+                return Err(Fault::Unsupported("this directive"));
+            }
+            SectionKind::Ignored => {}
             SectionKind::Invalid(cause) => return Err(Fault::Syntax(cause)),
-            SectionKind::Unsupported(what) => return Err(Fault::Unsupported(what)),
+        }
+        Ok(())
+    }
+
+    /// Carries out `#line` (C99 6.10.4).
+    fn set_line(&mut self, file: &File, section: &Section) -> Result<(), Fault> {
+        self.macros.oracle.forget_guesses();
+        let tokens = Expander::new(file.tokens(section), &mut self.macros, &mut self.cx).all()?;
+        let mut words = tokens.iter().map(|token| self.cx.spellings.of(token.symbol));
+        let number = words.next().and_then(|word| str::from_utf8(word).ok()?.parse::<u32>().ok());
+        let number = number.ok_or(Fault::Syntax("#line lacks its number"))?;
+        let last_line = file.tokens[section.range.end - 1].line;
+        self.frame.line_shift = number.wrapping_sub(last_line + 1);
+        if let Some([b'"', name @ .., b'"']) = words.next() {
+            let name = name.to_vec();
+            self.frame.name =
+                (name != MAIN_SOURCE.as_bytes()).then(|| self.cx.spellings.intern(&name));
         }
         Ok(())
     }

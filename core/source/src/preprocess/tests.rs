@@ -50,7 +50,7 @@ fn check(source: &str, expected: &str) {
     let outcome =
         preprocess(source.as_bytes(), &Options::default(), &mut Stored::new(&[]), &mut transcript);
     let text = || transcript.0.join(" ").replace("« ¦ » ", "");
-    assert_eq!(outcome.map_or_else(|error| error.to_string(), |()| text()), expected, "{source}");
+    assert_eq!(outcome.map_or_else(|error| error.to_string(), |_| text()), expected, "{source}");
 }
 
 #[track_caller]

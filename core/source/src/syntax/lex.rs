@@ -2,16 +2,27 @@
 
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 
+use super::splice::Spliced;
 use super::token::{Spellings, Symbol, Token, TokenKind, starts_identifier};
 
 pub(super) struct Lexer<'a> {
+    source: &'a Spliced,
     rest: &'a [u8],
+    /// Does not count the line endings that splices have removed.
     line: u32,
+    /// The text ends inside a comment.
+    pub(super) has_open_comment: bool,
 }
 
 impl<'a> Lexer<'a> {
-    pub(super) fn new(text: &'a [u8], first_line: u32) -> Lexer<'a> {
-        Lexer { rest: text, line: first_line }
+    pub(super) fn new(source: &'a Spliced, first_line: u32) -> Lexer<'a> {
+        Lexer { source, rest: &source.text, line: first_line, has_open_comment: false }
+    }
+
+    /// The offset and the line that have been reached, in the source as it is written.
+    fn position(&self) -> (u32, u32) {
+        let (offset, lines) = self.source.original(self.source.text.len() - self.rest.len());
+        (offset as u32, self.line.wrapping_add(lines))
     }
 
     pub(super) fn is_done(&self) -> bool {
@@ -35,7 +46,9 @@ impl<'a> Lexer<'a> {
                 [0xC2, 0xA0, ..] => 2,
                 [b'/', b'/', ..] => memchr(b'\n', self.rest).unwrap_or(self.rest.len()),
                 [b'/', b'*', comment @ ..] => {
-                    let length = memmem::find(comment, b"*/").map_or(comment.len(), |end| end + 2);
+                    let end = memmem::find(comment, b"*/");
+                    self.has_open_comment = end.is_none();
+                    let length = end.map_or(comment.len(), |end| end + 2);
                     self.line += memchr_iter(b'\n', &comment[..length]).count() as u32;
                     2 + length
                 }
@@ -54,8 +67,10 @@ impl<'a> Lexer<'a> {
             };
             let (spelling, rest) = self.rest.split_at(length);
             let symbol = spellings.intern(without_digraph(spelling));
-            tokens.push(Token { symbol, kind, spaced, hidden: false, line: self.line });
+            let (offset, line) = self.position();
             self.rest = rest;
+            let span = (offset, self.position().0);
+            tokens.push(Token { symbol, kind, spaced, hidden: false, line, span });
             spaced = false;
         }
     }

@@ -5,7 +5,7 @@ mod lex;
 mod splice;
 mod token;
 
-pub(crate) use file::{File, SectionKind, Test};
+pub(crate) use file::{File, Section, SectionKind, Test};
 pub(crate) use lex::single_token;
-pub(crate) use splice::mentions_include;
+pub(crate) use splice::mentions;
 pub(crate) use token::{Spellings, Symbol, Token, TokenKind, starts_identifier};

@@ -2,34 +2,43 @@
 
 use memchr::{memchr3, memmem};
 
-/// The source with `\n` for every line ending, and with no BOM, trigraph or splice.
-///
-/// The newline of a splice is put back after its logical line, so later lines keep their numbers.
-pub(super) fn splice(source: &[u8]) -> Vec<u8> {
-    let mut rest = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
-    let mut text = Vec::with_capacity(rest.len());
-    let mut owed_newlines = 0;
-    loop {
-        let (plain, special) =
-            rest.split_at(memchr3(b'\\', b'\r', b'?', rest).unwrap_or(rest.len()));
-        let line_end = if owed_newlines > 0 { memchr::memchr(b'\n', plain) } else { None };
-        let (before, after) = plain.split_at(line_end.unwrap_or(0));
-        text.extend_from_slice(before);
-        if line_end.is_some() {
-            text.resize(text.len() + std::mem::take(&mut owed_newlines), b'\n');
-        }
-        text.extend_from_slice(after);
+/// A source with `\n` for every line ending, and with no byte order mark, trigraph or splice.
+pub(super) struct Spliced {
+    pub(super) text: Vec<u8>,
+    /// After each change: the offset in `text`, that in the source, and the splices so far.
+    changes: Vec<(usize, usize, u32)>,
+}
 
-        let Some((byte, after)) = next_character(special) else { return text };
-        rest = after;
-        if byte == b'\n' {
-            text.resize(text.len() + 1 + std::mem::take(&mut owed_newlines), b'\n');
-        } else if let Some(next_line) = after_line_end(rest).filter(|_| byte == b'\\') {
-            rest = next_line;
-            owed_newlines += 1;
-        } else {
-            text.push(byte);
+impl Spliced {
+    pub(super) fn new(source: &[u8]) -> Spliced {
+        let mut rest = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
+        let (mut text, mut splices) = (Vec::with_capacity(rest.len()), 0);
+        let mut changes = vec![(0, source.len() - rest.len(), 0)];
+        loop {
+            let (plain, special) =
+                rest.split_at(memchr3(b'\\', b'\r', b'?', rest).unwrap_or(rest.len()));
+            text.extend_from_slice(plain);
+            let Some((byte, after)) = next_character(special) else {
+                return Spliced { text, changes };
+            };
+            match after_line_end(after).filter(|_| byte == b'\\') {
+                Some(next_line) => (rest, splices) = (next_line, splices + 1),
+                None => {
+                    text.push(byte);
+                    rest = after;
+                }
+            }
+            if rest.len() + 1 != special.len() {
+                changes.push((text.len(), source.len() - rest.len(), splices));
+            }
         }
+    }
+
+    /// For an offset in `text`, the offset in the source and the number of splices before it.
+    pub(super) fn original(&self, offset: usize) -> (usize, u32) {
+        let last = self.changes.partition_point(|change| change.0 <= offset) - 1;
+        let (in_text, in_source, splices) = self.changes[last];
+        (in_source + offset - in_text, splices)
     }
 }
 
@@ -52,10 +61,13 @@ fn after_line_end(text: &[u8]) -> Option<&[u8]> {
     next_character(&text[blanks..]).and_then(|(byte, rest)| (byte == b'\n').then_some(rest))
 }
 
-/// Whether the word `include` is in the source, even if split by a splice.
-pub(crate) fn mentions_include(source: &[u8]) -> bool {
-    let mentions = |text: &[u8]| memmem::find(text, b"include").is_some();
-    let may_be_split = memchr::memchr2_iter(b'\\', b'?', source)
-        .any(|at| source[..at].last().is_some_and(|before| b"includ".contains(before)));
-    mentions(source) || (may_be_split && mentions(&splice(source)))
+/// Whether the source has one of the words, even if a splice splits it.
+pub(crate) fn mentions(source: &[u8], words: &[&str]) -> bool {
+    let has_word =
+        |text: &[u8]| words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some());
+    let may_be_split = || {
+        memchr::memchr2_iter(b'\\', b'?', source)
+            .any(|at| source[..at].last().is_some_and(u8::is_ascii_alphabetic))
+    };
+    has_word(source) || (may_be_split() && has_word(&Spliced::new(source).text))
 }

@@ -69,6 +69,8 @@ pub(crate) struct Token {
     /// It named a macro inside that macro's own expansion, and is never replaced (C99 6.10.3.4).
     pub(crate) hidden: bool,
     pub(crate) line: u32,
+    /// Where it starts and ends in its file, in bytes.
+    pub(crate) span: (u32, u32),
 }
 
 impl Token {

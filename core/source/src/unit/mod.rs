@@ -1,20 +1,18 @@
 //! A program as one device's compiler sees it: its text after preprocessing, and what it defines.
 
-mod declarations;
+mod definitions;
 mod print;
-mod types;
-mod words;
 
 use rustc_hash::FxHashSet;
 
-use self::declarations::Reader;
-use self::words::Word;
 use crate::error::{Error, Location};
-use crate::includes::Search;
+use crate::includes::{Order, Search};
 use crate::kernels::ParamKind;
 use crate::options::Options;
-use crate::preprocess::{Files, preprocess_exactly};
-use crate::syntax::TokenKind;
+use crate::parser::Parser;
+use crate::parser::words::Word;
+use crate::preprocess::preprocess_exactly;
+use crate::syntax::{Symbol, TokenKind};
 
 /// What a source can learn of the device.
 #[derive(Debug, Clone)]
@@ -32,6 +30,8 @@ pub struct Unit {
     pub definitions: Vec<Definition>,
     /// Each name that the program uses and does not define, and where it first does.
     pub foreign_names: Vec<(String, Location)>,
+    /// The names of its variables, parameters, members, functions and types.
+    pub declared_names: FxHashSet<String>,
     /// The extensions that a pragma enables.
     pub enabled: Vec<String>,
     /// The first mistake among the declarations. Statements are not checked.
@@ -89,7 +89,8 @@ pub enum Access {
     ReadWrite,
 }
 
-/// Includes are looked for as by [`includes`](crate::includes()).
+/// Preprocesses a source for one device and reads its declarations. `headers` are those that
+/// `clCompileProgram` embeds. Other includes are read from disk, in the order that clang uses.
 pub fn translate(
     source: &[u8],
     options: &Options,
@@ -97,33 +98,31 @@ pub fn translate(
     target: &Target,
 ) -> Result<Unit, Error> {
     let mut nothing = |_: Option<&str>, _: &str| None;
-    let mut files = Search::new(options, headers, &mut nothing);
+    let mut files = Search::new(options, headers, &mut nothing, Order::Clang);
     let (output, spellings) = preprocess_exactly(source, options, &target.predefined, &mut files)?;
-    let name_of = |file: Option<usize>| file.map(|index| files.list()[index].name.as_str());
+    let name_of = |file: Option<Symbol>| file.map(|name| Word::new(name, &spellings).text);
 
     let (mut words, mut enabled) = (Vec::with_capacity(output.len()), Vec::new());
     for &(token, file) in &output {
-        // Only a string can hold other bytes, and what it holds does not matter here.
-        let text = std::str::from_utf8(spellings.of(token.symbol)).unwrap_or("\"\"");
+        let word = Word::new(token.symbol, &spellings);
         if token.kind != TokenKind::Pragma {
-            let is_name = token.is_identifier();
-            words.push(Word { text, is_name, file: name_of(file), line: token.line });
-        } else if let Some(extension) = text.strip_prefix("OPENCL EXTENSION ") {
+            words.push(Word { file: name_of(file), line: token.line, ..word });
+        } else if let Some(extension) = word.text.strip_prefix("OPENCL EXTENSION ") {
             enabled.extend(extension.strip_suffix(" : enable").map(str::to_owned));
         }
     }
-    let mut reader = Reader::new(target.pointer_size);
-    reader.program(&words);
+    let mut parser = Parser::new(target.pointer_size);
+    let definitions = definitions::read(&mut parser, &words);
 
     let mut seen = FxHashSet::default();
-    let is_foreign = |word: &&Word| word.is_name && !reader.has_declared(word.text);
-    let foreign = words.iter().filter(is_foreign).filter(|word| seen.insert(word.text));
-    let foreign_names = foreign.map(|word| (word.text.to_owned(), word.location())).collect();
+    let foreign = words.iter().filter(|word| word.is_name && seen.insert(word.text));
+    let foreign = foreign.filter(|word| !parser.declared.contains(word.text));
     Ok(Unit {
         text: print::print(&output, &spellings, &name_of),
-        definitions: reader.definitions,
-        foreign_names,
+        definitions,
+        foreign_names: foreign.map(|word| (word.text.to_owned(), word.location())).collect(),
+        declared_names: parser.declared,
         enabled,
-        mistake: reader.mistake,
+        mistake: parser.mistake,
     })
 }

@@ -1,7 +1,7 @@
 //! Preprocessed tokens as text for another compiler, whose messages then name the source's lines.
 
-use crate::preprocess::Output;
-use crate::syntax::{Spellings, TokenKind};
+use crate::preprocess::{MAIN_SOURCE, Output};
+use crate::syntax::{Spellings, Symbol, TokenKind};
 
 /// A longer gap is bridged by `#line`.
 const MOST_BLANK_LINES: u32 = 8;
@@ -9,7 +9,7 @@ const MOST_BLANK_LINES: u32 = 8;
 pub(super) fn print<'a>(
     output: &Output,
     spellings: &Spellings,
-    name_of: &dyn Fn(Option<usize>) -> Option<&'a str>,
+    name_of: &dyn Fn(Option<Symbol>) -> Option<&'a str>,
 ) -> Vec<u8> {
     let mut text = Vec::new();
     let mut place = None;
@@ -21,7 +21,7 @@ pub(super) fn print<'a>(
             Some(0) if token.kind != TokenKind::Pragma => text.push(b' '),
             Some(gap @ 1..=MOST_BLANK_LINES) => text.extend((0..gap).map(|_| b'\n')),
             _ => {
-                let name = name_of(file).unwrap_or("<source>").replace(['\\', '"'], "/");
+                let name = name_of(file).unwrap_or(MAIN_SOURCE).replace(['\\', '"'], "/");
                 text.extend(format!("\n#line {} \"{name}\"\n", token.line.max(1)).bytes());
             }
         }

@@ -1,9 +1,12 @@
-//! Cutting the preprocessor's output into declarations, along every path that a device could take.
+//! Cuts the preprocessor's output into declarations, for every device at once.
+//!
+//! A *path* is one way through the conditions that depend on the device. Each path collects the
+//! tokens of its current declaration, and two paths become one when they have collected the same.
 
 use rustc_hash::FxHashMap;
 
 use super::Analysis;
-use super::findings::{self, Findings};
+use super::collector::{self, Collector};
 use crate::context::Context;
 use crate::decision::Assumption;
 use crate::error::Fault;
@@ -11,12 +14,12 @@ use crate::limits;
 use crate::preprocess::{Sink, Variant};
 use crate::syntax::{Symbol, Token};
 
-/// All that reading has to remember. Inside a function it is little more than the depth, which is
-/// why paths through a body merge at once.
+/// What a path has collected. Inside a function this is little more than the number of open braces,
+/// so paths through a body merge at once.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Position {
     brace_depth: usize,
-    /// The program-scope declaration so far, with `{` for anything in braces.
+    /// The program-scope declaration so far, with nothing between its braces.
     declaration: Vec<Symbol>,
     /// Within braces, a `static` or `extern` declaration so far, or a qualifier that may start one.
     inner: Vec<Symbol>,
@@ -27,27 +30,28 @@ impl Position {
     fn read(
         &mut self,
         token: &Token,
-        findings: &mut Findings,
+        collector: &mut Collector,
         cx: &mut Context,
     ) -> Result<(), Fault> {
-        findings.uses_printf |= token.symbol == Symbol::PRINTF;
+        collector.uses_printf |= token.symbol == Symbol::PRINTF;
         if self.brace_depth > 0 {
-            return self.read_in_braces(token, findings, cx);
+            return self.read_in_braces(token, collector, cx);
         }
         match token.symbol.to_byte() {
             Some(b';') => {
                 cx.line = token.line;
-                findings.declare(&self.declaration, cx)?;
+                self.declaration.push(token.symbol);
+                collector.declare(&self.declaration, cx)?;
                 self.declaration.clear();
             }
             Some(b'{') => {
                 cx.line = token.line;
                 self.brace_depth = 1;
-                if findings::starts_function_body(&self.declaration, cx)? {
-                    findings.define_function(&self.declaration, cx)?;
+                let is_function = collector::starts_function_body(&self.declaration, cx)?;
+                self.declaration.extend([token.symbol, Symbol::from_byte(b'}')]);
+                if is_function {
+                    collector.declare(&self.declaration, cx)?;
                     self.declaration.clear();
-                } else {
-                    self.declaration.push(token.symbol);
                 }
             }
             _ => self.declaration.push(token.symbol),
@@ -58,7 +62,7 @@ impl Position {
     fn read_in_braces(
         &mut self,
         token: &Token,
-        findings: &mut Findings,
+        collector: &mut Collector,
         cx: &mut Context,
     ) -> Result<(), Fault> {
         let byte = token.symbol.to_byte();
@@ -76,7 +80,8 @@ impl Position {
                 _ => self.inner.clear(),
             }
         } else if byte == Some(b';') || self.brace_depth == 0 {
-            findings.declare_static(&self.inner, cx)?;
+            self.inner.push(token.symbol);
+            collector.declare_static(&self.inner, cx)?;
             self.inner.clear();
             self.inner_is_static = false;
         } else {
@@ -141,30 +146,30 @@ fn merge(paths: &mut Vec<Path>, cx: &mut Context) -> Result<(), Fault> {
     limits::VARIANTS.check(paths.len())
 }
 
-pub(super) struct Reader {
+pub(super) struct Paths {
     paths: Vec<Path>,
     /// For each open fork, the paths of the side that is not being read.
     waiting: Vec<Vec<Path>>,
-    findings: Findings,
+    collector: Collector,
 }
 
-impl Reader {
-    pub(super) fn new() -> Reader {
-        Reader { paths: vec![Path::default()], waiting: Vec::new(), findings: Findings::default() }
+impl Paths {
+    pub(super) fn new() -> Paths {
+        Paths { paths: vec![Path::default()], waiting: Vec::new(), collector: Collector::default() }
     }
 
     pub(super) fn finish(self) -> Analysis {
-        self.findings.finish()
+        self.collector.finish()
     }
 }
 
-impl Sink for Reader {
+impl Sink for Paths {
     fn text(&mut self, tokens: &[Token], cx: &mut Context) -> Result<(), Fault> {
         for statement in tokens.split_inclusive(|token| token.is(b';')) {
             cx.spend(statement.len() * self.paths.len())?;
             for path in &mut self.paths {
                 for token in statement {
-                    path.position.read(token, &mut self.findings, cx)?;
+                    path.position.read(token, &mut self.collector, cx)?;
                 }
             }
             merge(&mut self.paths, cx)?;
