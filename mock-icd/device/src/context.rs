@@ -55,13 +55,21 @@ impl<'a> Request<'a> {
             [cl::CL_PRINTF_CALLBACK_ARM as u64, cl::CL_PRINTF_BUFFERSIZE_ARM as u64];
         const OPENGL: std::ops::RangeInclusive<u64> =
             cl::CL_GL_CONTEXT_KHR as u64..=cl::CL_CGL_SHAREGROUP_KHR as u64;
+        // Qualcomm publishes the second only in its SDK's headers.
+        const HINTS: [(u64, &str); 2] = [
+            (cl::CL_CONTEXT_PERF_HINT_QCOM as u64, "cl_qcom_perf_hint"),
+            (0x40C9, "cl_qcom_priority_hint"),
+        ];
         for (name, _) in pairs(properties, Check::Property)? {
             if OPENGL.contains(&name) && self.device.has("cl_khr_gl_sharing") {
                 return Err(Rejection::NotEmulated("OpenGL sharing"));
             }
             let is_known = name == cl::CL_CONTEXT_PLATFORM as u64
                 || (name == cl::CL_CONTEXT_INTEROP_USER_SYNC as u64 && self.since((1, 2)))
-                || (PRINTF.contains(&name) && self.device.has("cl_arm_printf"));
+                || (PRINTF.contains(&name) && self.device.has("cl_arm_printf"))
+                || HINTS
+                    .iter()
+                    .any(|&(hint, extension)| hint == name && self.device.has(extension));
             check!(
                 self,
                 is_known,

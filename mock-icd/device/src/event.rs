@@ -7,7 +7,7 @@ use crate::request::{Request, Result, check, handle, int, reject, require};
 use crate::state::{DueCallback, State};
 
 /// How often an event is polled in vain before its queue is flushed for the application.
-const PATIENCE: u32 = 1000;
+const MOST_POLLS: u32 = 1000;
 
 pub(crate) struct Event {
     /// Null for a user event.
@@ -60,7 +60,7 @@ impl State {
 
 impl Request<'_> {
     pub(crate) fn create_user_event(&mut self, context: Id) {
-        let ticket = self.state.timeline.add_gate();
+        let ticket = self.state.timeline.add_user_event();
         self.create(&[context], Event::new(Id::NULL, cl::CL_COMMAND_USER, ticket, false));
     }
 
@@ -75,7 +75,7 @@ impl Request<'_> {
         let Some(ticket) = event.ticket() else {
             reject!(UserEventSetTwice, "{id} already has its status");
         };
-        self.state.clock.open_gate();
+        self.state.clock.set_user_event();
         self.state.timeline.end(ticket, status);
         self.state.end_event(id, status, None);
         self.mock.changed.notify_all();
@@ -145,9 +145,9 @@ impl Request<'_> {
         match event.ticket() {
             None => self.state.clock.catch_up(),
             Some(ticket) if status == cl::CL_SUBMITTED => self.state.timeline.want(ticket),
-            Some(_) if status == cl::CL_QUEUED && polls >= PATIENCE => {
+            Some(_) if status == cl::CL_QUEUED && polls >= MOST_POLLS => {
                 self.mock.warn(format!(
-                    "an event of {queue} was polled {PATIENCE} times with no clFlush; on a device \
+                    "an event of {queue} was polled {MOST_POLLS} times with no clFlush; on a device \
                      it may never complete"
                 ));
                 self.flush(queue);

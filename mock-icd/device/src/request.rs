@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Group, Id, Kind, Reply, Value, cl, info, status_name};
+use cltape_api::{Call, Class, Entry, Group, Id, Kind, Reply, Value, cl, info, status_name};
 use cltape_profile::{Check, Quirk, Version};
 use parking_lot::MutexGuard;
 
@@ -108,6 +108,12 @@ impl<'a> Request<'a> {
         };
         let status = match self.device.quirks.of(check) {
             Quirk::Accepted => cl::CL_SUCCESS,
+            // The calls of OpenCL 1.1 have no descriptor to blame.
+            Quirk::Status(cl::CL_INVALID_IMAGE_DESCRIPTOR)
+                if matches!(self.call.entry, Entry::clCreateImage2D | Entry::clCreateImage3D) =>
+            {
+                cl::CL_INVALID_IMAGE_SIZE
+            }
             Quirk::Status(status) => status,
             Quirk::Crash(signal) => MutexGuard::unlocked(&mut self.state, || {
                 (mock.report)(Message::Note(format!("{entry} crashes {}: {reason}", self.device)));

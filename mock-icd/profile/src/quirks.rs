@@ -203,6 +203,8 @@ checks! {
         "A fill's offset or size is not a multiple of its pattern.";
     MapFlags "map_flags" CL_INVALID_VALUE
         "Map flags are unknown or exclude each other.";
+    MapOverlap "map_overlap" CL_INVALID_OPERATION
+        "Two mappings for writing overlap, from OpenCL 2.0 on.";
     UnmapPointer "unmap_pointer" CL_INVALID_VALUE
         "A pointer to unmap is not a mapping of that object.";
     MigrateFlags "migrate_flags" CL_INVALID_VALUE

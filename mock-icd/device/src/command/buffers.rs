@@ -5,7 +5,7 @@ use cltape_profile::Check;
 use cltape_state::Rows;
 
 use super::{Plan, Step};
-use crate::memory::{Mem, sizes};
+use crate::memory::{Mapping, Mem, sizes};
 use crate::request::{Rejection, Request, Result, check, reject, require};
 
 const LARGEST_PATTERN: u64 = 128;
@@ -121,7 +121,7 @@ impl Request<'_> {
             }
             Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => {
                 let mappings = &self.get_in_context::<Mem>(memobj)?.mappings;
-                let Some(at) = mappings.iter().position(|&address| address == mapped_ptr) else {
+                let Some(at) = mappings.iter().position(|it| it.pointer == mapped_ptr) else {
                     reject!(UnmapPointer, "the pointer is not a mapping of {memobj}");
                 };
                 self.get_mut::<Mem>(memobj)?.mappings.swap_remove(at);
@@ -241,15 +241,39 @@ impl Request<'_> {
     pub(super) fn check_map_flags(&self, flags: u64) -> Result {
         let is_valid = flags & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0
             || (flags == cl::CL_MAP_WRITE_INVALIDATE_REGION && self.since((1, 2)));
-        check!(self, is_valid, MapFlags, "{flags:#x} are not valid map flags on {}", self.device);
+        let (device, (major, minor)) = (self.device, self.device.platform_version);
+        check!(
+            self,
+            is_valid || flags != cl::CL_MAP_WRITE_INVALIDATE_REGION,
+            MapFlags,
+            "CL_MAP_WRITE_INVALIDATE_REGION needs OpenCL 1.2, and {device} has {major}.{minor}; \
+             use CL_MAP_WRITE"
+        );
+        let is_known = is_valid || flags == cl::CL_MAP_WRITE_INVALIDATE_REGION;
+        check!(self, is_known, MapFlags, "{flags:#x} are not valid map flags");
         Ok(())
     }
 
     /// A mapping is the object's own memory.
     pub(super) fn map(&mut self, id: Id, flags: u64, rows: Rows) -> Result<Plan> {
         self.check_map_flags(flags)?;
-        self.check_host_access(id, flags & cl::CL_MAP_READ != 0, flags & !cl::CL_MAP_READ != 0)?;
-        self.get_mut::<Mem>(id)?.mappings.push(rows.pointer());
+        let is_for_writing = flags & !cl::CL_MAP_READ != 0;
+        self.check_host_access(id, flags & cl::CL_MAP_READ != 0, is_for_writing)?;
+        // Before OpenCL 2.0 this is undefined, and no error.
+        let collides = |other: &Mapping| other.is_for_writing && other.rows.shares_bytes(&rows);
+        check!(
+            self,
+            !(is_for_writing
+                && self.since((2, 0))
+                && self.get::<Mem>(id)?.mappings.iter().any(collides)),
+            MapOverlap,
+            "some of these bytes of {id} are mapped for writing already"
+        );
+        self.get_mut::<Mem>(id)?.mappings.push(Mapping {
+            pointer: rows.pointer(),
+            rows,
+            is_for_writing,
+        });
         self.reply.result = Value::Address(rows.pointer());
         Ok(Plan::new(None, &[id]))
     }

@@ -41,7 +41,7 @@ impl Clock {
     }
 
     /// The device has waited for the host.
-    pub(crate) fn open_gate(&mut self) {
+    pub(crate) fn set_user_event(&mut self) {
         self.device = self.device.max(self.host);
     }
 

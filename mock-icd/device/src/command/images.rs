@@ -5,7 +5,7 @@ use cltape_state::Rows;
 
 use super::buffers::{extent, on_host, triple};
 use super::{Plan, Step, color};
-use crate::memory::{format_name, has_slices, sizes};
+use crate::memory::{dimensions, format_name, has_slices, sizes};
 use crate::request::{Rejection, Request, Result, check, reject, require};
 
 impl Request<'_> {
@@ -109,6 +109,10 @@ impl Request<'_> {
     fn pixels(&self, id: Id, origin: &[u64], region: &[u64]) -> Result<Rows> {
         let (mem, image) = self.image(id)?;
         let (origin, region) = (triple(origin)?, extent(region)?);
+        // The coordinate after an image's last is its mip level.
+        if origin.get(dimensions(&image)).is_some_and(|level| (1..mem.mip_levels).contains(level)) {
+            return Err(Rejection::NotEmulated("mip levels other than the first"));
+        }
         let is_inside = (0..3).all(|at| origin[at].saturating_add(region[at]) <= image.extent[at]);
         match image.rows(mem.address, origin, region, image.pitch).filter(|_| is_inside) {
             Some(rows) => Ok(rows),

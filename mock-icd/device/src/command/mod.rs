@@ -137,7 +137,7 @@ impl Request<'_> {
         let queue = self.queue_id();
         let flags = self.get::<Queue>(queue)?.flags;
         let awaited = self.call.wait_list().iter().filter_map(|&id| self.state.find::<Event>(id));
-        let is_doomed = awaited.clone().any(Event::has_failed);
+        let dependency_failed = awaited.clone().any(Event::has_failed);
         let awaited: Vec<_> = awaited.filter_map(Event::ticket).collect();
 
         let (state, device) = (&mut *self.state, self.device.id);
@@ -157,8 +157,12 @@ impl Request<'_> {
         let is_watched = plan.steps.iter().any(|step| matches!(step, Step::Free { .. }));
         let (queued, is_blocking) = (state.clock.tick(), self.call.is_blocking());
         let command = Command { plan, event, device, queued, is_blocking };
-        let ticket =
-            state.timeline.add(Place::of(self.call, queue, flags), &awaited, is_doomed, command);
+        let ticket = state.timeline.add(
+            Place::of(self.call, queue, flags),
+            &awaited,
+            dependency_failed,
+            command,
+        );
         if is_watched {
             state.timeline.watch(ticket);
         }

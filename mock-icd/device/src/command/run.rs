@@ -17,14 +17,14 @@ impl Shared {
     pub(crate) fn settle(self: &Arc<Shared>, state: &mut MutexGuard<State>) {
         loop {
             if !state.destroyed.is_empty() {
-                bury(state);
+                run_destructors(state);
             } else if !state.due_callbacks.is_empty() {
                 let jobs = state.due_callbacks.drain(..).map(|due| self.job(due)).collect();
                 MutexGuard::unlocked(state, || self.notifier.run(jobs));
-            } else if let Some((ticket, command, is_doomed)) =
+            } else if let Some((ticket, command, dependency_failed)) =
                 state.timeline.take_due(self.schedule)
             {
-                self.run(state, ticket, command, is_doomed);
+                self.run(state, ticket, command, dependency_failed);
             } else {
                 return;
             }
@@ -37,7 +37,7 @@ impl Shared {
             callback.notify(Notice::Event { event, status });
             let mut state = mock.state.lock();
             state.let_go(event);
-            bury(&mut state);
+            run_destructors(&mut state);
         })
     }
 
@@ -46,7 +46,7 @@ impl Shared {
         state: &mut MutexGuard<State>,
         ticket: Ticket,
         command: Command,
-        is_doomed: bool,
+        dependency_failed: bool,
     ) {
         let Command { plan: Plan { steps, objects, stores }, event, device, queued, is_blocking } =
             command;
@@ -55,7 +55,7 @@ impl Shared {
         let (items, bytes) = (total(Step::items), total(Step::bytes));
         let status = MutexGuard::unlocked(state, move || {
             let _alive_until_done = stores;
-            if is_doomed {
+            if dependency_failed {
                 cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
             } else if steps.iter().all(|step| self.take(step)) {
                 cl::CL_COMPLETE
@@ -133,7 +133,7 @@ impl Shared {
 }
 
 /// Calls the destructors of destroyed objects, and then frees what they own.
-fn bury(state: &mut MutexGuard<State>) {
+fn run_destructors(state: &mut MutexGuard<State>) {
     while !state.destroyed.is_empty() {
         let destroyed = std::mem::take(&mut state.destroyed);
         for gone in &destroyed {

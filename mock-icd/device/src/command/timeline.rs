@@ -21,7 +21,7 @@ const BACKLOG: u64 = 4096;
 
 pub(crate) struct Timeline {
     nodes: BTreeMap<Ticket, Node>,
-    lanes: FxHashMap<Id, Lane>,
+    queues: FxHashMap<Id, QueueState>,
     /// Those that are ready and not wanted.
     idle: BTreeSet<Ticket>,
     due: BTreeSet<Ticket>,
@@ -41,12 +41,12 @@ struct Node {
     dependents: SmallVec<[Ticket; 2]>,
     is_wanted: bool,
     /// Something that it waited for has failed.
-    is_doomed: bool,
+    dependency_failed: bool,
 }
 
 /// One queue's part.
 #[derive(Default)]
-struct Lane {
+struct QueueState {
     pending: BTreeSet<Ticket>,
     /// The last command that all later ones wait for.
     fence: Option<Ticket>,
@@ -60,8 +60,16 @@ struct Lane {
 
 impl Timeline {
     pub(crate) fn new(seed: u64) -> Timeline {
-        let (nodes, lanes, idle, due, failures, next) = Default::default();
-        Timeline { nodes, lanes, idle, due, failures, next, chance: fastrand::Rng::with_seed(seed) }
+        let (nodes, queues, idle, due, failures, next) = Default::default();
+        Timeline {
+            nodes,
+            queues,
+            idle,
+            due,
+            failures,
+            next,
+            chance: fastrand::Rng::with_seed(seed),
+        }
     }
 
     pub(super) fn next_ticket(&self) -> Ticket {
@@ -79,7 +87,7 @@ impl Timeline {
     }
 
     /// A user event, which is never ready.
-    pub(crate) fn add_gate(&mut self) -> Ticket {
+    pub(crate) fn add_user_event(&mut self) -> Ticket {
         self.insert(Node { unmet: 1, ..Node::default() })
     }
 
@@ -87,19 +95,20 @@ impl Timeline {
         &mut self,
         place: Place,
         listed: &[Ticket],
-        is_doomed: bool,
+        dependency_failed: bool,
         command: Command,
     ) -> Ticket {
-        let (ticket, lane) = (self.next, self.lanes.entry(place.queue).or_default());
-        let mut awaited: SmallVec<[Ticket; 2]> = listed.iter().copied().chain(lane.fence).collect();
+        let (ticket, in_queue) = (self.next, self.queues.entry(place.queue).or_default());
+        let mut awaited: SmallVec<[Ticket; 2]> =
+            listed.iter().copied().chain(in_queue.fence).collect();
         if place.follows_all {
-            awaited.extend(lane.pending.range(lane.last_to_follow_all..).copied());
-            lane.last_to_follow_all = ticket;
+            awaited.extend(in_queue.pending.range(in_queue.last_to_follow_all..).copied());
+            in_queue.last_to_follow_all = ticket;
         }
         if place.precedes_all {
-            lane.fence = Some(ticket);
+            in_queue.fence = Some(ticket);
         }
-        lane.pending.insert(ticket);
+        in_queue.pending.insert(ticket);
         awaited.retain(|earlier| {
             self.nodes.get_mut(earlier).map(|node| node.dependents.push(ticket)).is_some()
         });
@@ -115,7 +124,7 @@ impl Timeline {
             queue: place.queue,
             awaited,
             unmet,
-            is_doomed,
+            dependency_failed,
             ..Node::default()
         })
     }
@@ -168,16 +177,16 @@ impl Timeline {
     /// The application will learn of the end of a command with no further call, so a flush is
     /// enough to make it wanted.
     pub(crate) fn watch(&mut self, ticket: Ticket) {
-        match self.lanes.get_mut(&self.queue_of(ticket)) {
-            Some(lane) if ticket >= lane.flushed => lane.watched.push(ticket),
+        match self.queues.get_mut(&self.queue_of(ticket)) {
+            Some(in_queue) if ticket >= in_queue.flushed => in_queue.watched.push(ticket),
             _ => self.want(ticket),
         }
     }
 
     pub(crate) fn flush(&mut self, queue: Id) {
-        let Some(lane) = self.lanes.get_mut(&queue) else { return };
-        lane.flushed = self.next;
-        std::mem::take(&mut lane.watched).into_iter().for_each(|ticket| self.want(ticket));
+        let Some(in_queue) = self.queues.get_mut(&queue) else { return };
+        in_queue.flushed = self.next;
+        std::mem::take(&mut in_queue.watched).into_iter().for_each(|ticket| self.want(ticket));
     }
 
     /// A wait flushes the command's queue.
@@ -191,7 +200,9 @@ impl Timeline {
     }
 
     pub(super) fn pending_in(&self, queue: Id) -> Vec<Ticket> {
-        self.lanes.get(&queue).map_or(Vec::new(), |lane| lane.pending.iter().copied().collect())
+        self.queues
+            .get(&queue)
+            .map_or(Vec::new(), |in_queue| in_queue.pending.iter().copied().collect())
     }
 
     pub(super) fn is_pending(&self, ticket: Ticket) -> bool {
@@ -199,14 +210,14 @@ impl Timeline {
     }
 
     pub(crate) fn is_flushed(&self, ticket: Ticket) -> bool {
-        self.lanes.get(&self.queue_of(ticket)).is_none_or(|lane| ticket < lane.flushed)
+        self.queues.get(&self.queue_of(ticket)).is_none_or(|in_queue| ticket < in_queue.flushed)
     }
 
     pub(crate) fn is_running(&self, ticket: Ticket) -> bool {
         self.nodes.get(&ticket).is_some_and(|node| node.command.is_none())
     }
 
-    /// The next command to run, and whether it is doomed. Where nothing orders two commands, the
+    /// The next command to run, and whether one that it waited for failed. Where nothing orders two commands, the
     /// late schedule takes the newer, which is the order least likely to have been tested.
     pub(super) fn take_due(&mut self, schedule: Schedule) -> Option<(Ticket, Command, bool)> {
         let (&oldest, &newest) = (self.due.first()?, self.due.last()?);
@@ -217,20 +228,20 @@ impl Timeline {
         };
         self.due.remove(&ticket);
         let node = self.nodes.get_mut(&ticket)?;
-        Some((ticket, node.command.take()?, node.is_doomed))
+        Some((ticket, node.command.take()?, node.dependency_failed))
     }
 
     pub(crate) fn end(&mut self, ticket: Ticket, status: i32) {
         let Some(ended) = self.nodes.remove(&ticket) else { return };
-        if let Some(lane) = self.lanes.get_mut(&ended.queue) {
-            lane.pending.remove(&ticket);
-            if lane.pending.is_empty() {
-                self.lanes.remove(&ended.queue);
+        if let Some(in_queue) = self.queues.get_mut(&ended.queue) {
+            in_queue.pending.remove(&ticket);
+            if in_queue.pending.is_empty() {
+                self.queues.remove(&ended.queue);
             }
         }
         for dependent in ended.dependents {
             let Some(node) = self.nodes.get_mut(&dependent) else { continue };
-            node.is_doomed |= status < 0;
+            node.dependency_failed |= status < 0;
             node.unmet -= 1;
             if node.unmet == 0 {
                 if node.is_wanted { &mut self.due } else { &mut self.idle }.insert(dependent);

@@ -27,6 +27,11 @@ fn limits(kind: u32) -> &'static [u32] {
     }
 }
 
+/// How many coordinates an image has, the index in an array included.
+pub(crate) fn dimensions(image: &Image) -> usize {
+    limits(image.kind).len()
+}
+
 pub(crate) fn has_slices(image: &Image) -> bool {
     limits(image.kind).len() == 3 || image.kind == cl::CL_MEM_OBJECT_IMAGE1D_ARRAY
 }
@@ -78,9 +83,7 @@ impl<'a> Request<'a> {
         else {
             reject!(ImageDescriptor, "the descriptor is NULL, or its type is not that of an image");
         };
-        let extras = self.call.find(|kind| kind == Kind::Descriptor).ints().get(7..9);
-        let is_plain = extras.is_none_or(|extras| extras == [0, 0]);
-        check!(self, is_plain, ImageDescriptor, "the numbers of mip levels and samples must be 0");
+        let mip_levels = self.mip_levels(device, &given, host_ptr)?;
         self.check_host_ptr(flags, host_ptr)?;
         self.check_format(device, &given, flags)?;
         self.check_extent(device, &given)?;
@@ -92,8 +95,31 @@ impl<'a> Request<'a> {
         } else {
             (self.fresh_image(Image { pitch, ..given }, flags, host_ptr)?, self.call.subject())
         };
-        self.create(&[parent], Mem { properties, ..mem });
+        self.create(&[parent], Mem { properties, mip_levels, ..mem });
         Ok(())
+    }
+
+    /// `cl_khr_mipmap_image`. Only the first level has memory here.
+    fn mip_levels(&self, device: &Device, image: &Image, host_ptr: Pointer) -> Result<u64> {
+        let descriptor = self.call.find(|kind| kind == Kind::Descriptor).ints();
+        let Some(&[levels, samples]) = descriptor.get(7..9) else { return Ok(0) };
+        check!(self, samples == 0, ImageDescriptor, "the number of samples must be 0");
+        if levels == 0 || !device.has("cl_khr_mipmap_image") {
+            check!(self, levels == 0, ImageDescriptor, "{device} has no images with mip levels");
+            return Ok(0);
+        }
+        let has_own_memory = host_ptr.is_null() && image.parent.is_null();
+        check!(
+            self,
+            levels == 1 || has_own_memory,
+            ImageDescriptor,
+            "an image with mip levels cannot have a host pointer or a buffer"
+        );
+        // Their level is a fourth coordinate, which a call does not carry.
+        if levels > 1 && limits(image.kind).len() == 3 {
+            return Err(Rejection::NotEmulated("mip levels of 3D images and 2D arrays"));
+        }
+        Ok(levels)
     }
 
     fn check_format(&self, device: &Device, image: &Image, flags: u64) -> Result {
@@ -225,12 +251,13 @@ impl<'a> Request<'a> {
             }
         }
         let size = span(&image, image.pitch).unwrap_or(u64::MAX);
-        require!(
-            size <= parent.size,
-            ImageDescriptor,
-            "the image needs {size} B, and {id} has {} B",
-            parent.size
-        );
+        let needs = |size| format!("the image needs {size} B, and {id} has {} B", parent.size);
+        require!(size <= parent.size, ImageDescriptor, "{}", needs(size));
+        // The spec counts the padding of the last row too.
+        let padded = image.pitch[0].saturating_mul(image.extent[1]);
+        let is_over_buffer = matches!(parent.shape, Shape::Buffer);
+        let fits = padded <= parent.size || image.kind != cl::CL_MEM_OBJECT_IMAGE2D;
+        check!(self, fits || !is_over_buffer, ImageDescriptor, "{}", needs(padded));
         Ok(parent.part(id, 0, size, flags, Shape::Image(image)))
     }
 
@@ -254,7 +281,7 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn image_info(&self, id: Id, name: u32) -> Result<Option<Value>> {
-        let (_, image) = self.image(id)?;
+        let (mem, image) = self.image(id)?;
         let extent_of = |queries: &[u32]| {
             let at = limits(image.kind).iter().position(|limit| queries.contains(limit));
             int(at.map_or(0, |at| image.extent[at]))
@@ -272,7 +299,8 @@ impl<'a> Request<'a> {
             _ if !self.since((1, 2)) => None,
             cl::CL_IMAGE_ARRAY_SIZE => extent_of(&[cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE]),
             cl::CL_IMAGE_BUFFER => handle(image.parent),
-            cl::CL_IMAGE_NUM_MIP_LEVELS | cl::CL_IMAGE_NUM_SAMPLES => int(0_u64),
+            cl::CL_IMAGE_NUM_MIP_LEVELS => int(mem.mip_levels),
+            cl::CL_IMAGE_NUM_SAMPLES => int(0_u64),
             _ => None,
         })
     }

@@ -9,9 +9,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cltape_api::{Host, Id, Ints, Kind, Pointer, Value, cl};
-use cltape_state::Image;
+use cltape_state::{Image, Rows};
 
-pub(crate) use self::image::{format_name, has_slices, sizes};
+pub(crate) use self::image::{dimensions, format_name, has_slices, sizes};
 use crate::request::{Request, Result, check, handle, int, ints, reject, require};
 
 const ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -40,12 +40,21 @@ pub(crate) struct Mem {
     /// With what it inherits.
     pub(crate) flags: u64,
     pub(crate) shape: Shape,
-    /// The address of each mapping.
-    pub(crate) mappings: Vec<Pointer>,
+    pub(crate) mappings: Vec<Mapping>,
+    pub(crate) mip_levels: u64,
     parent: Id,
     /// The pointer that it was created with, or null.
     host_ptr: Pointer,
     properties: Ints,
+}
+
+/// A mapping whose unmap has not been enqueued.
+#[derive(Clone)]
+pub(crate) struct Mapping {
+    /// What the application was given.
+    pub(crate) pointer: Pointer,
+    pub(crate) rows: Rows,
+    pub(crate) is_for_writing: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -77,8 +86,19 @@ impl Drop for Store {
 impl Mem {
     fn new(store: Arc<Store>, flags: u64, shape: Shape) -> Mem {
         let (address, size) = (store.address, store.size);
-        let (mappings, parent, host_ptr, properties) = Default::default();
-        Mem { store, address, size, flags, shape, mappings, parent, host_ptr, properties }
+        let (mappings, mip_levels, parent, host_ptr, properties) = Default::default();
+        Mem {
+            store,
+            address,
+            size,
+            flags,
+            shape,
+            mappings,
+            mip_levels,
+            parent,
+            host_ptr,
+            properties,
+        }
     }
 
     /// A part of this object, whose id is `parent`. `flags` gains what it does not set itself.

@@ -85,6 +85,12 @@ cases! { b:
         let flags = cl::CL_MAP_READ | cl::CL_MAP_WRITE_INVALIDATE_REGION;
         call!(clEnqueueMapBuffer, b.queue, b.buffer()?, 1, flags, 0, 4)
     };
+    MapOverlap => {
+        only_if(b.version >= (2, 0))?;
+        let map = call!(clEnqueueMapBuffer, b.queue, b.buffer()?, 1, cl::CL_MAP_WRITE, 0, 4);
+        b.get(map.clone())?;
+        map
+    };
     UnmapPointer => call!(clEnqueueUnmapMemObject, b.queue, b.buffer()?, b.host());
     MigrateFlags => call!(clEnqueueMigrateMemObjects, b.queue, 1, [b.buffer()?], 1u64 << 20);
 }
