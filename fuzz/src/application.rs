@@ -1,7 +1,7 @@
 //! An application that makes the calls of a capture, believes every answer, and owns no more memory
 //! than those calls name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -11,7 +11,7 @@ use cltape_api::{
 };
 use cltape_format::session::Report;
 use cltape_format::{Capture, Purpose, Record, Recorded};
-use cltape_state::{Memories, Rows};
+use cltape_state::{Facts, MapAction, Memories, Rows, Tracker};
 
 use super::assert_printable;
 use super::host::{self, Ended, StrictHost};
@@ -31,9 +31,7 @@ struct Application<'a> {
     ids: HashMap<Id, Id>,
     /// The memory that the driver gave in the recording, and where it starts now.
     given: Vec<(Range<u64>, Pointer)>,
-    memories: Memories,
-    /// While there is one of these user events, a wait might rightly never end.
-    unset: HashSet<Id>,
+    tracker: Tracker,
     binary_sizes: HashMap<Id, Vec<u64>>,
 }
 
@@ -53,9 +51,8 @@ pub(super) fn run(
     host.clear();
     let process = capture.processes().iter().position(|it| it.purpose == Purpose::Application);
     let Some((driver, process)) = open(host).zip(process) else { return };
-    let (ids, given, memories, unset, binary_sizes) = Default::default();
-    let mut application =
-        Application { capture, driver, host, ids, given, memories, unset, binary_sizes };
+    let (ids, given, tracker, binary_sizes) = Default::default();
+    let mut application = Application { capture, driver, host, ids, given, tracker, binary_sizes };
     let ran = catch_unwind(AssertUnwindSafe(|| {
         for record in capture.records(process).map_while(Result::ok) {
             if let Record::Call(recorded) = record {
@@ -72,7 +69,10 @@ impl Application<'_> {
     /// Gives up on a call that a correct application could not make.
     fn make(&mut self, recorded: &Recorded) -> Option<()> {
         let mut call = self.translate(&recorded.call);
-        if !self.unset.is_empty() && (call.row().role == Role::Wait || call.is_blocking()) {
+        // While a user event has no status, a wait might rightly never end.
+        if !self.tracker.schedule().is_empty()
+            && (call.row().role == Role::Wait || call.is_blocking())
+        {
             return None;
         }
         let [input, output] = self.rows(&call);
@@ -138,7 +138,7 @@ impl Application<'_> {
         if call.row().role == Role::Create {
             return [Memories::initial_rows(call), None];
         }
-        let effects = self.memories.effects(call, None).unwrap_or_default();
+        let effects = self.tracker.memories.effects(call, None).unwrap_or_default();
         [effects.input, effects.output]
     }
 
@@ -172,26 +172,15 @@ impl Application<'_> {
             let values = reply.outputs.iter().map(|output| &output.1).chain([&reply.result]);
             values.flat_map(Value::ids).copied().collect()
         };
-        let mut size = 0;
-        match (call.row().role, call.row().returns) {
-            (Role::Ask, _) => return,
-            (Role::Create, Returns::Object(Class::Event)) => self.unset.extend(made(reply)),
-            (Role::Create, Returns::Object(Class::Mem) | Returns::Pointer) => {
-                size = self.memories.create(call, reply).map_or(0, |memory| memory.size());
-            }
-            (Role::Free, _) => _ = self.memories.free(call.find(|it| it == Kind::SvmPtr).int()),
-            (Role::Command(_), _) => {
-                if let Some(mapping) = self.memories.mapping(call, reply) {
-                    assert!(mapping.rows.is_mapped(self.host), "a wild mapping");
-                    size = mapping.rows.span().end - mapping.rows.start();
-                }
-                self.memories.track_mappings(call, reply);
-            }
-            _ if call.entry == cltape_api::Entry::clSetUserEventStatus => {
-                self.unset.remove(&call.subject());
-            }
-            _ => {}
+        if call.row().role == Role::Ask {
+            return;
         }
+        let before = self.tracker.memories.bytes_in_use();
+        let (command, _) = self.tracker.observe(call, Some(reply), Facts::default());
+        let mapped = command.filter(|it| it.mapping != MapAction::None).and_then(|it| it.output);
+        assert!(mapped.is_none_or(|rows| rows.is_mapped(self.host)), "a wild mapping");
+        let allocated = self.tracker.memories.bytes_in_use().saturating_sub(before);
+        let size = mapped.map_or(allocated, |rows| rows.span().end - rows.start());
         self.ids.extend(made(recorded).into_iter().zip(made(reply)));
         if call.row().returns == Returns::Pointer {
             let start = recorded.result.int();

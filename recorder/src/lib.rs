@@ -2,26 +2,33 @@
 //!
 //! Internal to cltape: this crate has no stable API.
 
-mod commands;
+mod calls;
+mod completion;
 mod describe;
+mod enqueue;
 mod log;
-mod programs;
-mod settle;
 mod shared;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod transfers;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Acquire;
 
-use cltape_api::{Argument, Call, Callback, Driver, Host, Kind, Notice, Reply, Returns, Value};
+use cltape_api::{
+    Argument, Call, Callback, Driver, Entry, Host, Id, Kind, Notice, Reply, Returns, Role, Value,
+};
 use cltape_format::raw::{Limits, Mark};
 use cltape_format::{Notified, Process, Record};
+use cltape_state::Tracker;
+use parking_lot::Mutex;
 
 pub use describe::describe;
 use log::Log;
-use programs::Programs;
-use transfers::Transfers;
+use transfers::{Saver, Transfers};
 
 pub struct Recorder(Arc<Inner>);
 
@@ -29,9 +36,33 @@ struct Inner {
     driver: Box<dyn Driver>,
     host: &'static dyn Host,
     log: Log,
-    transfers: Transfers,
-    programs: Programs,
+    /// Held while bytes are saved. It is always locked before the tracker.
+    transfers: Mutex<Transfers>,
+    /// Held only for a moment, so that cheap calls never wait for bytes to be saved.
+    tracker: Mutex<Tracker>,
+    has: Flags,
     with_data: bool,
+}
+
+macro_rules! flags {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// These let the usual call, which has no host memory to look after, pass with no lock.
+        #[derive(Default)]
+        struct Flags { $($(#[$doc])* $name: AtomicBool),* }
+
+        impl Flags {
+            $(fn $name(&self) -> bool { self.$name.load(Acquire) })*
+        }
+    };
+}
+
+flags! {
+    transfers,
+    shared_memory,
+    /// Some user event has no status yet.
+    user_events,
+    /// The tracker knows an event that the application holds.
+    events,
 }
 
 pub struct Settings {
@@ -49,8 +80,8 @@ impl Recorder {
     pub fn new(driver: Box<dyn Driver>, host: &'static dyn Host, settings: Settings) -> Recorder {
         let Settings { folder, process, limits, with_data, failed } = settings;
         let log = Log::new(folder, process, limits, failed);
-        let (transfers, programs) = (Transfers::default(), Programs::default());
-        Recorder(Arc::new(Inner { driver, host, log, transfers, programs, with_data }))
+        let (transfers, tracker, has) = Default::default();
+        Recorder(Arc::new(Inner { driver, host, log, transfers, tracker, has, with_data }))
     }
 
     /// The process is about to die of a signal. This is safe in a signal handler.
@@ -73,16 +104,19 @@ impl Driver for Recorder {
     fn call(&self, call: &Call) -> Reply {
         let inner = &self.0;
         let Some((mark, began)) = inner.log.begin(call) else {
-            inner.open_all_latches();
+            inner.open_all_gates();
             return inner.driver.call(call);
         };
-        let reply = if inner.is_plain_launch(call) {
+        let reply = if call.launched().is_some()
+            && call.row().role != Role::Stage
+            && !inner.needs_plan(call)
+        {
             inner.forward(call)
         } else if inner.with_data {
             inner.watch(call, mark)
         } else {
             let reply = inner.forward(call);
-            inner.log.guard(|| inner.after_program(call, mark, &reply));
+            inner.log.guard(|| inner.attach_kernel_names(call, mark, &reply));
             reply
         };
         inner.log.end(mark, (!call.row().is_cheap()).then_some(began), &reply);
@@ -94,9 +128,9 @@ impl Driver for Recorder {
     }
 
     fn set_argument(&self, argument: &Argument) -> i32 {
-        let Inner { driver, log, transfers, .. } = &*self.0;
+        let Inner { driver, log, has, .. } = &*self.0;
         let set = || thread::entering(true, || driver.set_argument(argument));
-        let short = if transfers.has_shared_memory() { None } else { log.argument(argument, set) };
+        let short = if has.shared_memory() { None } else { log.argument(argument, set) };
         short.unwrap_or_else(|| self.call(&argument.to_call()).status)
     }
 }
@@ -111,17 +145,23 @@ impl Inner {
         thread::entering(true, || self.driver.aside(call))
     }
 
+    /// The same, for a call whose only argument is this object.
+    fn aside_on(&self, entry: Entry, id: Id) -> Reply {
+        self.aside(&Call::new(entry, [Value::Id(id)]))
+    }
+
+    fn saver(&self) -> Saver<'_> {
+        (&self.log, self.host)
+    }
+
     /// Passes a call on, and records what lies behind its arguments.
     fn watch(self: &Arc<Self>, call: &Call, mark: Mark) -> Reply {
         let mut changed = self.with_callback(call);
-        let plan = self.log.guard(|| {
-            self.before_build(call, mark);
-            self.before(call, mark, &mut changed)
-        });
+        let before = self.log.guard(|| self.before(call, mark, &mut changed));
         let mut reply = self.forward(changed.as_ref().unwrap_or(call));
         self.log.guard(|| {
-            self.after(call, mark, plan.flatten(), &mut reply);
-            self.after_program(call, mark, &reply);
+            self.after(call, mark, before.unwrap_or_default(), &mut reply);
+            self.attach_kernel_names(call, mark, &reply);
             self.note_gaps(call, &reply);
         });
         reply

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use cltape_format::Blob;
+use cltape_state::Label;
 use twox_hash::XxHash3_128;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +48,26 @@ impl Key {
 impl From<u128> for Key {
     fn from(hash: u128) -> Key {
         Key([hash as u64, (hash >> 64) as u64])
+    }
+}
+
+impl From<Key> for u128 {
+    fn from(Key([low, high]): Key) -> u128 {
+        u128::from(high) << 64 | u128::from(low)
+    }
+}
+
+impl From<Label> for Key {
+    #[inline]
+    fn from(label: Label) -> Key {
+        Key(label)
+    }
+}
+
+impl From<Key> for Label {
+    #[inline]
+    fn from(key: Key) -> Label {
+        key.0
     }
 }
 
@@ -155,7 +176,7 @@ pub(crate) struct Keyer {
     /// The spec's error for a handle in the call that is not a live object of its class.
     pub(crate) invalid: Option<i32>,
     /// What the call involves that no key can cover.
-    pub(crate) blind: Option<&'static str>,
+    pub(crate) unsupported: Option<&'static str>,
 }
 
 impl Keyer {

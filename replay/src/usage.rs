@@ -8,7 +8,7 @@ use cltape_format::{Capture, Error};
 use crate::Rules;
 use crate::index::commands::{UNUSED, USED_LAUNCH};
 use crate::index::{Found, Recording, Sink};
-use crate::model::{Command, Inputs, Model, Ran};
+use crate::model::{Enqueued, Execution, Inputs, Model};
 
 pub struct Usage {
     recording: Recording,
@@ -73,9 +73,9 @@ pub(crate) fn titles(recording: &Recording, wanted: impl Fn(usize, bool) -> bool
             &mut self,
             _: &Model,
             found: &Found<'_>,
-            command: &Command,
+            command: &Enqueued,
             _: &Inputs,
-            _: &Ran,
+            _: &Execution,
         ) {
             if !found.is_inherited {
                 if self.titles.len() < MOST && (self.wanted)(self.number, command.is_launch) {

@@ -239,6 +239,15 @@ impl Recorded {
         self.attachments.iter().find(|found| matches!(found, Attachment::Sent(_)))?.blob()
     }
 
+    /// The names of the kernels that `clCreateKernelsInProgram` gave, in their order.
+    pub fn kernel_names(&self) -> Vec<String> {
+        let names = self.attachments.iter().filter_map(|attachment| match attachment {
+            Attachment::KernelName(name) => Some(name.clone()),
+            _ => None,
+        });
+        names.collect()
+    }
+
     pub fn received(&self) -> Option<Blob> {
         self.attachments.iter().find(|found| matches!(found, Attachment::Received(_)))?.blob()
     }

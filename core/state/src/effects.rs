@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Direction, Id, Kind, Pointer, Reply, cl};
+use cltape_api::{Args, Call, Direction, Id, Pointer, Reply, cl};
 use smallvec::SmallVec;
 
-use crate::{Mapping, Memories, Memory, Rows, Sharing, Store};
+use crate::{Mapping, Memories, Memory, Rows, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -265,12 +265,8 @@ impl Memories {
                 }
             }
             Args::clEnqueueUnmapMemObject { .. } | Args::clEnqueueSVMUnmap { .. } => {
-                match self.unmapped(call) {
-                    Some(at) if self.mappings[at].access.mode != Mode::Read => {
-                        Effects::transfer(self.mappings[at].access.clone(), self.mappings[at].rows)
-                    }
-                    _ => Effects::default(),
-                }
+                let written = self.unmapped(call).filter(|it| it.access.mode != Mode::Read);
+                written.map(|it| Effects::transfer(it.access.clone(), it.rows)).unwrap_or_default()
             }
             _ => Effects::default(),
         })
@@ -300,41 +296,29 @@ impl Memories {
             ),
             _ => return None,
         };
-        Some(Mapping { object, rows, access })
+        Some(Mapping { object, rows, access, made_by: 0 })
     }
 
-    /// The position among [`Memories::mappings`] of the mapping that a call ends.
-    pub fn unmapped(&self, call: &Call) -> Option<usize> {
-        let (object, address) = match call.args() {
-            Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => (memobj, mapped_ptr),
-            Args::clEnqueueSVMUnmap { svm_ptr, .. } => (Id::NULL, svm_ptr),
+    /// The mapping that a call ends: the newest of its object at its address.
+    pub fn unmapped(&self, call: &Call) -> Option<&Mapping> {
+        let (memory, object, pointer) = match call.args() {
+            Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => {
+                (self.get(memobj)?, memobj, mapped_ptr)
+            }
+            Args::clEnqueueSVMUnmap { svm_ptr, .. } => (self.at(svm_ptr)?.0, Id::NULL, svm_ptr),
             _ => return None,
         };
-        self.mappings
-            .iter()
-            .rposition(|mapping| mapping.object == object && mapping.rows.pointer() == address)
+        let key = |made_by| (memory.store.number, object, pointer.address(), made_by);
+        self.mappings.range(key(0)..=key(usize::MAX)).next_back().map(|(_, mapping)| mapping)
     }
 
-    /// Whether a command should first look for changes that the host made to shared memory. While
-    /// a host pointer is mapped, its changes belong to the mapping.
-    pub fn looks_at_host(&self, call: &Call, store: &Store) -> bool {
-        let maps = matches!(
-            call.row().role.command(),
-            Some(cl::CL_COMMAND_MAP_BUFFER | cl::CL_COMMAND_MAP_IMAGE | cl::CL_COMMAND_SVM_MAP)
-        );
-        let is_mapped = || self.mappings.iter().any(|mapping| *mapping.access.store == *store);
-        store.shared.is_some_and(|(_, sharing)| {
-            sharing == Sharing::Coherent
-                || !((maps || self.unmapped(call).is_some()) && is_mapped())
-        })
-    }
-
-    /// Takes in a successful map or unmap.
-    pub fn track_mappings(&mut self, call: &Call, reply: &Reply) {
-        if call.position(|kind| matches!(kind, Kind::Flags(_))).is_some() {
-            self.mappings.extend(self.mapping(call, reply));
-        } else if let Some(at) = self.unmapped(call) {
-            self.mappings.remove(at);
+    /// Takes in the successful map or unmap of this number.
+    pub(crate) fn track_mappings(&mut self, call: &Call, reply: &Reply, number: usize) {
+        if let Some(mapping) = self.mapping(call, reply) {
+            let mapping = Mapping { made_by: number, ..mapping };
+            self.mappings.insert(mapping.key(), mapping);
+        } else if let Some(key) = self.unmapped(call).map(Mapping::key) {
+            self.mappings.remove(&key);
         }
     }
 

@@ -1,12 +1,14 @@
 //! Reference counts, and the order in which objects are destroyed.
 
-use cltape_api::{Callback, Id};
+use cltape_api::{Callback, Class, Id};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// The live objects, each with some state.
 pub struct Objects<T> {
     live: FxHashMap<Id, Object<T>>,
+    /// How many objects of each class the application has a reference to.
+    referenced: [u64; Class::ALL.len()],
 }
 
 struct Object<T> {
@@ -28,20 +30,26 @@ pub struct Destroyed<T> {
 
 impl<T> Default for Objects<T> {
     fn default() -> Objects<T> {
-        Objects { live: FxHashMap::default() }
+        Objects { live: FxHashMap::default(), referenced: [0; Class::ALL.len()] }
     }
+}
+
+fn index(id: Id) -> usize {
+    id.class().map_or(0, Class::index)
 }
 
 impl<T> Objects<T> {
     /// Adds an object with one reference. It keeps its parents alive.
     pub fn insert(&mut self, id: Id, parents: &[Id], state: T) {
         let parents = parents.iter().copied().filter(|&parent| self.hold(parent)).collect();
+        self.referenced[index(id)] += 1;
         self.live.insert(
             id,
             Object { state, references: 1, holds: 0, parents, destructors: Vec::new() },
         );
     }
 
+    #[inline]
     pub fn get(&self, id: Id) -> Option<&T> {
         self.live.get(&id).map(|object| &object.state)
     }
@@ -61,6 +69,10 @@ impl<T> Objects<T> {
         referenced.map(|(&id, object)| (id, &object.state, object.references))
     }
 
+    pub fn count_referenced(&self, class: Class) -> u64 {
+        self.referenced[class.index()]
+    }
+
     pub fn has_destructors(&self, id: Id) -> bool {
         self.live.get(&id).is_some_and(|object| !object.destructors.is_empty())
     }
@@ -73,6 +85,7 @@ impl<T> Objects<T> {
 
     pub fn retain(&mut self, id: Id) {
         if let Some(object) = self.live.get_mut(&id) {
+            self.referenced[index(id)] += u64::from(object.references == 0);
             object.references += 1;
         }
     }
@@ -84,6 +97,7 @@ impl<T> Objects<T> {
 
     pub fn release(&mut self, id: Id, destroyed: &mut Vec<Destroyed<T>>) {
         if let Some(object) = self.live.get_mut(&id) {
+            self.referenced[index(id)] -= u64::from(object.references == 1);
             object.references = object.references.saturating_sub(1);
             self.collect(id, destroyed);
         }
@@ -122,6 +136,7 @@ mod tests {
         objects.release(context, &mut destroyed);
         objects.release(buffer, &mut destroyed);
         assert_eq!((destroyed.len(), objects.counts(context)), (0, Some((0, 1))));
+        assert_eq!([Class::Context, Class::Mem].map(|it| objects.count_referenced(it)), [0, 1]);
         objects.release(buffer, &mut destroyed);
         assert_eq!(destroyed.iter().map(|gone| gone.id).collect::<Vec<_>>(), [buffer, context]);
     }

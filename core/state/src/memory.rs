@@ -14,6 +14,8 @@ use crate::{Access, Image, Rows};
 pub struct Store {
     pub number: u64,
     pub size: u64,
+    /// The number of the call that made it.
+    pub made_by: usize,
     /// The host memory that is this allocation, where it can change with no call.
     pub shared: Option<(Rows, Sharing)>,
 }
@@ -36,6 +38,8 @@ pub struct Memory {
     pub image: Option<Image>,
     /// The application's pointer that it was created over, or null.
     pub host_ptr: Pointer,
+    /// Whether it is part of an older object's allocation, as a sub-buffer is.
+    pub is_view: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +49,17 @@ pub struct Mapping {
     pub rows: Rows,
     /// What unmapping does to the allocation.
     pub access: Access,
+    /// The number of the call that made it.
+    pub made_by: usize,
+}
+
+/// Mappings sort by allocation, object, address and age.
+pub(crate) type MappingKey = (u64, Id, u64, usize);
+
+impl Mapping {
+    pub(crate) fn key(&self) -> MappingKey {
+        (self.access.store.number, self.object, self.rows.start(), self.made_by)
+    }
 }
 
 #[derive(Default)]
@@ -52,8 +67,11 @@ pub struct Memories {
     objects: FxHashMap<Id, Memory>,
     /// SVM and USM allocations, by address.
     pointers: BTreeMap<u64, Memory>,
-    pub(crate) mappings: Vec<Mapping>,
+    pub(crate) mappings: BTreeMap<MappingKey, Mapping>,
     stores: u64,
+    bytes: u64,
+    /// The allocations that the latest call has freed.
+    pub(crate) freed: Vec<Arc<Store>>,
 }
 
 const ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -78,7 +96,8 @@ impl Memory {
         } else {
             self.host_ptr.checked_add(offset)?
         };
-        Some(Memory { store: self.store.clone(), range: start..end, flags, image: None, host_ptr })
+        let (store, range) = (self.store.clone(), start..end);
+        Some(Memory { store, range, flags, image: None, host_ptr, is_view: true })
     }
 }
 
@@ -87,9 +106,34 @@ impl Memories {
         self.objects.get(&id)
     }
 
-    pub fn forget(&mut self, id: Id) -> Option<Memory> {
-        self.mappings.retain(|mapping| mapping.object != id);
-        self.objects.remove(&id)
+    /// The memory that a successful creation has given.
+    pub fn made(&self, reply: &Reply) -> Option<&Memory> {
+        self.get(reply.result.id()).or_else(|| self.pointers.get(&reply.result.int()))
+    }
+
+    /// The bytes of all allocations that are alive.
+    pub fn bytes_in_use(&self) -> u64 {
+        self.bytes
+    }
+
+    /// A memory object has been destroyed, which is only after all its views have been.
+    pub(crate) fn forget(&mut self, id: Id) {
+        self.objects.remove(&id).into_iter().for_each(|memory| self.give_back(id, &memory));
+    }
+
+    fn give_back(&mut self, id: Id, memory: &Memory) {
+        let store = memory.store.number;
+        let own = (store, id, 0, 0)..=(store, id, u64::MAX, usize::MAX);
+        self.mappings.extract_if(own, |_, _| true).for_each(drop);
+        if !memory.is_view {
+            self.bytes = self.bytes.wrapping_sub(memory.store.size);
+            self.freed.push(memory.store.clone());
+        }
+    }
+
+    /// The allocations that the latest call has freed.
+    pub fn take_freed(&mut self) -> Vec<Arc<Store>> {
+        std::mem::take(&mut self.freed)
     }
 
     /// The SVM or USM allocation that holds an address, and the offset in it.
@@ -104,14 +148,16 @@ impl Memories {
         self.pointers.values()
     }
 
-    pub fn free(&mut self, address: u64) -> Option<Memory> {
+    pub(crate) fn free(&mut self, address: u64) -> Option<Memory> {
         let memory = self.pointers.remove(&address)?;
-        self.mappings.retain(|mapping| mapping.access.store != memory.store);
+        self.give_back(Id::NULL, &memory);
         Some(memory)
     }
 
-    pub fn mappings(&self) -> &[Mapping] {
-        &self.mappings
+    /// The mappings of an allocation that the application has not ended.
+    pub fn mappings(&self, store: &Store) -> impl Iterator<Item = &Mapping> {
+        let first = |number| (number, Id::NULL, 0, 0);
+        self.mappings.range(first(store.number)..first(store.number + 1)).map(|(_, it)| it)
     }
 
     /// The host memory that a creation takes its first contents from.
@@ -141,24 +187,24 @@ impl Memories {
         }
     }
 
-    /// Takes in the memory that a successful call created. `None` if its bytes are out of cltape's
+    /// Takes in the memory that the successful call of this number created. `None` if its bytes are out of cltape's
     /// sight: it belongs to OpenGL or to a file descriptor, or its pixel format is not known.
-    pub fn create(&mut self, call: &Call, reply: &Reply) -> Option<&Memory> {
+    pub(crate) fn create(&mut self, call: &Call, reply: &Reply, number: usize) -> Option<&Memory> {
         if call.row().returns == Returns::Pointer && call.row().role == Role::Create {
             let address = reply.result.to_pointer();
             let size = call.find(|kind| kind == Kind::Size).int();
             let coherent = flags_of(call) & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
                 || matches!(call.entry, Entry::clHostMemAllocINTEL | Entry::clSharedMemAllocINTEL);
             let shared = coherent.then_some((Rows::linear(address, size)?, Sharing::Coherent));
-            let memory = self.fresh(size, flags_of(call), shared, address);
+            let memory = self.fresh(number, size, flags_of(call), shared, address);
             self.pointers.insert(address.address(), memory);
             return self.pointers.get(&address.address());
         }
-        let memory = self.object(call)?;
+        let memory = self.object(call, number)?;
         Some(self.objects.entry(reply.result.id()).insert_entry(memory).into_mut())
     }
 
-    fn object(&mut self, call: &Call) -> Option<Memory> {
+    fn object(&mut self, call: &Call, number: usize) -> Option<Memory> {
         let flags = flags_of(call);
         let lent = Memories::initial_rows(call).filter(|_| flags & cl::CL_MEM_USE_HOST_PTR != 0);
         let host_ptr = lent.map_or(Pointer::NULL, |rows| rows.pointer());
@@ -166,25 +212,33 @@ impl Memories {
         match call.args() {
             Args::clCreateBuffer { size, .. } => match self.at(host_ptr) {
                 Some((svm, offset)) => svm.part(offset, size, flags),
-                None => Some(self.fresh(size, flags, shared, host_ptr)),
+                None => Some(self.fresh(number, size, flags, shared, host_ptr)),
             },
             Args::clImportMemoryARM { size, .. } => {
                 let rows = Memories::initial_rows(call)?;
-                Some(self.fresh(size, flags, Some((rows, Sharing::Coherent)), rows.pointer()))
+                Some(self.fresh(
+                    number,
+                    size,
+                    flags,
+                    Some((rows, Sharing::Coherent)),
+                    rows.pointer(),
+                ))
             }
             Args::clCreateSubBuffer { buffer, buffer_create_info: &[origin, size], .. } => {
                 self.get(buffer)?.part(origin, size, flags)
             }
             Args::clCreatePipe { pipe_packet_size, pipe_max_packets, .. } => {
                 let size = pipe_packet_size.checked_mul(pipe_max_packets)?;
-                Some(self.fresh(size, cl::CL_MEM_READ_WRITE, None, Pointer::NULL))
+                Some(self.fresh(number, size, cl::CL_MEM_READ_WRITE, None, Pointer::NULL))
             }
             _ => {
                 let image = Image::of(call)?;
                 let size = image.rows(0, [0; 3], image.extent, [0; 2])?.length();
                 let memory = match self.get(image.parent) {
                     Some(parent) => parent.part(0, parent.size(), flags)?,
-                    None if image.parent.is_null() => self.fresh(size, flags, shared, host_ptr),
+                    None if image.parent.is_null() => {
+                        self.fresh(number, size, flags, shared, host_ptr)
+                    }
                     None => return None,
                 };
                 Some(Memory { image: Some(image), ..memory })
@@ -194,18 +248,26 @@ impl Memories {
 
     fn fresh(
         &mut self,
+        made_by: usize,
         size: u64,
         flags: u64,
         shared: Option<(Rows, Sharing)>,
         host_ptr: Pointer,
     ) -> Memory {
-        Memory { store: self.new_store(size, shared), range: 0..size, flags, image: None, host_ptr }
+        self.bytes = self.bytes.wrapping_add(size);
+        let store = self.new_store(size, shared, made_by);
+        Memory { store, range: 0..size, flags, image: None, host_ptr, is_view: false }
     }
 
     /// An allocation that no memory object leads to, such as a program's global variables.
-    pub fn new_store(&mut self, size: u64, shared: Option<(Rows, Sharing)>) -> Arc<Store> {
+    pub(crate) fn new_store(
+        &mut self,
+        size: u64,
+        shared: Option<(Rows, Sharing)>,
+        made_by: usize,
+    ) -> Arc<Store> {
         self.stores += 1;
-        Arc::new(Store { number: self.stores, size, shared })
+        Arc::new(Store { number: self.stores, size, made_by, shared })
     }
 }
 

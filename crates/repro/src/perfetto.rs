@@ -119,7 +119,7 @@ impl<'a> Timeline<'a> {
             Record::Callback { thread, time, ref notified } => {
                 self.meet(thread, time)?;
                 if let &Notified::Event { event, status: ..=0 } = notified {
-                    let complete = self.progress.shown(&[event]);
+                    let complete = self.progress.shown(event);
                     self.know(complete, time);
                 }
                 (json!({"tid": thread, "ts": time}), "t")
@@ -161,21 +161,15 @@ impl<'a> Timeline<'a> {
             self.commands.insert(number, command);
             self.events.extend(item.reply.iter().map(|reply| (reply.event(call), number)));
         }
-        let mut complete = self.progress.take(number, call, item.reply.as_ref());
+        let complete = self.progress.take(number, call, item.reply.as_ref());
         let answer = item.reply.as_ref().and_then(|reply| reply.info(call)).map(|it| it.int());
-        match (call.query(), answer) {
-            (Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS), Some(status)) if status as i64 <= 0 => {
-                complete = self.progress.shown(&[call.subject()]);
-            }
-            (
-                Some(query @ cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END),
-                Some(time),
-            ) => {
-                let command =
-                    self.events.get(&call.subject()).and_then(|it| self.commands.get_mut(it));
-                command.map(|command| command.profile.insert(query, time));
-            }
-            _ => {}
+        if let (
+            Some(query @ cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END),
+            Some(time),
+        ) = (call.query(), answer)
+        {
+            let command = self.events.get(&call.subject()).and_then(|it| self.commands.get_mut(it));
+            command.map(|command| command.profile.insert(query, time));
         }
         self.know(complete, end);
         Ok(())

@@ -36,7 +36,7 @@ pub(crate) fn in_flight(trace: &Trace, count: usize, has_returned: bool) -> Vec<
             item.reply.as_ref().filter(|_| has_returned || at + 1 < count),
         );
     }
-    progress.flying().collect()
+    progress.in_flight().collect()
 }
 
 /// Follows a recorded process, to tell where it was when it ended.
@@ -52,8 +52,8 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub(crate) fn take(&mut self, item: &Item, facts: &Facts) {
-        for landed in self.progress.take(self.count, &item.call, item.reply.as_ref()) {
-            self.kernels.remove(&landed);
+        for complete in self.progress.take(self.count, &item.call, item.reply.as_ref()) {
+            self.kernels.remove(&complete);
         }
         if self.progress.queue_of(self.count).is_some() {
             self.kernels.extend(facts.kernel.clone().map(|kernel| (self.count, kernel)));
@@ -88,8 +88,8 @@ impl Site {
         position: usize,
         is_in_item: bool,
     ) -> Site {
-        let flying = in_flight(trace, position + usize::from(is_in_item), !is_in_item);
-        let running = distinct(flying.into_iter().filter_map(|at| facts[at].kernel.clone()));
+        let commands = in_flight(trace, position + usize::from(is_in_item), !is_in_item);
+        let running = distinct(commands.into_iter().filter_map(|at| facts[at].kernel.clone()));
         let item = is_in_item.then_some(position);
         Site {
             death,

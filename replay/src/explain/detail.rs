@@ -46,7 +46,7 @@ fn value(detail: &Detail) -> String {
         Detail::Data(blob) => {
             blob.map_or("data that could not be read".into(), |blob| blob.to_string())
         }
-        Detail::Race(rival) => format!("it races with {rival}"),
+        Detail::Race(earlier) => format!("it races with {earlier}"),
         Detail::Scalar { bytes, type_name } => {
             let typed = type_name
                 .as_deref()

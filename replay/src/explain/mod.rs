@@ -8,13 +8,13 @@ use std::env::consts::ARCH;
 use cltape_api::{Call, Entry, Host};
 use cltape_format::Purpose;
 use cltape_format::text::shell_words;
-use cltape_state::Rows;
+use cltape_state::{Facts, Rows};
 
 use self::nearest::{Candidate, Difference, Search, Wanted};
 use crate::Settings;
 use crate::index::{Index, Recording};
 use crate::key::{Detail, Field, Key, Keyer};
-use crate::model::{Command, Content, Facts, Inputs, Model};
+use crate::model::{Content, Enqueued, Inputs, Model};
 use crate::rules::PROJECT_FILE;
 
 const MOST_DIFFERENCES: usize = 3;
@@ -98,7 +98,7 @@ impl Explainer<'_> {
             .any(|process| process.purpose == Purpose::Description);
         let text = match nearest.filter(is_comparable) {
             Some(nearest) => {
-                let kernel = self.model.kernel_name(
+                let kernel = self.model.tracker.kernel_name(
                     call.values
                         .iter()
                         .map(|value| value.id())
@@ -136,7 +136,7 @@ impl Explainer<'_> {
         )
     }
 
-    pub(crate) fn command(&self, command: &Command, inputs: &Inputs) -> String {
+    pub(crate) fn command(&self, command: &Enqueued, inputs: &Inputs) -> String {
         let mut keyer = Keyer::explaining();
         self.model.command_key(command, inputs, &mut keyer);
         let shared =
@@ -253,7 +253,7 @@ impl Explainer<'_> {
         detail::data(&self.recording.capture.read(blob).ok()?, &live)
     }
 
-    pub(crate) fn blind(&self, what: &str) -> String {
+    pub(crate) fn unsupported(&self, what: &str) -> String {
         format!(
             "it involves {what}, which cannot be replayed\nhelp: the limits of replay are listed in cltape's docs/replay.md"
         )

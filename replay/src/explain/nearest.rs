@@ -2,11 +2,12 @@
 
 use cltape_api::Entry;
 use cltape_format::text::CallLine;
+use cltape_state::Facts;
 use rustc_hash::FxHashSet;
 
 use crate::index::{Found, Index, Sink};
 use crate::key::{Detail, Field, Key, Keyer};
-use crate::model::{Command, Content, Facts, Inputs, Model, Ran};
+use crate::model::{Content, Enqueued, Execution, Inputs, Model};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Wanted {
@@ -130,12 +131,14 @@ impl Sink for Search<'_> {
         &mut self,
         model: &Model,
         found: &Found<'_>,
-        command: &Command,
+        command: &Enqueued,
         inputs: &Inputs,
-        ran: &Ran,
+        execution: &Execution,
     ) {
         if self.wanted == Wanted::Data(command.call_key) {
-            self.consider(found, ran.key, |keyer| _ = model.command_key(command, inputs, keyer));
+            self.consider(found, execution.key, |keyer| {
+                _ = model.command_key(command, inputs, keyer)
+            });
         }
     }
 }

@@ -7,7 +7,7 @@ use super::table::Verdict;
 
 /// How a driver ended a call other than by returning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Fate {
+pub(crate) enum Termination {
     Crash(i32),
     Exit(i32),
     Hang,
@@ -22,9 +22,9 @@ pub(crate) enum Answer {
     Structural,
     /// It holds a handle or an address that has no counterpart in another process.
     Unportable,
-    Fate(Fate),
+    Termination(Termination),
     /// The process ended for another reason while the call was under way.
-    Interrupted(Fate),
+    Interrupted(Termination),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -55,12 +55,14 @@ impl Answer {
     }
 
     /// Whether the call returned, and how well.
-    fn verdict(&self) -> Result<(i32, bool), Option<Fate>> {
+    fn verdict(&self) -> Result<(i32, bool), Option<Termination>> {
         match self {
             Answer::Replied(Replied { reply, .. }) => Ok((reply.status, reply.result.is_null())),
             Answer::Structural => Ok((0, true)),
             Answer::Unportable => Err(None),
-            Answer::Fate(fate) | Answer::Interrupted(fate) => Err(Some(*fate)),
+            Answer::Termination(termination) | Answer::Interrupted(termination) => {
+                Err(Some(*termination))
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Notified, Record, Recorded};
-use cltape_state::{Sharing, Store};
+use cltape_state::{Facts, Sharing, Stamp, Store, is_accepted};
 
-use super::scan::{Found, Sink, is_accepted};
-use super::{Answer, Fate, Index, Outcome, Replied, Slot, Snapshot, Table};
+use super::scan::{Found, Sink};
+use super::{Answer, Index, Outcome, Replied, Slot, Snapshot, Table, Termination};
 use crate::key::{Key, Keyer};
-use crate::model::{Command, Content, Facts, Inputs, Model, Ran, Stamp};
+use crate::model::{Content, Enqueued, Execution, Inputs, Model};
 use crate::protocol::{Room, exact_key, size_key, whole_key};
 
 /// A command that has run. What became of it may only show much later.
@@ -76,7 +76,7 @@ impl<'a> Builder<'a> {
         let expected =
             room.zip(model.structural(call)).map(|(room, value)| (room, room.respond(&value)));
         let is_complete =
-            model.events.get(&call.subject()).is_some_and(|event| event.status.is_some());
+            model.tracker.event(call.subject()).is_some_and(|event| event.status.is_some());
         // Commands complete at once in a replay, so there is nothing to poll for.
         let is_poll = is_complete
             && call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
@@ -127,7 +127,8 @@ impl<'a> Builder<'a> {
             return calls.put(slot, self.process, 0, answer);
         }
         self.index.has_odd_argument |= call.entry == Entry::clSetKernelArg && !is_success;
-        let memory = model.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
+        let memory =
+            model.tracker.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
         let lent = memory.filter(|memory| memory.host_ptr.address() != 0).map(|memory| {
             let end =
                 memory.store.shared.map_or(
@@ -183,7 +184,7 @@ impl<'a> Builder<'a> {
     }
 
     fn last_in_flight(&self, model: &Model) -> Option<usize> {
-        let in_flight = |run: &Run| !model.order.is_revealed(run.stamp);
+        let in_flight = |run: &Run| !model.tracker.order.is_complete(run.stamp);
         let launch = self.runs.iter().rposition(|run| run.is_launch && in_flight(run));
         launch.or_else(|| self.runs.iter().rposition(in_flight))
     }
@@ -198,7 +199,7 @@ impl<'a> Builder<'a> {
             .filter(|_| self.exit.is_none());
         let on_thread =
             |thread| self.unfinished.iter().rposition(|call| Some(call.thread) == thread);
-        let (fate, guilty) = match (crash, self.exit) {
+        let (termination, guilty) = match (crash, self.exit) {
             (Some((signal, thread, in_flight)), _) => {
                 let call = on_thread(thread)
                     .or_else(|| self.unfinished.iter().rposition(|call| call.is_launch));
@@ -206,10 +207,12 @@ impl<'a> Builder<'a> {
                     self.runs[run].outcome().crash = Some(signal);
                 }
                 let last = self.unfinished.len().checked_sub(1).filter(|_| in_flight.is_none());
-                (Fate::Crash(signal), call.or(last))
+                (Termination::Crash(signal), call.or(last))
             }
-            (None, Some((status, thread @ Some(_)))) => (Fate::Exit(status), on_thread(thread)),
-            _ => (Fate::Hang, None),
+            (None, Some((status, thread @ Some(_)))) => {
+                (Termination::Exit(status), on_thread(thread))
+            }
+            _ => (Termination::Hang, None),
         };
         let was_killed = crash.is_none() && self.exit.is_none() && !self.has_own_crash;
         for (position, call) in std::mem::take(&mut self.unfinished).into_iter().enumerate() {
@@ -217,7 +220,11 @@ impl<'a> Builder<'a> {
             self.add(
                 call.key,
                 0,
-                if is_guilty { Answer::Fate(fate) } else { Answer::Interrupted(fate) },
+                if is_guilty {
+                    Answer::Termination(termination)
+                } else {
+                    Answer::Interrupted(termination)
+                },
             );
         }
         for (_, key, replied) in std::mem::take(&mut self.pending) {
@@ -303,7 +310,7 @@ impl Sink for Builder<'_> {
             self.add(key, 0, Answer::plain(Reply::status(reply.status)));
             let failed = reply.status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
             if let [event] = call.find(|kind| matches!(kind, Kind::Handles(..))).ids()
-                && let Some(run) = model.events.get(event).and_then(|event| event.number)
+                && let Some(run) = model.position_of(*event)
                 && failed
                 && !self.runs[run].is_known
             {
@@ -337,9 +344,9 @@ impl Sink for Builder<'_> {
         &mut self,
         model: &Model,
         found: &Found<'_>,
-        command: &Command,
+        command: &Enqueued,
         _: &Inputs,
-        ran: &Ran,
+        execution: &Execution,
     ) {
         let Recorded { call, reply, attachments, .. } = found.recorded;
         let failed = attachments.iter().find_map(|attachment| match attachment {
@@ -352,14 +359,14 @@ impl Sink for Builder<'_> {
             .filter(|blob| command.output.is_some_and(|rows| rows.length() == blob.length));
         let returned = reply.as_ref().filter(|_| call.is_blocking()).map(|reply| reply.status);
         let known = failed.or(returned).or(received.map(|_| cl::CL_COMPLETE));
-        let assumed = if command.tainted {
+        let assumed = if command.follows_failure {
             cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
         } else {
             cl::CL_COMPLETE
         };
         let status = known.unwrap_or(assumed);
-        for rival in &ran.rivals {
-            self.runs[rival.number].outcome().race = Some(ran.key.short());
+        for earlier in &execution.races {
+            self.runs[earlier.position].outcome().race = Some(execution.key.short());
         }
         let outcome = Outcome {
             status,
@@ -367,12 +374,13 @@ impl Sink for Builder<'_> {
             is_unfilled: command.output.is_some()
                 && received.is_none()
                 && status == cl::CL_COMPLETE,
-            is_loose: received.is_some() && (ran.past.undefined || model.rules.ignores_data()),
+            is_loose: received.is_some()
+                && (execution.history.undefined || model.rules.ignores_data()),
             ..Outcome::default()
         };
         self.runs.push(Run {
-            slot: self.index.outcomes.reserve(ran.key),
-            lineage: ran.past.lineage,
+            slot: self.index.outcomes.reserve(execution.key),
+            lineage: execution.history.lineage,
             stamp: command.stamp,
             outcome: (outcome != Outcome::default()).then(|| Box::new(outcome)),
             is_known: known.is_some(),
@@ -391,18 +399,18 @@ impl Sink for Builder<'_> {
         else {
             return;
         };
-        let past = model.past_of(store);
+        let history = model.history_of(store);
         let is_loose = sharing == Sharing::HostPointer || model.rules.ignores_data();
         self.index.snapshots.add(
-            past.meaning,
+            history.key,
             self.process,
-            past.lineage,
+            history.lineage,
             Snapshot { content, is_loose },
         );
     }
 
     fn completed(&mut self, model: &Model, event: Id, status: i32) {
-        if let Some(number) = model.events.get(&event).and_then(|event| event.number) {
+        if let Some(number) = model.position_of(event) {
             let run = &mut self.runs[number];
             run.is_known = true;
             if run.outcome.is_some() || status != cl::CL_COMPLETE {

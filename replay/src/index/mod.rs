@@ -9,16 +9,17 @@ mod table;
 use std::sync::Arc;
 
 use cltape_format::{Blob, Capture, Error, Exit, Purpose};
+use cltape_state::Analyses;
 use rangemap::RangeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use answer::{Answer, Fate, Outcome, Replied, Snapshot};
+pub(crate) use answer::{Answer, Outcome, Replied, Snapshot, Termination};
 pub(crate) use scan::{Found, Sink};
 pub(crate) use table::{Interned, Pick, Slot, Table};
 
 use crate::Rules;
 use crate::key::Key;
-use crate::model::{Analyses, Model};
+use crate::model::Model;
 
 /// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
 const FATAL_SIGNALS: [i32; 6] = [4, 5, 6, 7, 8, 11];

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Call, Entry, Id, Reply, Returns, Role, cl};
+use cltape_api::{Entry, Id, Reply, Role, cl};
 use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
 use cltape_source::Include;
-use cltape_state::{Memories, Store};
+use cltape_state::{Clock, Facts, Memories, SetArgument, Store};
 
 use crate::key::{Key, Keyer};
-use crate::model::{Clock, Command, Content, Facts, Given, Held, Inputs, Model, Ran};
+use crate::model::{Content, Enqueued, Execution, Held, Inputs, Model};
 
 /// A recorded call.
 pub(crate) struct Found<'a> {
@@ -36,9 +36,9 @@ pub(crate) trait Sink {
         &mut self,
         model: &Model,
         found: &Found<'_>,
-        command: &Command,
+        command: &Enqueued,
         inputs: &Inputs,
-        ran: &Ran,
+        execution: &Execution,
     ) {
     }
     /// Counts a run of a command, and gives which of those with its key it is. Only lineages
@@ -112,14 +112,14 @@ pub(crate) fn scan(
             }
             other => scan.sink.other(&scan.model, other),
         }
-        scan.model.gone.clear();
+        scan.model.take_destroyed();
     }
     for (kept, key, awaited) in scan.open.iter().filter(|(kept, ..)| kept.recorded.reply.is_none())
     {
         let call = &kept.recorded.call;
         if call.row().role != Role::Wait {
             scan.sink.unfinished(&scan.model, &kept.found(), *key);
-        } else if !scan.held.any_in(awaited)
+        } else if !scan.model.tracker.schedule().holds_any(awaited)
             && scan.model.statuses(call).all(|status| status.is_some())
         {
             scan.sink.unfinished(&scan.model, &kept.found(), scan.model.wait_key(call, *key));
@@ -128,37 +128,29 @@ pub(crate) fn scan(
     Ok(())
 }
 
-/// Whether a command was enqueued. A blocking one reports how it ended in place of that.
-pub(crate) fn is_accepted(call: &Call, reply: &Reply) -> bool {
-    let ended_badly = reply.status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-    reply.succeeded(call)
-        || (ended_badly && call.is_blocking() && call.row().returns == Returns::Status)
-}
-
 impl<S: Sink> Scan<'_, S> {
     fn call(&mut self, found: &Found<'_>) {
         let Recorded { call, reply, overlapped, .. } = found.recorded;
         if let (Some(given), Some(Reply { status: cl::CL_SUCCESS, .. }), false) =
-            (Given::of(call), reply, overlapped)
+            (SetArgument::of(call), reply, overlapped)
         {
-            if !self.sink.wants_repeats(&self.model) && self.model.repeat_argument(given) {
+            if !self.sink.wants_repeats(&self.model) && self.model.tracker.repeat_argument(given) {
                 return;
             }
             if let Some(key) = self.model.argument_key(given) {
                 self.sink.call(&self.model, found, key, &Facts::default());
-                return self.model.set_argument(given);
+                return self.model.tracker.set_argument(given);
             }
         }
         let facts = facts_of(found.recorded);
         let key = self.model.key(call, &facts, &mut Keyer::default());
         self.sink.call(&self.model, found, key, &facts);
         let awaited = match (call.row().role, reply) {
-            (Role::Wait, _) => self.model.awaited(call),
-            (_, None) => Clock::default(),
             (Role::Command(_), Some(reply)) => self.enqueue(found, key, reply),
+            (Role::Wait, _) | (_, None) => self.model.tracker.awaited(call, None),
             (_, Some(reply)) => {
                 self.take(found, key, reply, facts);
-                Clock::default()
+                self.model.tracker.awaited(call, None)
             }
         };
         if *overlapped || reply.is_none() {
@@ -175,7 +167,7 @@ impl<S: Sink> Scan<'_, S> {
         } else if *overlapped {
             self.sink.returned(&self.model, found, key);
         }
-        self.model.returned(call, reply.status, awaited);
+        self.model.tracker.end(call, reply, awaited);
         if call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
             && let Some(status) = reply.info(call)
         {
@@ -186,7 +178,7 @@ impl<S: Sink> Scan<'_, S> {
     fn seen(&mut self, event: Id, status: i32) {
         if status <= cl::CL_COMPLETE {
             self.sink.completed(&self.model, event, status);
-            self.model.reveal(event);
+            self.model.show_complete(event);
         }
     }
 
@@ -196,7 +188,8 @@ impl<S: Sink> Scan<'_, S> {
         if !reply.succeeded(call) {
             return;
         }
-        if let Some(store) = self.model.made_by(call, key, reply) {
+        if let Some(store) = self.model.new_store(reply).filter(|_| call.row().role == Role::Create)
+        {
             let blob = found.recorded.sent().or(found.recorded.received());
             let content = blob.map(|blob| self.content(blob, Some((store.size, 0))));
             if Memories::initial_rows(call).is_some() {
@@ -206,9 +199,9 @@ impl<S: Sink> Scan<'_, S> {
         }
         if call.entry == Entry::clSetEventCallback {
             // The callback may use the event after the application has released it.
-            self.model.objects.hold(call.subject());
+            self.model.tracker.hold(call.subject());
         }
-        for (command, kept) in self.held.freed_by(call) {
+        for (command, kept) in self.held.take_runnable(&mut self.model.tracker) {
             self.run(&kept.found(), &command);
         }
     }
@@ -216,12 +209,9 @@ impl<S: Sink> Scan<'_, S> {
     /// Gives the commands that are complete when the call returns.
     fn enqueue(&mut self, found: &Found<'_>, key: Key, reply: &Reply) -> Clock {
         let call = &found.recorded.call;
-        if !is_accepted(call, reply) {
-            return Clock::default();
-        }
-        let command = self.model.enqueue(call, key, reply);
-        let awaited = if call.is_blocking() { command.clock.clone() } else { Clock::default() };
-        if command.can_run() {
+        let Some(command) = self.model.enqueue(call, key, reply) else { return Clock::default() };
+        let awaited = self.model.tracker.awaited(call, Some(&command));
+        if !command.is_held {
             self.run(found, &command);
         } else {
             self.held.push(command, Kept::of(found));
@@ -229,9 +219,9 @@ impl<S: Sink> Scan<'_, S> {
         awaited
     }
 
-    fn run(&mut self, found: &Found<'_>, command: &Command) {
+    fn run(&mut self, found: &Found<'_>, command: &Enqueued) {
         let shared_at = |address| {
-            let mut stores = command.shared.iter().map(|(store, _)| store);
+            let mut stores = command.shared.iter().map(|used| &used.store);
             stores.find(|store: &&Arc<Store>| {
                 store.shared.is_some_and(|(rows, _)| rows.start() == address)
             })
@@ -247,10 +237,16 @@ impl<S: Sink> Scan<'_, S> {
             }
         }
         self.model.absorb(&inputs);
-        let ran = self.model.command_key(command, &inputs, &mut Keyer::default());
-        self.sink.command(&self.model, found, command, &inputs, &ran);
-        let occurrence = if command.is_counted() { self.sink.occurrence(ran.key) } else { 0 };
-        self.model.apply(command, &ran, occurrence, cl::CL_COMPLETE, found.recorded.received());
+        let execution = self.model.command_key(command, &inputs, &mut Keyer::default());
+        self.sink.command(&self.model, found, command, &inputs, &execution);
+        let occurrence = if command.is_counted() { self.sink.occurrence(execution.key) } else { 0 };
+        self.model.apply(
+            command,
+            &execution,
+            occurrence,
+            cl::CL_COMPLETE,
+            found.recorded.received(),
+        );
         for attachment in &found.recorded.attachments {
             if let Attachment::SharedAfter { address, content } = *attachment {
                 shared_at(address)
@@ -258,7 +254,6 @@ impl<S: Sink> Scan<'_, S> {
                     .for_each(|store| self.sink.snapshot(&self.model, store, content));
             }
         }
-        self.model.retire(command);
     }
 
     fn content(&self, blob: Blob, target: Option<(u64, u64)>) -> Content {
@@ -274,16 +269,14 @@ impl<S: Sink> Scan<'_, S> {
 }
 
 fn facts_of(recorded: &Recorded) -> Facts {
-    let mut facts = Facts::default();
+    let mut facts = Facts { kernel_names: recorded.kernel_names(), ..Facts::default() };
     for attachment in &recorded.attachments {
-        match attachment {
-            Attachment::Include { name, from, content } => facts.includes.push(Include {
+        if let Attachment::Include { name, from, content } = attachment {
+            facts.includes.push(Include {
                 name: name.clone(),
                 from: from.map(|from| from as usize).filter(|&from| from < facts.includes.len()),
                 content: content.as_deref().map(<[u8]>::to_vec),
-            }),
-            Attachment::KernelName(name) => facts.kernel_names.push(name.clone()),
-            _ => {}
+            });
         }
     }
     facts

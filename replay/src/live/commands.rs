@@ -4,16 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use cltape_api::{Args, Call, Callback, Class, Notice, Reply, Returns, Value, cl};
 use cltape_format::session::Report;
+use cltape_state::Facts;
 
 use super::{Served, Serving, Stop};
 use crate::Match;
-use crate::index::{Fate, Outcome, Pick, Slot};
+use crate::index::{Outcome, Pick, Slot, Termination};
 use crate::key::Keyer;
-use crate::model::{Command, Facts, Inputs, Ran};
+use crate::model::{Enqueued, Execution, Inputs};
 
 /// What a command needs when it runs, beyond what the model keeps.
 #[derive(Default)]
-pub(super) struct Ticket {
+pub(super) struct Pending {
     /// Where a thread that blocks on the command finds its status.
     status: Option<Arc<OnceLock<i32>>>,
     frees: Option<(Vec<u64>, Option<Callback>)>,
@@ -35,26 +36,26 @@ impl Serving<'_> {
         if let Some(at) = call.wanted_event() {
             reply.set(at, Value::Id(self.fresh(Class::Event)));
         }
-        let mut ticket = Ticket::default();
+        let mut pending = Pending::default();
         if call.row().has_host_memory()
             && let Args::clEnqueueSVMFree { svm_pointers, pfn_free_func, .. } = call.args()
         {
-            ticket.frees = Some((svm_pointers.to_vec(), pfn_free_func.callback().cloned()));
+            pending.frees = Some((svm_pointers.to_vec(), pfn_free_func.callback().cloned()));
         }
-        let command = self.state.model.enqueue(call, key, &reply);
+        let command = self.state.model.enqueue(call, key, &reply).expect("it was accepted");
         let awaited = call.is_blocking().then(|| command.clock.clone());
-        let status = if command.can_run() {
-            self.run(&command, ticket)?
+        let status = if !command.is_held {
+            self.run(&command, pending)?
         } else {
             let status = awaited.as_ref().map(|_| Arc::new(OnceLock::new()));
             self.state
                 .held
-                .push(command, Ticket { status: status.clone(), was_held: true, ..ticket });
+                .push(command, Pending { status: status.clone(), was_held: true, ..pending });
             awaited.iter().for_each(|awaited| self.block(call, awaited));
             status.and_then(|status| status.get().copied()).unwrap_or(cl::CL_COMPLETE)
         };
         if let Some(awaited) = awaited {
-            self.state.model.returned(call, cl::CL_SUCCESS, &awaited);
+            self.state.model.tracker.order.complete(&awaited);
             self.check_debts(call)?;
             if status != cl::CL_COMPLETE {
                 return Ok(Reply::status(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
@@ -64,28 +65,28 @@ impl Serving<'_> {
     }
 
     /// Gives the status that the command ends with.
-    pub(super) fn run(&mut self, command: &Command, ticket: Ticket) -> Served<i32> {
-        let inputs = self.inputs(command, &ticket);
+    pub(super) fn run(&mut self, command: &Enqueued, pending: Pending) -> Served<i32> {
+        let inputs = self.inputs(command, &pending);
         self.state.model.absorb(&inputs);
-        let ran = self.state.model.command_key(command, &inputs, &mut Keyer::default());
-        let slot = self.state.index.outcomes.find(ran.key);
+        let execution = self.state.model.command_key(command, &inputs, &mut Keyer::default());
+        let slot = self.state.index.outcomes.find(execution.key);
         let counted = slot.filter(|_| command.is_counted());
         let occurrence = counted.map_or(0, |slot| self.state.index.commands.occur(slot));
-        let outcome = self.outcome(command, &inputs, &ran, slot).and_then(|outcome| {
-            self.give_output(command, &outcome, &ticket)?;
+        let outcome = self.outcome(command, &inputs, &execution, slot).and_then(|outcome| {
+            self.give_output(command, &outcome, &pending)?;
             Ok(outcome)
         });
         // After a divergence the histories move on too, so that nothing stale is ever read.
         let (status, received) = outcome
             .as_ref()
             .map_or((cl::CL_INVALID_OPERATION, None), |outcome| (outcome.status, outcome.received));
-        self.state.model.apply(command, &ran, occurrence, status, received);
+        self.state.model.apply(command, &execution, occurrence, status, received);
         let shared = if outcome.is_ok() { self.update_shared(command) } else { Ok(()) };
         self.end_mapping(command);
 
-        match ticket.frees {
+        match pending.frees {
             Some((pointers, Some(callback))) => {
-                let queue = command.queue;
+                let queue = command.stamp.queue;
                 self.deferred.push(Box::new(move || {
                     callback.notify(Notice::SvmFree { queue, pointers: &pointers })
                 }));
@@ -93,33 +94,33 @@ impl Serving<'_> {
             Some((pointers, None)) => self.free_svm(&pointers),
             None => {}
         }
-        ticket.status.inspect(|slot| _ = slot.set(status));
+        pending.status.inspect(|slot| _ = slot.set(status));
         self.fire(command.event);
-        self.state.model.retire(command);
         outcome.and(shared).map(|()| status)
     }
 
     fn outcome(
         &mut self,
-        command: &Command,
+        command: &Enqueued,
         inputs: &Inputs,
-        ran: &Ran,
+        execution: &Execution,
         slot: Option<Slot>,
     ) -> Served<Arc<Outcome>> {
         let state = &mut *self.state;
         let position = state.commands_run;
         state.commands_run += 1;
-        let outcome = match state.index.outcomes.pick(ran.key, state.own, ran.past.lineage) {
-            Pick::Found(outcome) => outcome,
-            Pick::Doubt => {
-                return Err(self.diverge(&command.title(), |explainer| explainer.doubt()));
-            }
-            Pick::Missing => {
-                return Err(
-                    self.diverge(&command.title(), |explainer| explainer.command(command, inputs))
-                );
-            }
-        };
+        let outcome =
+            match state.index.outcomes.pick(execution.key, state.own, execution.history.lineage) {
+                Pick::Found(outcome) => outcome,
+                Pick::Doubt => {
+                    return Err(self.diverge(&command.title(), |explainer| explainer.doubt()));
+                }
+                Pick::Missing => {
+                    return Err(self.diverge(&command.title(), |explainer| {
+                        explainer.command(command, inputs)
+                    }));
+                }
+            };
         if state.model.rules.mode == Match::Strict {
             let expected = state.own.and_then(|own| state.index.commands.nth(own, position));
             if expected.is_none_or(|(_, expected)| Some(expected) != slot) {
@@ -133,7 +134,7 @@ impl Serving<'_> {
             state.index.commands.mark(slot, command.is_launch, used.flags());
         }
         if let Some(signal) = outcome.crash {
-            return Err(Stop::Fate(Fate::Crash(signal), command.title()));
+            return Err(Stop::Termination(Termination::Crash(signal), command.title()));
         }
         let report = self.inner.settings.report;
         if let Some(race) =
@@ -142,11 +143,13 @@ impl Serving<'_> {
             let message = crate::explain::lost_race(&command.title());
             report(Report::NeedsRace { race, message });
         }
-        if !ran.rivals.is_empty() && state.warned.insert(format!("raced {}", ran.key.short())) {
-            report(Report::Raced { race: ran.key.short() });
+        if !execution.races.is_empty()
+            && state.warned.insert(format!("raced {}", execution.key.short()))
+        {
+            report(Report::Raced { race: execution.key.short() });
         }
         if let Some(kernel) = &command.kernel {
-            if kernel.prints {
+            if kernel.uses_printf {
                 self.warn("what kernels print with printf is not replayed".into());
             }
             if self.uses_mapped_memory(command) {

@@ -1,11 +1,11 @@
 //! Waits, user events and event callbacks.
 
 use cltape_api::{Call, Callback, Id, Notice, Reply, Value, cl};
+use cltape_state::{Clock, Facts};
 
 use super::{Served, Serving, Stop};
 use crate::index::{Answer, Pick};
 use crate::key::Keyer;
-use crate::model::{Clock, Facts};
 
 /// A callback, and the status that it waits for.
 pub(super) type Listener = (i32, Callback);
@@ -24,7 +24,7 @@ impl Serving<'_> {
             (Pick::Missing, None) => {}
             (pick, _) => return Ok(self.found(call, &facts, pick)?.replied().reply.clone()),
         }
-        let awaited = state.model.awaited(call);
+        let awaited = state.model.tracker.awaited(call, None);
         self.block(call, &awaited);
 
         let state = &mut *self.state;
@@ -40,25 +40,28 @@ impl Serving<'_> {
         } else {
             cl::CL_SUCCESS
         });
-        self.state.model.returned(call, status, &awaited);
+        let reply = Reply::status(status);
+        self.state.model.tracker.end(call, &reply, &awaited);
         self.check_debts(call)?;
-        Ok(Reply::status(status))
+        Ok(reply)
     }
 
     /// Returns once other threads have let these commands run, and have set the call's user events.
     pub(super) fn block(&mut self, call: &Call, awaited: &Clock) {
         self.inner.changed.wait_while(&mut self.state, |state| {
-            state.held.any_in(awaited) || state.model.statuses(call).any(|status| status.is_none())
+            state.model.tracker.schedule().holds_any(awaited)
+                || state.model.statuses(call).any(|status| status.is_none())
         });
     }
 
-    pub(super) fn user_event_set(&mut self, call: &Call, event: Id) -> Served<()> {
+    pub(super) fn user_event_set(&mut self, event: Id) -> Served<()> {
         self.fire(event);
         self.inner.changed.notify_all();
-        for (command, ticket) in self.state.held.freed_by(call) {
+        let state = &mut *self.state;
+        for (command, pending) in state.held.take_runnable(&mut state.model.tracker) {
             // A command that diverges here fails on its own event.
-            if let Err(fate @ Stop::Fate(..)) = self.run(&command, ticket) {
-                return Err(fate);
+            if let Err(termination @ Stop::Termination(..)) = self.run(&command, pending) {
+                return Err(termination);
             }
         }
         Ok(())
@@ -66,14 +69,14 @@ impl Serving<'_> {
 
     pub(super) fn listen(&mut self, event: Id, trigger: i32, callback: &Value) {
         let (Some(callback), Some(known)) =
-            (callback.callback(), self.state.model.events.get(&event))
+            (callback.callback(), self.state.model.tracker.event(event))
         else {
             return;
         };
         // A user event is submitted from the start.
         let is_due = known.is_user() && trigger == cl::CL_SUBMITTED;
         let status = known.status;
-        self.state.model.objects.hold(event);
+        self.state.model.tracker.hold(event);
         if status.is_some() || is_due {
             self.call_back(event, (trigger, callback.clone()), status.unwrap_or(trigger));
         } else {
@@ -83,7 +86,7 @@ impl Serving<'_> {
 
     /// Makes the callbacks of an event that has just completed due.
     pub(super) fn fire(&mut self, event: Id) {
-        let Some(status) = self.state.model.events.get(&event).and_then(|event| event.status)
+        let Some(status) = self.state.model.tracker.event(event).and_then(|event| event.status)
         else {
             return;
         };
@@ -95,7 +98,7 @@ impl Serving<'_> {
     fn call_back(&mut self, event: Id, (trigger, callback): Listener, ended: i32) {
         let mut status = if ended < cl::CL_COMPLETE { ended } else { trigger };
         if status <= cl::CL_COMPLETE {
-            self.state.model.reveal(event);
+            self.state.model.show_complete(event);
             if self.check_debts_at_callback().is_err() {
                 status = cl::CL_INVALID_OPERATION;
             }
@@ -103,7 +106,7 @@ impl Serving<'_> {
         let inner = self.inner.clone();
         self.deferred.push(Box::new(move || {
             callback.notify(Notice::Event { event, status });
-            inner.serve(|serving| serving.state.model.let_go(event));
+            inner.serve(|serving| serving.state.model.tracker.let_go(event));
         }));
     }
 }

@@ -6,13 +6,13 @@ use std::sync::{Arc, Weak};
 use cltape_api::{Args, Call, Id, Kind, Pointer, Reply, Value};
 use cltape_format::Blob;
 use cltape_format::session::Report;
-use cltape_state::{Mode, Rows, Sharing, Store};
+use cltape_state::{MapAction, Mode, Operand, Rows, Sharing, Stamp, Store};
 use rustc_hash::FxHashMap;
 
-use super::commands::Ticket;
+use super::commands::Pending;
 use super::{Served, Serving, Stop};
 use crate::index::{Outcome, Pick};
-use crate::model::{Command, Content, Inputs, Mapped, Stamp};
+use crate::model::{Content, Enqueued, Inputs};
 
 const PAGE: u64 = 4096;
 
@@ -90,13 +90,13 @@ impl Serving<'_> {
 
     /// The address of a new mapping. `reply` is the recorded one.
     pub(super) fn place_mapping(&mut self, call: &Call, reply: &Reply) -> Served<Value> {
-        let (id, memories) = (call.values[1].id(), &self.state.model.memories);
+        let (id, memories) = (call.values[1].id(), &self.state.model.tracker.memories);
         let at_zero = Reply { result: Value::Null, ..reply.clone() };
         let (Some(memory), Some(mapping)) = (memories.get(id), memories.mapping(call, &at_zero))
         else {
-            return Err(
-                self.diverge_at(call, |explainer| explainer.blind("memory that cltape cannot see"))
-            );
+            return Err(self.diverge_at(call, |explainer| {
+                explainer.unsupported("memory that cltape cannot see")
+            }));
         };
         let length = mapping.rows.span().end;
         let lent = memory.store.shared.map_or(memory.size(), |(rows, _)| {
@@ -127,10 +127,10 @@ impl Serving<'_> {
         Ok(Value::Address(address))
     }
 
-    pub(super) fn end_mapping(&mut self, command: &Command) {
+    pub(super) fn end_mapping(&mut self, command: &Enqueued) {
         // An SVM mapping lies in its allocation, which stays.
-        if let Mapped::Ends(address) = command.mapped
-            && self.state.model.memories.at(address).is_none()
+        if let MapAction::Unmap { address, .. } = command.mapping
+            && self.state.model.tracker.memories.at(address).is_none()
         {
             self.free_svm(&[address]);
         }
@@ -157,15 +157,16 @@ impl Serving<'_> {
     }
 
     /// The shared memory of a command, unless the application has freed it.
-    fn shared<'c>(&self, command: &'c Command) -> Vec<(&'c Arc<Store>, Rows, Sharing, bool)> {
-        let all = command.shared.iter().filter_map(|(store, looks)| {
-            store.shared.map(|(rows, sharing)| (store, rows, sharing, *looks))
+    fn shared<'c>(&self, command: &'c Enqueued) -> Vec<(&'c Arc<Store>, Rows, Sharing, bool)> {
+        let all = command.shared.iter().filter_map(|used| {
+            used.store.shared.map(|(rows, sharing)| (&used.store, rows, sharing, used.sees_host))
         });
         all.filter(|(_, rows, ..)| rows.is_mapped(self.inner.host)).collect()
     }
 
-    pub(super) fn inputs(&mut self, command: &Command, ticket: &Ticket) -> Inputs {
-        let rows = command.input.filter(|rows| !ticket.was_held || rows.is_mapped(self.inner.host));
+    pub(super) fn inputs(&mut self, command: &Enqueued, pending: &Pending) -> Inputs {
+        let rows =
+            command.input.filter(|rows| !pending.was_held || rows.is_mapped(self.inner.host));
         let mut inputs = Inputs {
             sent: rows.map(|rows| self.content(rows, command.target())),
             changed: Vec::new(),
@@ -188,12 +189,12 @@ impl Serving<'_> {
 
     pub(super) fn give_output(
         &mut self,
-        command: &Command,
+        command: &Enqueued,
         outcome: &Outcome,
-        ticket: &Ticket,
+        pending: &Pending,
     ) -> Served<()> {
         let Some(rows) =
-            command.output.filter(|rows| !ticket.was_held || rows.is_mapped(self.inner.host))
+            command.output.filter(|rows| !pending.was_held || rows.is_mapped(self.inner.host))
         else {
             return Ok(());
         };
@@ -214,7 +215,7 @@ impl Serving<'_> {
     }
 
     /// An address in recorded SVM would be a wild pointer in this process.
-    fn refuse_pointers(&mut self, command: &Command, rows: Rows) -> Served<()> {
+    fn refuse_pointers(&mut self, command: &Enqueued, rows: Rows) -> Served<()> {
         let svm = &self.state.index.svm;
         // Small addresses cannot be told from data.
         let Some(bounds) =
@@ -229,14 +230,14 @@ impl Serving<'_> {
         });
         if found {
             return Err(self.diverge(&command.title(), |explainer| {
-                explainer.blind("a pointer to SVM that is stored inside data")
+                explainer.unsupported("a pointer to SVM that is stored inside data")
             }));
         }
         Ok(())
     }
 
     /// Gives shared memory what the command left in it.
-    pub(super) fn update_shared(&mut self, command: &Command) -> Served<()> {
+    pub(super) fn update_shared(&mut self, command: &Enqueued) -> Served<()> {
         for (store, rows, sharing, looked) in self.shared(command) {
             let (state, id) = (&mut *self.state, Some((store.number, sharing)));
             let was_owed = state.memory.debts.iter().any(|debt| debt.shared == id);
@@ -248,9 +249,9 @@ impl Serving<'_> {
                 .map(|(_, seen)| *seen)
                 .filter(|_| looked && command.output.is_none());
             if is_owed {
-                let past = state.model.past_of(store);
+                let history = state.model.history_of(store);
                 if let Pick::Found(snapshot) =
-                    state.index.snapshots.pick(past.meaning, state.own, past.lineage)
+                    state.index.snapshots.pick(history.key, state.own, history.lineage)
                 {
                     self.deliver(snapshot.content, rows)?;
                     if command.is_launch {
@@ -284,7 +285,7 @@ impl Serving<'_> {
     fn collect_debts(&mut self, at: &str, with_host_pointers: bool) -> Served<()> {
         let state = &mut *self.state;
         let is_due = |debt: &mut Debt| {
-            state.model.order.is_revealed(debt.stamp)
+            state.model.tracker.order.is_complete(debt.stamp)
                 && (with_host_pointers || !matches!(debt.shared, Some((_, Sharing::HostPointer))))
         };
         let mut result = Ok(());
@@ -304,14 +305,14 @@ impl Serving<'_> {
     }
 
     /// Whether host and kernel may be passing data through a mapping, which the spec does not allow.
-    pub(super) fn uses_mapped_memory(&self, command: &Command) -> bool {
-        self.state.model.memories.mappings().iter().any(|mapping| {
-            let clashes = |access: &cltape_state::Access| {
-                access.overlaps(&mapping.access)
-                    && (access.mode != Mode::Read || mapping.access.mode != Mode::Read)
-            };
-            mapping.access.store.shared.is_none()
-                && command.operands.iter().any(|operand| clashes(&operand.access))
+    pub(super) fn uses_mapped_memory(&self, command: &Enqueued) -> bool {
+        let memories = &self.state.model.tracker.memories;
+        command.operands.iter().any(|Operand { access, .. }| {
+            let mut mapped = memories.mappings(&access.store).map(|mapping| &mapping.access);
+            access.store.shared.is_none()
+                && mapped.any(|it| {
+                    it.overlaps(access) && (it.mode, access.mode) != (Mode::Read, Mode::Read)
+                })
         })
     }
 }

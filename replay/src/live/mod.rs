@@ -15,14 +15,14 @@ use cltape_api::{Call, Class, Host, Id, Reply, Role, cl};
 use cltape_format::SharedFlags;
 use cltape_format::session::Report;
 use cltape_format::text::{printable, signal_name};
-use cltape_state::Notifier;
+use cltape_state::{Notifier, SetArgument};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::explain::Explainer;
-use crate::index::{Fate, Index, Recording};
-use crate::model::{Given, Held, Model};
+use crate::index::{Index, Recording, Termination};
+use crate::model::{Held, Model};
 
 /// Explaining a divergence reads the whole capture again, and most follow from the first.
 const MOST_EXPLAINED: u32 = 5;
@@ -49,7 +49,7 @@ struct State {
     /// The number of objects so far, by class.
     made: [u32; Class::ALL.len()],
     commands_run: usize,
-    held: Held<commands::Ticket>,
+    held: Held<commands::Pending>,
     listeners: FxHashMap<Id, Vec<events::Listener>>,
     memory: memory::HostMemory,
     warned: FxHashSet<String>,
@@ -69,7 +69,7 @@ struct Serving<'a> {
 enum Stop {
     /// It has been reported.
     Diverged,
-    Fate(Fate, String),
+    Termination(Termination, String),
 }
 
 type Served<T = Reply> = Result<T, Stop>;
@@ -122,18 +122,18 @@ impl Inner {
         match served {
             Ok(reply) => reply,
             Err(Stop::Diverged) => Reply::status(cl::CL_INVALID_OPERATION),
-            Err(Stop::Fate(fate, title)) => self.meet(fate, &title),
+            Err(Stop::Termination(termination, title)) => self.terminate(termination, &title),
         }
     }
 
     /// Serves a `clSetKernelArg` that always succeeded, whatever its value. False for any other.
     #[inline]
-    pub(crate) fn set_argument(&self, given: Given<'_>) -> bool {
+    pub(crate) fn set_argument(&self, given: SetArgument<'_>) -> bool {
         let State { model, index, .. } = &mut *self.state.lock();
         if !index.scalars.is_empty() || self.is_forked.load(Ordering::Relaxed) {
             return false;
         }
-        if !index.has_odd_argument && model.repeat_argument(given) {
+        if !index.has_odd_argument && model.tracker.repeat_argument(given) {
             return true;
         }
         let is_served = index.valued.is_empty()
@@ -142,7 +142,7 @@ impl Inner {
                 .zip(index.success)
                 .is_some_and(|(key, success)| index.calls.picks(key, success));
         if is_served {
-            model.set_argument(given);
+            model.tracker.set_argument(given);
         }
         is_served
     }
@@ -156,7 +156,7 @@ impl Inner {
             deferred: Vec::new(),
         };
         let result = work(&mut serving);
-        serving.bury();
+        serving.notify_destroyed();
         let Serving { state, inline, deferred, .. } = serving;
         drop(state);
         inline.into_iter().for_each(|job| job());
@@ -164,23 +164,23 @@ impl Inner {
         result
     }
 
-    fn meet(&self, fate: Fate, title: &str) -> ! {
+    fn terminate(&self, termination: Termination, title: &str) -> ! {
         let report = self.settings.report;
-        match fate {
-            Fate::Crash(signal) => {
+        match termination {
+            Termination::Crash(signal) => {
                 report(Report::Crashing(format!(
                     "replaying the driver's crash ({}) at {title}",
                     signal_name(signal)
                 )));
                 self.host.crash(signal)
             }
-            Fate::Exit(status) => {
+            Termination::Exit(status) => {
                 report(Report::Crashing(format!(
                     "replaying the driver's exit({status}) in {title}"
                 )));
                 std::process::exit(status)
             }
-            Fate::Hang => {
+            Termination::Hang => {
                 report(Report::Hanging(format!(
                     "replaying a hang: {title} had not returned when the recording ended"
                 )));

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Kind, Notice, Notify, Reply, Returns, Role, Value, cl};
-use cltape_state::Memories;
+use cltape_state::{Destroyed, Facts, Memories};
 
 use super::{Served, Serving, Stop};
 use crate::index::{Answer, Pick, Replied};
 use crate::key::{Key, Keyer};
-use crate::model::{Facts, Gone, Model};
+use crate::model::Model;
 
 impl Serving<'_> {
     /// The key of a call, and its recorded reply.
@@ -27,9 +27,9 @@ impl Serving<'_> {
             (Pick::Missing, _) if needs_no_driver => Arc::new(Answer::plain(Reply::default())),
             (pick, _) => self.found(call, facts, pick)?,
         };
-        match (keyer.blind, &*answer) {
+        match (keyer.unsupported, &*answer) {
             (Some(what), Answer::Replied(Replied { reply, .. })) if reply.succeeded(call) => {
-                Err(self.diverge_at(call, |explainer| explainer.blind(what)))
+                Err(self.diverge_at(call, |explainer| explainer.unsupported(what)))
             }
             _ => Ok((key, answer)),
         }
@@ -46,11 +46,11 @@ impl Serving<'_> {
             Pick::Missing => Err(self.diverge_at(call, |explainer| explainer.call(call, facts))),
             Pick::Doubt => Err(self.diverge_at(call, |explainer| explainer.doubt())),
             Pick::Found(answer) => match *answer {
-                Answer::Fate(fate) | Answer::Interrupted(fate) => {
-                    Err(Stop::Fate(fate, self.state.model.title(call)))
+                Answer::Termination(termination) | Answer::Interrupted(termination) => {
+                    Err(Stop::Termination(termination, self.state.model.title(call)))
                 }
                 Answer::Unportable => Err(self.diverge_at(call, |explainer| {
-                    explainer.blind("a handle or address of the driver's own")
+                    explainer.unsupported("a handle or address of the driver's own")
                 })),
                 _ => Ok(answer),
             },
@@ -95,7 +95,7 @@ impl Serving<'_> {
         match (call.row().role, call.args()) {
             (Role::Create, _) => self.fill_new_memory(call, key, replied, &reply)?,
             (Role::Free, _) => self.free_svm(&[call.values[1].int()]),
-            (_, Args::clSetUserEventStatus { event, .. }) => self.user_event_set(call, event)?,
+            (_, Args::clSetUserEventStatus { event, .. }) => self.user_event_set(event)?,
             (_, Args::clSetEventCallback { event, command_exec_callback_type, pfn_notify, .. }) => {
                 self.listen(event, command_exec_callback_type as i32, pfn_notify);
             }
@@ -107,16 +107,14 @@ impl Serving<'_> {
     fn find_includes(&mut self, build: &Call, facts: &mut Facts) {
         let (state, mut unchecked) = (&*self.state, Vec::new());
         let source = state.model.source_identity(build);
-        facts.includes = state.model.find_includes(build, |from, name| {
+        let Some(inputs) = state.model.tracker.build_inputs(build) else { return };
+        facts.includes = inputs.includes(|from, name| {
             unchecked.push(name.to_owned());
             state.index.includes.get(&(source, from.map(String::from), name.to_owned())).cloned()
         });
         if !unchecked.is_empty() {
             // The recording may have lacked the files too, for this build and not for another.
-            let lacking = Facts {
-                includes: state.model.find_includes(build, |_, _| None),
-                ..Facts::default()
-            };
+            let lacking = Facts { includes: inputs.includes(|_, _| None), ..Facts::default() };
             if state
                 .index
                 .calls
@@ -138,7 +136,7 @@ impl Serving<'_> {
         replied: &Replied,
         reply: &Reply,
     ) -> Served<()> {
-        let Some(store) = self.state.model.made_by(call, key, reply) else { return Ok(()) };
+        let Some(store) = self.state.model.new_store(reply) else { return Ok(()) };
         let given = Memories::initial_rows(call);
         if let Some(((rows, _), blob)) = store.shared.zip(replied.contents) {
             self.deliver(blob, rows)?;
@@ -161,7 +159,8 @@ impl Serving<'_> {
                 .find(|kind| matches!(kind, Kind::Callback(Notify::ContextError, _)))
                 .callback()
                 .cloned();
-            let Some(callback) = own.or_else(|| self.state.model.error_callback(call.subject()))
+            let Some(callback) =
+                own.or_else(|| self.state.model.tracker.error_callback(call.subject()))
             else {
                 return;
             };
@@ -190,11 +189,9 @@ impl Serving<'_> {
     }
 
     /// Tells the application of the objects that have been destroyed.
-    pub(super) fn bury(&mut self) {
-        for Gone { id, destructors, memory } in std::mem::take(&mut self.state.model.gone) {
-            if memory.is_some() {
-                self.forget_memory(id);
-            }
+    pub(super) fn notify_destroyed(&mut self) {
+        for Destroyed { id, destructors, .. } in self.state.model.take_destroyed() {
+            self.forget_memory(id);
             for destructor in destructors {
                 self.inline.push(Box::new(move || destructor.notify(Notice::Object(id))));
             }

@@ -2,11 +2,11 @@
 //! or from the description of the devices, in that order.
 
 use cltape_api::{Call, Reply, cl, info};
+use cltape_state::Facts;
 
 use super::{Served, Serving, State};
 use crate::index::{Answer, Pick, Table};
 use crate::key::{Key, Keyer};
-use crate::model::Facts;
 use crate::protocol::{Room, exact_key, size_key, whole_key};
 
 /// An answer, and whether it is a whole one that still has to be fitted to the call.
@@ -71,9 +71,9 @@ impl Serving<'_> {
         if sizes.is_some_and(|sizes| {
             sizes.ints().iter().chain([&sizes.int()]).any(|&size| size > u32::MAX.into())
         }) {
-            return Err(
-                self.diverge_at(call, |explainer| explainer.blind("a size of more than 32 bits"))
-            );
+            return Err(self.diverge_at(call, |explainer| {
+                explainer.unsupported("a size of more than 32 bits")
+            }));
         }
         if self.state.model.overflows(call, &reply) {
             let cause = "the capture has a binary that is larger than the size that it gave for it; record it again";
@@ -89,7 +89,7 @@ impl Serving<'_> {
             .info(call)
             .filter(|_| call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
         if status.is_some_and(|status| status.int() as i32 <= cl::CL_COMPLETE) {
-            self.state.model.reveal(call.subject());
+            self.state.model.show_complete(call.subject());
             self.check_debts(call)?;
         }
         Ok(reply)

@@ -3,10 +3,10 @@
 
 use cltape_api::{Args, Call, Class, Entry, Form, Group, Id, Kind, Param, Role, Value, cl};
 use cltape_format::text::show;
-use cltape_state::{Image, Memory, Mode};
+use cltape_state::{Argument, Facts, Image, Memory, Mode, SetArgument, State};
 
 use super::program::joined;
-use super::{Facts, Given, Model};
+use super::{Model, identity};
 use crate::key::{Detail, Key, Keyer};
 
 /// Context properties whose values are pointers.
@@ -24,7 +24,7 @@ impl Model {
     /// `clSetKernelArg` leaves out the value.
     pub(crate) fn key(&self, call: &Call, facts: &Facts, keyer: &mut Keyer) -> Key {
         if !keyer.is_explaining() {
-            let key = match Given::of(call) {
+            let key = match SetArgument::of(call) {
                 Some(given) => self.argument_key(given),
                 None => self.launch_key(call, keyer),
             };
@@ -34,8 +34,8 @@ impl Model {
         }
         let row = call.row();
         keyer.add(call.entry);
-        keyer.blind = row.outside();
-        let context = self.context_of(call.subject());
+        keyer.unsupported = row.outside();
+        let context = self.tracker.context_of(call.subject());
         for (position, (param, value)) in call.params().enumerate() {
             self.key_param(call, position, param, value, context, keyer);
         }
@@ -44,7 +44,7 @@ impl Model {
             Role::Ask => self.key_query(call, keyer),
             Role::Command(_) | Role::Stage => self.key_command(call, keyer),
             _ if call.entry == Entry::clSetUserEventStatus => {
-                let event = self.events.get(&call.subject());
+                let event = self.tracker.event(call.subject());
                 let is_set = event.is_some_and(|event| event.is_user() && event.status.is_some());
                 keyer.text("whether the event was set before", is_set, || is_set.to_string());
             }
@@ -61,11 +61,12 @@ impl Model {
         else {
             return None;
         };
-        let live = |id: Id, class| self.objects.get(id).filter(|_| id.is(class));
+        let live = |id: Id, class| self.tracker.get(id).filter(|_| id.is(class));
         let (queue, kernel) = (live(queue.id(), Class::Queue)?, live(id.id(), Class::Kernel)?);
+        let State::Kernel(arguments) = &kernel.state else { return None };
         let is_sound_event = |id: &Id| {
-            self.events.get(id).is_some_and(|event| !event.tainted)
-                && self.context_of(*id) == queue.context
+            self.tracker.event(*id).is_some_and(|event| !event.follows_failure)
+                && self.tracker.context_of(*id) == queue.context
         };
         let is_sound = kernel.context == queue.context
             && sizes.iter().all(|sizes| matches!(sizes, Value::Null | Value::Ints(_)))
@@ -77,27 +78,27 @@ impl Model {
         if !is_sound {
             return None;
         }
-        keyer.add((queue.identity, kernel.identity, dimensions.int()));
+        keyer.add((identity(queue), identity(kernel), dimensions.int()));
         for sizes in sizes {
             keyer.add(if sizes.is_null() { usize::MAX } else { sizes.ints().len() });
             sizes.ints().iter().for_each(|size| keyer.add(size));
         }
-        self.key_arguments(id.id(), keyer);
+        self.key_arguments(arguments, keyer);
         Some(keyer.key())
     }
 
     fn key_command(&self, call: &Call, keyer: &mut Keyer) {
-        if let Some(kernel) = call.launched() {
-            return self.key_arguments(kernel, keyer);
-        }
+        // pocl takes the arguments of a command buffer's kernels when the buffer is enqueued.
+        let kernels = self.tracker.commands_in(call).iter().filter_map(Call::launched);
+        kernels
+            .filter_map(|id| self.tracker.kernel(id))
+            .for_each(|it| self.key_arguments(it, keyer));
         match call.args() {
-            // pocl takes a staged kernel's arguments when its command buffer is enqueued.
             Args::clEnqueueCommandBufferKHR { command_buffer, .. } => {
-                if let Some(buffer) = self.command_buffers.get(&command_buffer) {
-                    buffer.kernels.iter().for_each(|&kernel| self.key_arguments(kernel, keyer));
-                    keyer.blind = keyer.blind.or(buffer.blind);
-                }
+                keyer.unsupported =
+                    keyer.unsupported.or(self.unsupported.get(&command_buffer).copied());
             }
+            _ if call.launched().is_some() => {}
             _ => self.key_memory_use(call, keyer),
         }
     }
@@ -180,7 +181,7 @@ impl Model {
                 value.ints().iter().for_each(|&address| self.key_pointer(name, address, keyer));
             }
             (_, Value::Address(_)) => {
-                keyer.blind = Some("an array that cltape could not read");
+                keyer.unsupported = Some("an array that cltape could not read");
                 keyer.text(name, "unread", || "unreadable".into());
             }
 
@@ -211,8 +212,10 @@ impl Model {
             }
             (Kind::FillColor, Value::Bytes(color)) => {
                 // A depth image's colour is one float, and what follows it is not the call's.
-                let image =
-                    self.memories.get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
+                let image = self
+                    .tracker
+                    .memories
+                    .get(call.find(|kind| kind == Kind::Handle(Class::Mem)).id());
                 let is_depth = image
                     .and_then(|memory| memory.image)
                     .is_some_and(|image| image.format[0] == cl::CL_DEPTH);
@@ -248,7 +251,7 @@ impl Model {
     fn measures_words(&self, call: &Call, position: usize) -> bool {
         match call.params().nth(position + 1).map(|(param, value)| (param.kind, value)) {
             Some((Kind::Argument(_), _)) => {
-                Given::of(call).is_some_and(|it| self.passes_handle(it))
+                SetArgument::of(call).is_some_and(|it| self.tracker.passes_handle(it))
             }
             Some((Kind::Words(_) | Kind::ExecInfo(..), Value::Ints(_) | Value::Pointers(_))) => {
                 true
@@ -259,15 +262,7 @@ impl Model {
 
     /// Such a length, as it would be with 8 bytes to a word.
     pub(super) fn widened(&self, length: u64) -> u64 {
-        length.saturating_mul(if self.word == 4 { 2 } else { 1 })
-    }
-
-    fn identity(&self, id: Id) -> Option<Key> {
-        if id.is_fixed() || id.is_null() {
-            Some(Key::small(id.to_int()))
-        } else {
-            self.objects.get(id).map(|object| object.identity)
-        }
+        length.saturating_mul(if self.tracker.word() == 4 { 2 } else { 1 })
     }
 
     fn key_handle(
@@ -279,7 +274,7 @@ impl Model {
         context: Id,
         keyer: &mut Keyer,
     ) {
-        let object = self.objects.get(id);
+        let object = self.tracker.get(id);
         let may_be_null =
             id != call.subject() && (class == Class::Device || call.row().role == Role::Stage);
         let is_valid = id.is(class) && (id.is_fixed() || object.is_some());
@@ -289,7 +284,7 @@ impl Model {
         let makes_something =
             matches!(call.row().role, Role::Command(_) | Role::Create | Role::Build | Role::Stage);
         if makes_something && object.is_none() && self.identity(id).is_none() {
-            keyer.blind = Some("an object that had been released");
+            keyer.unsupported = Some("an object that had been released");
         }
         let identity = if call.row().role == Role::Build
             && let Some(program) = self.programs.get(&id)
@@ -297,14 +292,14 @@ impl Model {
             Some(program.base)
         } else if call.entry == Entry::clGetSupportedImageFormats
             && let Some(context) =
-                self.contexts.get(&id).filter(|context| !context.devices.is_empty())
+                self.tracker.context(id).filter(|context| !context.devices.is_empty())
         {
             // So that the description of a device can answer for any context of it.
             Some(Key::of(
                 context.devices.iter().map(|&device| self.identity(device)).collect::<Vec<_>>(),
             ))
         } else {
-            object.map(|object| object.identity).or_else(|| self.identity(id))
+            self.identity(id)
         };
         let is_stranger =
             object.is_some_and(|object| !object.context.is_null() && object.context != context);
@@ -320,21 +315,25 @@ impl Model {
     /// Wait lists order commands, and only their faults are part of a key.
     fn key_events(&self, call: &Call, name: &str, events: &[Id], context: Id, keyer: &mut Keyer) {
         let is_wait = matches!(call.entry, Entry::clWaitForEvents | Entry::clEnqueueWaitForEvents);
-        let fault = events.iter().find_map(|id| match self.events.get(id) {
+        let fault = events.iter().find_map(|id| match self.tracker.event(*id) {
             None => {
                 let invalid =
                     if is_wait { cl::CL_INVALID_EVENT } else { cl::CL_INVALID_EVENT_WAIT_LIST };
                 keyer.invalid = keyer.invalid.or(Some(invalid));
                 Some("holds what is not an event")
             }
-            Some(_) if self.context_of(*id) != context => Some("holds an event of another context"),
-            Some(event) => (event.tainted && !is_wait).then_some("holds an event that has failed"),
+            Some(_) if self.tracker.context_of(*id) != context => {
+                Some("holds an event of another context")
+            }
+            Some(event) => {
+                (event.follows_failure && !is_wait).then_some("holds an event that has failed")
+            }
         });
         keyer.text(name, fault, || fault.unwrap_or("valid").into());
     }
 
     fn key_pointer(&self, name: &str, address: u64, keyer: &mut Keyer) {
-        let found = self.memories.at(address);
+        let found = self.tracker.memories.at(address);
         let svm =
             found.map(|(memory, offset)| (self.allocations.of(&memory.store).identity, offset));
         keyer.text(name, (address == 0, svm), || match found {
@@ -348,15 +347,14 @@ impl Model {
             call.args(),
             Args::clEnqueueUnmapMemObject { .. } | Args::clEnqueueSVMUnmap { .. }
         ) {
-            let access =
-                self.memories.unmapped(call).map(|at| &self.memories.mappings()[at].access);
+            let access = self.tracker.memories.unmapped(call).map(|mapping| &mapping.access);
             let mapped = access.map(|access| (&access.range, access.mode == Mode::Read));
             keyer.text("the mapping", mapped, || {
                 mapped.map_or("none".into(), |(range, _)| format!("bytes {range:?}"))
             });
             return;
         }
-        match self.memories.effects(call, None) {
+        match self.tracker.memories.effects(call, None) {
             Ok(effects) => {
                 if let [source, target] = effects.accesses.as_slice() {
                     let is_one = source.store == target.store;
@@ -365,25 +363,30 @@ impl Model {
                     });
                 }
             }
-            Err(_) => keyer.blind = keyer.blind.or(Some("memory that cltape cannot see")),
+            Err(_) => {
+                keyer.unsupported = keyer.unsupported.or(Some("memory that cltape cannot see"))
+            }
         }
     }
 
     /// Adds the state that an answer depends on, beyond the identity of its object.
     fn key_query(&self, call: &Call, keyer: &mut Keyer) {
         let (subject, name) = (call.subject(), call.query().unwrap_or(0));
-        if let Some(event) = self.events.get(&subject) {
-            let about = (call.entry == Entry::clGetEventProfilingInfo).then_some(event.key);
-            keyer.text("the command", (about, event.status.is_some()), || match event.status {
-                Some(_) => format!("complete ({})", event.key),
-                None => "not complete".into(),
+        if self.tracker.event(subject).is_some() {
+            let key = self.runs.get(&subject).map(|run| run.key);
+            let about = key.filter(|_| call.entry == Entry::clGetEventProfilingInfo);
+            keyer.text("the command", (about, key.is_some()), || {
+                key.map_or("not complete".into(), |key| format!("complete ({key})"))
             });
         }
         if let Some(count) = self.count(subject, name) {
             keyer.text("the count", count, || count.to_string());
         } else if name == cl::CL_KERNEL_LOCAL_MEM_SIZE {
-            let sizes =
-                self.kernels.get(&subject).map(|kernel| kernel.local_sizes()).unwrap_or_default();
+            let slots = self.tracker.kernel(subject).into_iter().flat_map(|it| &it.arguments);
+            let sizes = Vec::from_iter(slots.filter_map(|slot| match slot.argument {
+                Argument::Null(size) => Some((slot.index, size)),
+                _ => None,
+            }));
             keyer.text("the sizes of local arguments", &sizes, || format!("{sizes:?}"));
         } else if name == cl::CL_PROGRAM_BINARIES {
             // The application's room for each binary is what it was told.
@@ -395,28 +398,28 @@ impl Model {
 
     /// An object, for a message.
     pub(super) fn label(&self, id: Id) -> String {
-        let (Some(object), Some(class)) = (self.objects.get(id), id.class()) else {
+        let (Some(object), Some(class)) = (self.tracker.get(id), id.class()) else {
             return if id.is_fixed() || id.is_null() {
                 id.to_string()
             } else {
                 format!("{id}, which is not alive")
             };
         };
-        if let Some(memory) = self.memories.get(id) {
+        if let Some(memory) = self.tracker.memories.get(id) {
             memory_label(memory, 0)
-        } else if let Some(name) = self.kernel_name(id) {
+        } else if let Some(name) = self.tracker.kernel_name(id) {
             format!("kernel {name:?} of {}", self.label(object.parent))
-        } else if let Some(program) = self.programs.get(&id) {
+        } else if let Some((program, keys)) = self.tracker.program(id).zip(self.programs.get(&id)) {
             let options =
                 program.options.as_ref().map(|options| self.rules.options(options.bytes()));
             let built =
                 options.map(|options| format!(", built with {options:?}")).unwrap_or_default();
-            format!("program {}{built}", program.base)
-        } else if let Some(queue) = self.queues.get(&id) {
-            let flags = show(Form::Flags(Group::QueueFlags), &Value::Int(queue.flags));
+            format!("program {}{built}", keys.base)
+        } else if let Some(&flags) = self.tracker.queue_flags(id) {
+            let flags = show(Form::Flags(Group::QueueFlags), &Value::Int(flags));
             format!("a queue on {} with properties {flags}", object.parent)
         } else if let Some(context) =
-            self.contexts.get(&id).filter(|context| !context.devices.is_empty())
+            self.tracker.context(id).filter(|context| !context.devices.is_empty())
         {
             format!("a context of {:?}", context.devices)
         } else {

@@ -1,21 +1,23 @@
 //! What each byte of an allocation holds, as a hash of the commands that led to it.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use cltape_api::Entry;
-use cltape_state::Store;
+use cltape_state::{Hazards, Store};
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 
-use super::order::{Clock, Order, Stamp};
 use crate::key::Key;
+
+/// The sums of this many ranges of an allocation are kept up to date as it is written.
+const MOST_SUMS: usize = 8;
 
 /// What some bytes hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Past {
-    pub(crate) meaning: Key,
+pub(crate) struct History {
+    pub(crate) key: Key,
     /// Tells apart launches that mean the same, so that a read can follow the one before it.
     pub(crate) lineage: u64,
     /// Whether some of the bytes were never written.
@@ -43,16 +45,13 @@ impl std::fmt::Display for Author {
     }
 }
 
-/// An access that the host may not have seen complete.
-#[derive(Clone)]
-pub(crate) struct Touch {
-    pub(crate) stamp: Stamp,
+/// A command that has used some memory, for a later one that races with it.
+#[derive(Clone, Copy)]
+pub(crate) struct User {
     pub(crate) key: Key,
-    /// The command's position among those that have run.
-    pub(crate) number: usize,
+    /// Its position among the commands that have run.
+    pub(crate) position: usize,
     pub(crate) author: Author,
-    pub(crate) range: Range<u64>,
-    pub(crate) writes: bool,
 }
 
 pub(crate) struct Allocation {
@@ -60,16 +59,41 @@ pub(crate) struct Allocation {
     pub(crate) identity: Key,
     size: u64,
     contents: Contents,
-    /// The last range that was summed up. Launches ask for the same one again and again.
-    summed: Cell<Option<([u64; 2], Past)>>,
-    /// By lane, oldest first.
-    touches: Vec<Vec<Touch>>,
+    /// The ranges that were last asked for. Launches ask for the same ones again and again.
+    sums: RefCell<Vec<(Range<u64>, Sum)>>,
+    pub(super) hazards: Hazards<User>,
+}
+
+/// The histories of the pieces of a range, added up so that a piece can be taken out again.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    key: u128,
+    lineage: u64,
+    undefined: i64,
+}
+
+impl Sum {
+    /// Adds the part of a piece that lies in `range`, or takes it out if `sign` is -1.
+    fn add(&mut self, range: &Range<u64>, (piece, history): &(Range<u64>, History), sign: i64) {
+        let part = [piece.start.max(range.start), piece.end.min(range.end)];
+        if part[0] < part[1] {
+            let key = u128::from(history.key.with(part));
+            let lineage = if history.lineage == 0 {
+                0
+            } else {
+                Key::small(history.lineage).with(part).short()
+            };
+            self.key = self.key.wrapping_add(key.wrapping_mul(i128::from(sign) as u128));
+            self.lineage = self.lineage.wrapping_add(lineage.wrapping_mul(sign as u64));
+            self.undefined += sign * i64::from(history.undefined);
+        }
+    }
 }
 
 enum Contents {
     /// One write covers it all, as that of a launch mostly does.
-    Whole((Past, Author)),
-    Pieces(RangeMap<u64, (Past, Author)>),
+    Whole((History, Author)),
+    Pieces(RangeMap<u64, (History, Author)>),
 }
 
 #[derive(Default)]
@@ -90,11 +114,11 @@ impl Allocations {
             identity,
             size: store.size,
             contents: Contents::Whole((
-                Past { undefined: true, ..Past::default() },
+                History { undefined: true, ..History::default() },
                 Author::Nobody,
             )),
-            summed: Cell::default(),
-            touches: Vec::new(),
+            sums: RefCell::default(),
+            hazards: Hazards::default(),
         };
         self.0.insert(store.number, allocation);
     }
@@ -109,22 +133,41 @@ impl Allocations {
 }
 
 impl Allocation {
-    pub(crate) fn write(&mut self, range: Range<u64>, past: Past, author: Author) {
-        self.summed.set(None);
+    #[inline]
+    pub(crate) fn write(&mut self, range: Range<u64>, history: History, author: Author) {
+        if range == (0..self.size) {
+            self.contents = Contents::Whole((history, author));
+            self.sums.get_mut().clear();
+        } else if !range.is_empty() {
+            self.write_piece(range, (history, author));
+        }
+    }
+
+    fn write_piece(&mut self, range: Range<u64>, written: (History, Author)) {
+        // The new piece may join its neighbours, so their parts of the sums change too.
+        let near = range.start.saturating_sub(1)..range.end.saturating_add(1);
+        self.add_to_sums(&near, -1);
         match &mut self.contents {
-            _ if range.is_empty() => {}
-            contents if range == (0..self.size) => *contents = Contents::Whole((past, author)),
-            Contents::Pieces(pieces) => pieces.insert(range, (past, author)),
+            Contents::Pieces(pieces) => pieces.insert(range, written),
             Contents::Whole(whole) => {
-                let pieces = [(0..self.size, *whole), (range, (past, author))].into_iter();
-                self.contents =
-                    Contents::Pieces(pieces.filter(|(range, _)| !range.is_empty()).collect());
+                let pieces = [(0..self.size, *whole), (range, written)].into_iter();
+                self.contents = Contents::Pieces(pieces.filter(|it| !it.0.is_empty()).collect());
             }
+        }
+        self.add_to_sums(&near, 1);
+    }
+
+    fn add_to_sums(&self, near: &Range<u64>, sign: i64) {
+        for (range, sum) in self.sums.borrow_mut().iter_mut() {
+            self.segments(near).for_each(|(piece, it)| sum.add(range, &(piece, it.0), sign));
         }
     }
 
     /// The pieces that overlap a range.
-    fn segments(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &(Past, Author))> {
+    fn segments(
+        &self,
+        range: &Range<u64>,
+    ) -> impl Iterator<Item = (Range<u64>, &(History, Author))> {
         let (whole, pieces) = match &self.contents {
             Contents::Whole(whole) => (Some((0..self.size, whole)), None),
             Contents::Pieces(pieces) => (None, Some(pieces.overlapping(range))),
@@ -134,28 +177,24 @@ impl Allocation {
     }
 
     #[inline]
-    pub(crate) fn past(&self, range: &Range<u64>) -> Past {
+    pub(crate) fn history(&self, range: &Range<u64>) -> History {
         match &self.contents {
-            Contents::Whole((past, _)) if *range == (0..self.size) && self.size > 0 => *past,
+            Contents::Whole((history, _)) if *range == (0..self.size) && self.size > 0 => *history,
             _ => self.sum(range),
         }
     }
 
-    fn sum(&self, range: &Range<u64>) -> Past {
-        let bounds = [range.start, range.end];
-        if let Some((_, past)) = self.summed.get().filter(|(summed, _)| *summed == bounds) {
-            return past;
-        }
-        let past = self.segments(range).fold(Past::default(), |sum, (segment, (past, _))| {
-            let clipped = (segment.start.max(range.start), segment.end.min(range.end));
-            Past {
-                meaning: Key::of((sum.meaning, clipped, past.meaning)),
-                lineage: mix(sum.lineage, past.lineage),
-                undefined: sum.undefined || past.undefined,
-            }
+    fn sum(&self, range: &Range<u64>) -> History {
+        let mut sums = self.sums.borrow_mut();
+        let known = sums.iter().position(|(summed, _)| summed == range).map(|at| sums.remove(at).1);
+        let sum = known.unwrap_or_else(|| {
+            let mut sum = Sum::default();
+            self.segments(range).for_each(|(piece, it)| sum.add(range, &(piece, it.0), 1));
+            sum
         });
-        self.summed.set(Some((bounds, past)));
-        past
+        sums.truncate(MOST_SUMS - 1);
+        sums.insert(0, (range.clone(), sum));
+        History { key: sum.key.into(), lineage: sum.lineage, undefined: sum.undefined > 0 }
     }
 
     pub(crate) fn writers(&self, range: &Range<u64>) -> String {
@@ -178,40 +217,41 @@ impl Allocation {
             _ => None,
         })
     }
-
-    /// The earlier accesses that conflict with one to `range`, by a command that follows only `clock`.
-    pub(crate) fn rivals<'a>(
-        &'a self,
-        range: &'a Range<u64>,
-        writes: bool,
-        clock: &'a Clock,
-        order: &'a Order,
-    ) -> impl Iterator<Item = &'a Touch> {
-        let unordered =
-            |touch: &&Touch| !clock.covers(touch.stamp) && !order.is_revealed(touch.stamp);
-        self.touches.iter().flat_map(move |lane| lane.iter().rev().take_while(unordered)).filter(
-            move |touch| {
-                (touch.writes || writes)
-                    && touch.range.start.max(range.start) < touch.range.end.min(range.end)
-            },
-        )
-    }
-
-    pub(crate) fn touch(&mut self, touch: Touch, order: &Order) {
-        self.touches.retain(|lane| lane.last().is_some_and(|last| !order.is_revealed(last.stamp)));
-        match self.touches.iter_mut().find(|lane| lane[0].stamp.lane == touch.stamp.lane) {
-            None => self.touches.push(vec![touch]),
-            Some(lane) => {
-                if lane.len() == lane.capacity() {
-                    lane.retain(|earlier| !order.is_revealed(earlier.stamp));
-                }
-                lane.push(touch);
-            }
-        }
-    }
 }
 
 /// Combines lineages. Zero, the lineage of what no launch had a part in, changes nothing.
 pub(crate) fn mix(first: u64, second: u64) -> u64 {
     if first == 0 || second == 0 { first | second } else { Key::of((first, second)).short() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use cltape_state::Store;
+    use proptest::collection;
+    use proptest::prelude::proptest;
+
+    use super::{Allocations, Author, History, Key};
+
+    proptest! {
+        #[test]
+        fn a_sum_that_is_kept_up_to_date_equals_a_new_one(
+            writes in collection::vec((0..16u64, 0..8u64, 0..3u64), 1..30)
+        ) {
+            let store = Arc::new(Store { number: 1, size: 24, made_by: 0, shared: None });
+            let [mut asked, mut quiet] = [(); 2].map(|()| Allocations::default());
+            for (start, size, value) in writes {
+                let written = History { key: Key::small(value), lineage: value, undefined: value == 1 };
+                for allocations in [&mut asked, &mut quiet] {
+                    allocations.add(&store, Key::default());
+                    allocations.of_mut(&store).write(start..start + size, written, Author::Host);
+                }
+                for range in [0..24, 3..11] {
+                    assert_eq!(asked.of(&store).history(&range), quiet.of(&store).history(&range));
+                    quiet.of(&store).sums.take();
+                }
+            }
+        }
+    }
 }

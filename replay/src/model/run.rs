@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use cltape_format::{Blob, BlobHasher};
-use cltape_state::{Mode, Sharing, Store};
+use cltape_state::{MapAction, Mode, Operand, Sharing, Store, Via};
 
-use super::command::{Operand, Role};
-use super::history::{Author, Touch, mix};
-use super::{Command, Mapped, Model, Past};
+use super::event::Run;
+use super::history::{Author, User, mix};
+use super::{Enqueued, History, Model};
 use crate::key::{Detail, Key, Keyer};
 use crate::rules::blank;
 
@@ -27,14 +27,14 @@ pub(crate) struct Inputs {
     pub(crate) changed: Vec<(Arc<Store>, Content)>,
 }
 
-pub(crate) struct Ran {
+pub(crate) struct Execution {
     pub(crate) key: Key,
     /// What the command read.
-    pub(crate) past: Past,
+    pub(crate) history: History,
     /// The earlier commands that it races with.
-    pub(crate) rivals: Vec<Touch>,
+    pub(crate) races: Vec<User>,
     /// An unmap of memory that the host did not change.
-    is_idle: bool,
+    changes_nothing: bool,
 }
 
 impl Model {
@@ -81,33 +81,39 @@ impl Model {
             let allocation = self.allocations.of_mut(store);
             // The device may have been working on a copy of a host pointer's memory.
             let is_copy = store.shared.is_some_and(|(_, sharing)| sharing == Sharing::HostPointer);
-            let before = is_copy.then(|| allocation.past(&(0..store.size)).meaning);
-            let meaning = before.map_or(content.key, |before| Key::of((before, content.key)));
-            allocation.write(0..store.size, Past { meaning, ..Past::default() }, Author::Host);
+            let before = is_copy.then(|| allocation.history(&(0..store.size)).key);
+            let key = before.map_or(content.key, |before| Key::of((before, content.key)));
+            allocation.write(0..store.size, History { key, ..History::default() }, Author::Host);
         }
     }
 
     /// What all of an allocation holds.
-    pub(crate) fn past_of(&self, store: &Store) -> Past {
+    pub(crate) fn history_of(&self, store: &Store) -> History {
         let allocation = self.allocations.of(store);
-        let past = allocation.past(&(0..store.size));
-        let meaning = if self.rules.ignores_data() { Key::default() } else { past.meaning };
-        Past { meaning: Key::of((allocation.identity, meaning)), ..past }
+        let history = allocation.history(&(0..store.size));
+        let key = if self.rules.ignores_data() { Key::default() } else { history.key };
+        History { key: Key::of((allocation.identity, key)), ..history }
     }
 
-    pub(crate) fn command_key(&self, command: &Command, inputs: &Inputs, keyer: &mut Keyer) -> Ran {
+    pub(crate) fn command_key(
+        &self,
+        command: &Enqueued,
+        inputs: &Inputs,
+        keyer: &mut Keyer,
+    ) -> Execution {
         keyer.add(command.call_key);
         let ignores_data = self.rules.ignores_data();
         let first = command.operands.first().map(|operand| operand.access.store.number);
-        let is_idle = match (command.mapped, first, inputs.sent) {
-            (Mapped::Ends(address), Some(store), Some(sent)) => {
+        let changes_nothing = match (command.mapping, first, inputs.sent) {
+            (MapAction::Unmap { address, .. }, Some(store), Some(sent)) => {
                 !ignores_data && self.mapped.get(&(store, address)) == Some(&sent.blob)
             }
             _ => false,
         };
-        if command.input.is_some() && !command.tainted {
-            let content = inputs.sent.map(|sent| if is_idle { Key::default() } else { sent.key });
-            let name = if command.mapped == Mapped::No {
+        if command.input.is_some() && !command.follows_failure {
+            let content =
+                inputs.sent.map(|sent| if changes_nothing { Key::default() } else { sent.key });
+            let name = if command.mapping == MapAction::None {
                 "the data at ptr"
             } else {
                 "the data in the mapping"
@@ -119,27 +125,32 @@ impl Model {
                 ("the data in shared memory".into(), Detail::Data(Some(content.blob)))
             });
         }
-        let mut ran =
-            Ran { key: Key::default(), past: Past::default(), rivals: Vec::new(), is_idle };
-        for (index, operand) in command.operands.iter().enumerate() {
+        let mut execution = Execution {
+            key: Key::default(),
+            history: History::default(),
+            races: Vec::new(),
+            changes_nothing,
+        };
+        key_overlaps(&command.operands, keyer);
+        for operand in &command.operands {
             let (access, name) = (&operand.access, || operand_name(operand));
             let allocation = self.allocations.of(&access.store);
-            if let Some(earlier) =
-                command.operands[..index].iter().position(|earlier| earlier.access.overlaps(access))
-            {
-                let other = || Detail::Text(operand_name(&command.operands[earlier]));
-                keyer.field((index, earlier), || (format!("what overlaps {}", name()), other()));
+            let keyed = command.is_keyed(operand);
+            if let Via::Address(address) = operand.via {
+                keyer.field((address, allocation.identity), || {
+                    (format!("the address of {}", name()), Detail::Text(format!("{address:#x}")))
+                });
             }
-            if operand.keyed || access.mode == Mode::Read {
-                let past = allocation.past(&access.range);
-                ran.past.lineage = mix(ran.past.lineage, past.lineage);
-                ran.past.undefined |= past.undefined || !operand.keyed;
-                if operand.keyed && !ignores_data {
-                    keyer.field(past.meaning, || {
+            if keyed || access.mode == Mode::Read {
+                let history = allocation.history(&access.range);
+                execution.history.lineage = mix(execution.history.lineage, history.lineage);
+                execution.history.undefined |= history.undefined || !keyed;
+                if keyed && !ignores_data {
+                    keyer.field(history.key, || {
                         let mut arguments: Vec<_> =
                             allocation.written_through(&access.range).collect();
-                        if let (Role::Argument(kernel, index), Mode::Modify) =
-                            (operand.role, access.mode)
+                        if let (Via::Argument(kernel, index), Mode::Modify) =
+                            (operand.via, access.mode)
                         {
                             arguments.insert(0, (&kernel.name, index));
                         }
@@ -148,114 +159,128 @@ impl Model {
                     });
                 }
             }
-            if !(ignores_data || matches!(operand.role, Role::AssumedGlobals)) {
-                let writes = !is_idle && access.mode != Mode::Read;
-                for rival in allocation.rivals(&access.range, writes, &command.clock, &self.order) {
-                    ran.rivals.push(rival.clone());
-                }
+            if !(ignores_data || matches!(operand.via, Via::AssumedGlobals)) {
+                let writes = !changes_nothing && access.mode != Mode::Read;
+                let order = (&command.clock, &self.tracker.order);
+                allocation
+                    .hazards
+                    .races(&access.range, writes, order, |&it| execution.races.push(it));
             }
         }
-        if let Some(rival) = ran.rivals.first() {
-            let mut keys: Vec<_> = ran.rivals.iter().map(|rival| rival.key).collect();
+        if let Some(earlier) = execution.races.first() {
+            let mut keys: Vec<_> = execution.races.iter().map(|earlier| earlier.key).collect();
             keys.sort();
             keyer.field(keys, || {
-                ("the order of commands".into(), Detail::Race(rival.author.to_string()))
+                ("the order of commands".into(), Detail::Race(earlier.author.to_string()))
             });
         }
-        if command.tainted {
+        if command.follows_failure {
             keyer.text("the outcome of what it waits for", true, || "a user event failed".into());
         }
-        Ran { key: keyer.key(), ..ran }
+        Execution { key: keyer.key(), ..execution }
     }
 
     /// Moves the histories on. `occurrence` is which of the commands with its key this is, if it
-    /// [is counted](Command::is_counted), and `received` what it gave the host.
+    /// [is counted](Enqueued::is_counted), and `received` what it gave the host.
     pub(crate) fn apply(
         &mut self,
-        command: &Command,
-        ran: &Ran,
+        command: &Enqueued,
+        execution: &Execution,
         occurrence: u32,
         status: i32,
         received: Option<Blob>,
     ) {
-        let (key, number) = (ran.key, self.commands_run);
+        let (key, position) = (execution.key, self.commands_run);
         self.commands_run += 1;
         let lineage = if command.is_launch {
-            key.with([occurrence.into(), ran.past.lineage]).short()
+            key.with([occurrence.into(), execution.history.lineage]).short()
         } else {
-            ran.past.lineage
+            execution.history.lineage
         };
-        for (index, Operand { access, keyed, role }) in command.operands.iter().enumerate() {
+        for (index, operand @ Operand { access, via, .. }) in command.operands.iter().enumerate() {
             let (allocation, range) =
                 (self.allocations.of_mut(&access.store), access.range.clone());
-            let writes = access.mode != Mode::Read && !ran.is_idle;
+            let writes = access.mode != Mode::Read && !execution.changes_nothing;
             if writes {
                 // What stays of the old contents is in the key, or else must be kept here.
-                let stays = (access.mode == Mode::Modify && !keyed) || command.tainted;
-                let kept = if stays { allocation.past(&range) } else { Past::default() };
-                let past = Past {
-                    meaning: if stays {
-                        Key::of((key, index, kept.meaning))
+                let stays = (access.mode == Mode::Modify && !command.is_keyed(operand))
+                    || command.follows_failure;
+                let kept = if stays { allocation.history(&range) } else { History::default() };
+                let history = History {
+                    key: if stays {
+                        Key::of((key, index, kept.key))
                     } else {
                         key.with([index as u64])
                     },
                     lineage: mix(lineage, kept.lineage),
-                    undefined: kept.undefined || (ran.past.undefined && !command.is_launch),
+                    undefined: kept.undefined
+                        || (execution.history.undefined && !command.is_launch),
                 };
-                allocation.write(range.clone(), past, command.author(role));
+                allocation.write(range.clone(), history, command.author(*via));
             }
-            if !matches!(role, Role::AssumedGlobals) {
-                let touch = Touch {
-                    stamp: command.stamp,
-                    key,
-                    number,
-                    author: command.author(role),
-                    range,
-                    writes,
-                };
-                allocation.touch(touch, &self.order);
+            if !matches!(via, Via::AssumedGlobals) {
+                let user = User { key, position, author: command.author(*via) };
+                allocation.hazards.add(command.stamp, range, writes, user, &self.tracker.order);
             }
         }
         let store = command.operands.first().map_or(0, |operand| operand.access.store.number);
-        match (command.mapped, command.output, received) {
-            (Mapped::Contents, Some(rows), Some(blob)) if !ran.past.undefined => {
+        match (command.mapping, command.output, received) {
+            (MapAction::Map, Some(rows), Some(blob)) if !execution.history.undefined => {
                 self.mapped.insert((store, rows.start()), blob);
             }
-            (Mapped::Contents | Mapped::Invalidated, Some(rows), _) => {
+            (MapAction::Map | MapAction::MapInvalidated, Some(rows), _) => {
                 self.mapped.remove(&(store, rows.start()));
             }
-            (Mapped::Ends(address), ..) => _ = self.mapped.remove(&(store, address)),
+            (MapAction::Unmap { address, .. }, ..) => _ = self.mapped.remove(&(store, address)),
             _ => {}
         }
-        if let Some(queue) = self.queues.get_mut(&command.queue) {
-            queue.last = key;
+        let run = Run { key, occurrence, position: Some(position) };
+        self.runs.insert(command.stamp.queue, run);
+        if !command.event.is_null() {
+            self.runs.insert(command.event, run);
+            self.tracker.set_status(command.event, status, command.follows_failure);
         }
-        if let Some(event) = self.events.get_mut(&command.event) {
-            (event.status, event.tainted) = (Some(status), command.tainted);
-            (event.key, event.occurrence, event.number) = (key, occurrence, Some(number));
-        }
-    }
-
-    /// Lets go of what a command kept alive.
-    pub(crate) fn retire(&mut self, command: &Command) {
-        command.holds.iter().for_each(|&id| self.let_go(id));
     }
 }
 
-impl Command {
-    /// The size of the allocation that its input goes to, and the offset there, if it has no gaps.
-    pub(crate) fn target(&self) -> Option<(u64, u64)> {
-        let access = &self.operands.last()?.access;
-        (access.mode == Mode::Overwrite).then_some((access.store.size, access.range.start))
+/// Adds every overlap between operands to a key. Operands that overlap, directly or through others,
+/// lie in one allocation, so their group and their ranges say all about them.
+#[inline]
+fn key_overlaps(operands: &[Operand], keyer: &mut Keyer) {
+    let store = |index: usize| operands[index].access.store.number;
+    let is_first = |index| (0..index).all(|earlier| store(earlier) != store(index));
+    if operands.len() <= 8 && (0..operands.len()).all(is_first) {
+        return;
+    }
+    let range = |index: usize| &operands[index].access.range;
+    let mut sorted = Vec::from_iter((0..operands.len()).filter(|&index| !range(index).is_empty()));
+    sorted.sort_by_key(|&index| (store(index), range(index).start));
+    let (mut groups, mut end) = (Vec::<Vec<usize>>::new(), (0, 0));
+    for index in sorted {
+        match groups.last_mut().filter(|_| (store(index), range(index).start) < end) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
+        }
+        end = end.max((store(index), range(index).end));
+    }
+    groups.retain(|group| group.len() > 1);
+    groups.iter_mut().for_each(|group| group.sort());
+    groups.sort();
+    for (first, index) in groups.iter().flat_map(|all| all[1..].iter().map(|&it| (all[0], it))) {
+        keyer.field((index, range(index), first, range(first)), || {
+            let name = format!("what overlaps {}", operand_name(&operands[index]));
+            (name, Detail::Text(operand_name(&operands[first])))
+        });
     }
 }
 
 fn operand_name(operand: &Operand) -> String {
-    match &operand.role {
-        Role::Argument(kernel, index) => kernel.argument_name(*index),
-        Role::Transferred if operand.access.mode == Mode::Read => "the memory".into(),
-        Role::Transferred => "the target".into(),
-        Role::Indirect => "SVM that the kernel reaches indirectly".into(),
-        Role::Globals | Role::AssumedGlobals => "the program's scope".into(),
+    match operand.via {
+        Via::Argument(kernel, index) => kernel.argument_name(index),
+        Via::Transfer if operand.access.mode == Mode::Read => "the memory".into(),
+        Via::Transfer => "the target".into(),
+        Via::Indirect => "SVM that the kernel reaches indirectly".into(),
+        Via::Address(_) => "a buffer that the kernel may reach by address".into(),
+        Via::Globals | Via::AssumedGlobals => "the program's scope".into(),
     }
 }

@@ -9,8 +9,9 @@ impl Model {
     pub(super) fn count(&self, id: Id, name: u32) -> Option<u64> {
         match name {
             cl::CL_MEM_MAP_COUNT => {
-                Some(self.memories.mappings().iter().filter(|mapping| mapping.object == id).count()
-                    as u64)
+                let mappings =
+                    self.tracker.memories.mappings(&self.tracker.memories.get(id)?.store);
+                Some(mappings.filter(|mapping| mapping.object == id).count() as u64)
             }
             cl::CL_DEVICE_REFERENCE_COUNT
             | cl::CL_CONTEXT_REFERENCE_COUNT
@@ -21,7 +22,7 @@ impl Model {
             | cl::CL_KERNEL_REFERENCE_COUNT
             | cl::CL_EVENT_REFERENCE_COUNT
             | cl::CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => {
-                self.objects.counts(id).map(|(references, _)| references.into())
+                self.tracker.objects().counts(id).map(|(references, _)| references.into())
             }
             _ => None,
         }
@@ -32,30 +33,22 @@ impl Model {
         info::QUERIES.iter().find(|query| query.value == name && query.entry == call.entry)?;
         if call.entry == Entry::clGetMemAllocInfoINTEL {
             let (address, (memory, offset)) =
-                (call.values[1].int(), self.memories.at(call.values[1].int())?);
+                (call.values[1].int(), self.tracker.memories.at(call.values[1].int())?);
             return match name {
                 cl::CL_MEM_ALLOC_BASE_PTR_INTEL => Some(Value::pointer(address - offset)),
                 cl::CL_MEM_ALLOC_SIZE_INTEL => Some(Value::Int(memory.size())),
                 _ => None,
             };
         }
-        let object = self.objects.get(id)?;
+        let object = self.tracker.get(id)?;
         if let Some(count) = self.count(id, name) {
             return Some(Value::Int(count));
         }
         let parent_if =
             |class| Value::handle(if object.parent.is(class) { object.parent } else { Id::NULL });
-        let devices = || {
-            let own = self
-                .programs
-                .get(&id)
-                .map(|program| &program.devices)
-                .filter(|own| !own.is_empty());
-            own.or(self.contexts.get(&object.context).map(|context| &context.devices))
-                .filter(|devices| !devices.is_empty())
-        };
+        let devices = || Some(self.tracker.devices_of(id)).filter(|devices| !devices.is_empty());
         let text = |text: &[u8]| Value::from_bytes(&[text, &[0]].concat());
-        let (memory, event) = (self.memories.get(id), self.events.get(&id));
+        let (memory, event) = (self.tracker.memories.get(id), self.tracker.event(id));
         let image = memory.and_then(|memory| memory.image);
         Some(match name {
             cl::CL_QUEUE_CONTEXT
@@ -70,27 +63,29 @@ impl Model {
             cl::CL_EVENT_COMMAND_QUEUE => parent_if(Class::Queue),
             cl::CL_MEM_ASSOCIATED_MEMOBJECT | cl::CL_IMAGE_BUFFER => parent_if(Class::Mem),
             cl::CL_COMMAND_BUFFER_QUEUES_KHR => Value::Ids([object.parent].into_iter().collect()),
-            cl::CL_CONTEXT_DEVICES | cl::CL_PROGRAM_DEVICES => Value::Ids(devices()?.clone()),
+            cl::CL_CONTEXT_DEVICES | cl::CL_PROGRAM_DEVICES => Value::Ids(devices()?.into()),
             cl::CL_CONTEXT_NUM_DEVICES | cl::CL_PROGRAM_NUM_DEVICES => {
                 Value::Int(devices()?.len() as u64)
             }
-            cl::CL_CONTEXT_PROPERTIES => Value::Ints(self.contexts.get(&id)?.properties.clone()),
-            cl::CL_QUEUE_PROPERTIES => Value::Int(self.queues.get(&id)?.flags),
+            cl::CL_CONTEXT_PROPERTIES => Value::Ints(self.tracker.context(id)?.properties.clone()),
+            cl::CL_QUEUE_PROPERTIES => Value::Int(*self.tracker.queue_flags(id)?),
 
             cl::CL_MEM_HOST_PTR => Value::pointer(memory?.host_ptr),
             cl::CL_MEM_SIZE if image.is_none() => Value::Int(memory?.size()),
             cl::CL_MEM_OFFSET if object.parent.is(Class::Context) => Value::Int(0),
-            cl::CL_MEM_OFFSET if image.is_none() => {
-                Value::Int(memory?.range.start - self.memories.get(object.parent)?.range.start)
-            }
+            cl::CL_MEM_OFFSET if image.is_none() => Value::Int(
+                memory?.range.start - self.tracker.memories.get(object.parent)?.range.start,
+            ),
             cl::CL_IMAGE_FORMAT => Value::Ints(image?.format.into_iter().map(u64::from).collect()),
             cl::CL_IMAGE_ELEMENT_SIZE => Value::Int(image?.element()?),
             cl::CL_IMAGE_WIDTH => Value::Int(image?.extent[0]),
 
-            cl::CL_PROGRAM_SOURCE => text(self.programs.get(&id)?.source.as_ref()?),
-            cl::CL_PROGRAM_BUILD_OPTIONS => text(self.programs.get(&id)?.options.as_ref()?.bytes()),
-            cl::CL_KERNEL_FUNCTION_NAME => text(self.kernel_name(id)?.as_bytes()),
-            cl::CL_EVENT_COMMAND_TYPE => Value::Int(event?.command.into()),
+            cl::CL_PROGRAM_SOURCE => text(&self.tracker.program(id)?.source.as_ref()?.raw),
+            cl::CL_PROGRAM_BUILD_OPTIONS => {
+                text(self.tracker.program(id)?.options.as_ref()?.bytes())
+            }
+            cl::CL_KERNEL_FUNCTION_NAME => text(self.tracker.kernel_name(id)?.as_bytes()),
+            cl::CL_EVENT_COMMAND_TYPE => Value::Int(event?.command_type.into()),
             cl::CL_EVENT_COMMAND_EXECUTION_STATUS => {
                 let waiting = if event?.is_user() { cl::CL_SUBMITTED } else { cl::CL_QUEUED };
                 Value::Int(event?.status.unwrap_or(waiting) as u64)

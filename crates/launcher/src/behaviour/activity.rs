@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use cltape_api::{
-    Args, Call, Class, Form, Group, Id, Kind, Reply, Returns, Role, Value, cl, status_name,
-};
+use cltape_api::{Args, Call, Class, Entry, Form, Group, Id, Reply, Role, Value, cl, status_name};
 use cltape_format::text::show;
-use cltape_format::{Attachment, Capture, Error, Record, Recorded};
+use cltape_format::{Capture, Error, Record, Recorded};
 use cltape_source::Options;
-use cltape_state::Memories;
+use cltape_state::{Command, Facts, Memories, State, Tracker, made};
 
 /// How often each thing happened.
 type Tally<T> = BTreeMap<T, u64>;
@@ -40,23 +38,17 @@ pub struct Program {
     pub failed: bool,
 }
 
-struct Object {
-    references: u32,
-    /// The call that made it.
-    maker: String,
-    /// The thread that allocated memory for it, and how much.
-    allocation: (u32, u64),
-    is_inherited: bool,
-}
-
 /// One process, part way through its calls.
 #[derive(Default)]
 pub struct Walk {
-    objects: HashMap<Id, Object>,
-    pointers: HashMap<u64, Object>,
-    programs: HashMap<Id, Program>,
-    kernels: HashMap<Id, String>,
-    memories: Memories,
+    tracker: Tracker,
+    /// The call that made each object and each pointer. A forked process has none of its parent's.
+    makers: HashMap<Id, String>,
+    pointers: HashMap<u64, String>,
+    /// The kernels that have been created from each program.
+    kernels: HashMap<Id, BTreeSet<String>>,
+    /// The thread that made each allocation, by the number of that call.
+    allocators: HashMap<usize, u32>,
     /// For each thread, the memory that it holds and the most that it has.
     held: HashMap<u32, (u64, u64)>,
 }
@@ -98,13 +90,7 @@ fn sizes(sizes: &[u64]) -> String {
 impl Walk {
     /// A call's name, with the kernel, argument or query that it is about.
     pub fn title(&self, call: &Call) -> String {
-        let kernel = match call.args() {
-            Args::clCreateKernel { kernel_name, .. } => Some(kernel_name.text()),
-            _ => self
-                .kernels
-                .get(&call.find(|kind| kind == Kind::Handle(Class::Kernel)).id())
-                .cloned(),
-        };
+        let kernel = self.tracker.kernel_of(call);
         let index = call.argument_index().map(|index| format!("argument {index}"));
         let query =
             call.query().map(|name| show(Form::Symbol(Group::QueryName), &Value::Int(name.into())));
@@ -122,192 +108,139 @@ impl Walk {
         let Some(reply) = &recorded.reply else {
             return error(format!("{}: never returned", self.title(call)));
         };
-        if let (Role::Build, Some(program)) = (call.row().role, self.programs.get_mut(&subject)) {
-            (program.options, program.failed) = (Some(options(call)), !reply.succeeded(call));
-        }
         if !reply.succeeded(call) {
             let is_null = reply.status == cl::CL_SUCCESS;
             let how = if is_null { "NULL with no error".into() } else { status_name(reply.status) };
             if !is_loaders(call, reply) {
                 error(format!("{}: {how}", self.title(call)));
             }
-            return;
-        }
-        if call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
+        } else if call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
             && let Some(status @ ..0) = reply.info(call).map(|status| status.int() as i32)
-            && let Some(event) = self.objects.get(&subject)
+            && let Some(maker) = self.makers.get(&subject)
         {
-            error(format!("{}: {} on its event", event.maker, status_name(status)));
+            error(format!("{maker}: {} on its event", status_name(status)));
         }
-        match call.row().role {
-            Role::Create => self.create(recorded, reply, activity),
-            Role::Retain => {
-                self.objects.get_mut(&subject).into_iter().for_each(|o| o.references += 1)
+        let facts = Facts { kernel_names: recorded.kernel_names(), ..Facts::default() };
+        let command = self.tracker.begin(call, Some(reply), facts);
+        if reply.succeeded(call) {
+            for id in made(call, reply) {
+                self.makers.insert(id, self.title(call));
             }
-            Role::Release => self.release(subject),
-            Role::Free => self.free(&[call.find(|kind| kind == Kind::SvmPtr).int()]),
-            Role::Command(_) | Role::Stage => self.command(call, reply, activity),
-            _ => {}
+            match command {
+                Some(command) => self.count(call, &command, activity),
+                None if call.row().role == Role::Create => self.create(recorded, reply, activity),
+                None => {}
+            }
+        }
+        for destroyed in self.tracker.take_destroyed() {
+            self.makers.remove(&destroyed.id);
+            self.end_program(destroyed.id, &destroyed.state.state, activity);
+        }
+        for store in self.tracker.memories.take_freed() {
+            let held = self.allocators.remove(&store.made_by).and_then(|it| self.held.get_mut(&it));
+            held.into_iter().for_each(|(now, _)| *now = now.saturating_sub(store.size));
         }
     }
 
-    fn object(&self, call: &Call, allocation: (u32, u64)) -> Object {
-        Object { references: 1, maker: self.title(call), allocation, is_inherited: false }
-    }
-
-    fn create(&mut self, recorded: &Recorded, reply: &Reply, activity: &mut Activity) {
-        let (call, id) = (&recorded.call, reply.result.id());
-        let mut size = 0;
-        match call.row().returns {
-            Returns::Object(Class::Context | Class::Queue) => {
-                let named = call.values.iter().flat_map(Value::ids);
-                activity.devices.extend(named.filter(|id| id.is(Class::Device)));
-            }
-            Returns::Object(Class::Mem) | Returns::Pointer => {
-                let is_view = call.subject().is(Class::Mem);
-                let memory = self.memories.create(call, reply).filter(|memory| {
-                    !is_view && memory.image.is_none_or(|image| image.parent.is_null())
-                });
-                size = memory.map_or(0, |memory| memory.size());
-                let given = Memories::initial_rows(call).map_or(0, |rows| rows.length());
-                activity.sent = activity.sent.saturating_add(given);
-                let (now, most) = self.held.entry(recorded.thread).or_default();
-                *now = now.saturating_add(size);
-                *most = (*now).max(*most);
-            }
-            Returns::Object(Class::Program) => {
-                let (origin, options) = match call.args() {
-                    Args::clCreateProgramWithSource { .. } => ("source", None),
-                    Args::clCreateProgramWithBinary { .. } => ("binary", None),
-                    Args::clCreateProgramWithIL { .. } => ("IL", None),
-                    Args::clLinkProgram { .. } => ("linked", Some(options(call))),
-                    _ => ("built-in kernels", None),
-                };
-                self.programs.insert(id, Program { origin, options, ..Program::default() });
-            }
-            _ => {}
+    fn create(
+        &mut self,
+        Recorded { call, thread, .. }: &Recorded,
+        reply: &Reply,
+        activity: &mut Activity,
+    ) {
+        if matches!(reply.result.id().class(), Some(Class::Context | Class::Queue)) {
+            let named = call.values.iter().flat_map(Value::ids);
+            activity.devices.extend(named.filter(|id| id.is(Class::Device)));
         }
-        let listed = reply.output(call, |kind| matches!(kind, Kind::OutHandles(..)));
-        let made = [reply.result.ids(), listed.map_or(&[], Value::ids)].concat();
-        for (&kernel, name) in made.iter().zip(self.kernel_names(recorded)) {
-            let program = self.programs.get_mut(&call.subject());
-            program.into_iter().for_each(|program| _ = program.kernels.insert(name.clone()));
-            self.kernels.insert(kernel, name);
+        if let Some(memory) = self.tracker.memories.made(reply).filter(|memory| !memory.is_view) {
+            self.allocators.insert(memory.store.made_by, *thread);
+            let (now, most) = self.held.entry(*thread).or_default();
+            *now = now.saturating_add(memory.size());
+            *most = (*now).max(*most);
         }
-        for id in made {
-            self.objects.insert(id, self.object(call, (recorded.thread, size)));
+        let given = Memories::initial_rows(call).map_or(0, |rows| rows.length());
+        activity.sent = activity.sent.saturating_add(given);
+        if let Value::Address(pointer) = reply.result {
+            self.pointers.insert(pointer.address(), self.title(call));
         }
-        if call.row().returns == Returns::Pointer {
-            self.pointers.insert(reply.result.int(), self.object(call, (recorded.thread, size)));
+        for id in made(call, reply) {
+            self.kernels.extend(id.is(Class::Program).then(|| (id, BTreeSet::new())));
+            if let Some(kernels) = self.kernels.get_mut(&call.subject()) {
+                kernels.extend(self.tracker.kernel_name(id).map(String::from));
+            }
         }
     }
 
-    /// The names of the kernels that a call has made.
-    fn kernel_names(&self, Recorded { call, attachments, .. }: &Recorded) -> Vec<String> {
-        let attached = attachments.iter().filter_map(|attachment| match attachment {
-            Attachment::KernelName(name) => Some(name.clone()),
-            _ => None,
-        });
-        match call.args() {
-            Args::clCreateKernel { kernel_name, .. } => vec![kernel_name.text()],
-            Args::clCloneKernel { source_kernel, .. } => {
-                Vec::from_iter(self.kernels.get(&source_kernel).cloned())
+    fn count(&self, call: &Call, command: &Command, activity: &mut Activity) {
+        for call in self.tracker.commands_in(call) {
+            if let Some(shape) = launch_shape(call) {
+                let name = self.tracker.kernel_of(call).unwrap_or_default();
+                *activity.launches.entry(name).or_default().entry(shape).or_default() += 1;
             }
-            _ => attached.collect(),
         }
-    }
-
-    fn command(&mut self, call: &Call, reply: &Reply, activity: &mut Activity) {
-        let launch = match call.args() {
-            Args::clEnqueueNDRangeKernel {
-                kernel,
-                global_work_offset,
-                global_work_size,
-                local_work_size,
-                ..
-            } => {
-                let mut shape = sizes(global_work_size);
-                if !local_work_size.is_empty() {
-                    shape += &format!(" in groups of {}", sizes(local_work_size));
-                }
-                if global_work_offset.iter().any(|&offset| offset != 0) {
-                    shape += &format!(" from {}", sizes(global_work_offset));
-                }
-                Some((kernel, shape))
-            }
-            Args::clEnqueueTask { kernel, .. } => Some((kernel, "1 in groups of 1".into())),
-            Args::clEnqueueSVMFree { svm_pointers, .. } => {
-                self.free(svm_pointers);
-                None
-            }
-            _ => None,
-        };
-        if let Some((kernel, shape)) = launch {
-            let name = self.kernels.get(&kernel).cloned().unwrap_or_default();
-            *activity.launches.entry(name).or_default().entry(shape).or_default() += 1;
-        }
-        let effects = self.memories.effects(call, Some(reply)).unwrap_or_default();
         let [sent, received] =
-            [effects.input, effects.output].map(|rows| rows.map_or(0, |rows| rows.length()));
+            [command.input, command.output].map(|rows| rows.map_or(0, |rows| rows.length()));
         activity.sent = activity.sent.saturating_add(sent);
         activity.received = activity.received.saturating_add(received);
-        self.memories.track_mappings(call, reply);
-        if !reply.event(call).is_null() {
-            self.objects.insert(reply.event(call), self.object(call, (0, 0)));
-        }
-    }
-
-    fn release(&mut self, id: Id) {
-        match self.objects.get_mut(&id) {
-            Some(object) if object.references > 1 => object.references -= 1,
-            _ => {
-                let gone = self.objects.remove(&id);
-                self.give_back(gone);
-            }
-        }
-    }
-
-    fn free(&mut self, addresses: &[u64]) {
-        for &address in addresses {
-            self.memories.free(address);
-            let gone = self.pointers.remove(&address);
-            self.give_back(gone);
-        }
-    }
-
-    fn give_back(&mut self, gone: Option<Object>) {
-        if let Some(Object { allocation: (thread, size), is_inherited: false, .. }) = gone {
-            self.held.entry(thread).and_modify(|(now, _)| *now = now.saturating_sub(size));
-        }
     }
 
     /// What a forked process starts with counts as its parent's.
     fn inherit(&mut self) {
-        self.objects
-            .values_mut()
-            .chain(self.pointers.values_mut())
-            .for_each(|o| o.is_inherited = true);
-        self.programs.clear();
-        self.held.clear();
+        *self = Walk { tracker: std::mem::take(&mut self.tracker), ..Walk::default() };
+    }
+
+    fn end_program(&self, id: Id, state: &State, activity: &mut Activity) {
+        let (State::Program(program), Some(kernels)) = (state, self.kernels.get(&id)) else {
+            return;
+        };
+        let origin = match program.origin.row().like.unwrap_or(program.origin) {
+            Entry::clCreateProgramWithSource => "source",
+            Entry::clCreateProgramWithBinary => "binary",
+            Entry::clCreateProgramWithIL => "IL",
+            Entry::clLinkProgram => "linked",
+            _ => "built-in kernels",
+        };
+        let options =
+            program.options.as_ref().map(|it| Options::parse(it.bytes()).without_include_dirs());
+        let program =
+            Program { kernels: kernels.clone(), origin, options, failed: program.has_failed };
+        *activity.programs.entry(program).or_default() += 1;
     }
 
     /// A process that was cut short had no chance to release anything.
     fn end(self, has_exited: bool, activity: &mut Activity) {
         let peaks = self.held.values().map(|held| held.1);
         activity.memory = activity.memory.max(peaks.fold(0, u64::saturating_add));
-        for program in self.programs.into_values() {
-            *activity.programs.entry(program).or_default() += 1;
-        }
-        let objects = self.objects.into_iter().filter_map(|(id, o)| Some((id.class()?.name(), o)));
-        let pointers = self.pointers.into_values().map(|object| ("pointer", object));
-        for (class, object) in
-            objects.chain(pointers).filter(|(_, o)| has_exited && !o.is_inherited)
+        for (&id, object) in self.kernels.keys().filter_map(|id| Some((id, self.tracker.get(*id)?)))
         {
-            *activity.leaks.entry((class, object.maker)).or_default() += 1;
+            self.end_program(id, &object.state, activity);
+        }
+        let objects = self.tracker.objects().referenced();
+        let objects =
+            objects.filter_map(|(id, ..)| Some((id.class()?.name(), self.makers.get(&id)?)));
+        let pointers = self.tracker.memories.pointers().map(|memory| memory.host_ptr.address());
+        let pointers =
+            pointers.filter_map(|address| Some(("pointer", self.pointers.get(&address)?)));
+        for (class, maker) in objects.chain(pointers).filter(|_| has_exited) {
+            *activity.leaks.entry((class, maker.clone())).or_default() += 1;
         }
     }
 }
 
-fn options(build: &Call) -> String {
-    Options::parse(build.find(|kind| kind == Kind::Options).bytes()).without_include_dirs()
+/// The sizes of a launch, as the summary gives them.
+fn launch_shape(call: &Call) -> Option<String> {
+    let Args::clEnqueueNDRangeKernel {
+        global_work_offset, global_work_size, local_work_size, ..
+    } = call.args()
+    else {
+        return call.launched().map(|_| "1 in groups of 1".into());
+    };
+    let mut shape = sizes(global_work_size);
+    if !local_work_size.is_empty() {
+        shape += &format!(" in groups of {}", sizes(local_work_size));
+    }
+    if global_work_offset.iter().any(|&offset| offset != 0) {
+        shape += &format!(" from {}", sizes(global_work_offset));
+    }
+    Some(shape)
 }

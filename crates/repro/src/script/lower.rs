@@ -54,8 +54,8 @@ impl Script {
             at_start: BTreeMap::new(),
         };
         (0..facts.len()).for_each(|at| lowering.item(at));
-        let flying: Vec<_> = lowering.progress.flying().collect();
-        flying.into_iter().for_each(|command| lowering.wait_for(command, facts.len()));
+        let in_flight: Vec<_> = lowering.progress.in_flight().collect();
+        in_flight.into_iter().for_each(|command| lowering.wait_for(command, facts.len()));
         let mut script = lowering.script;
         let last = script.ops.iter().rposition(|op| matches!(op, Op::Call(_))).unwrap_or(0);
         let tail = script.ops.split_off(last);
@@ -121,9 +121,9 @@ impl Lowering<'_> {
             self.count_references(item);
             self.expect(at, item, facts, mapped.or(output));
         }
-        let landed = self.progress.take(at, &item.call, item.reply.as_ref());
+        let complete = self.progress.take(at, &item.call, item.reply.as_ref());
         let is_over = self.progress.queue_of(at).is_none();
-        self.complete(landed.into_iter().chain(is_over.then_some(at)));
+        self.complete(complete.into_iter().chain(is_over.then_some(at)));
     }
 
     /// Does what must come before a call: waits for commands whose memory it ends or changes, and
@@ -150,9 +150,9 @@ impl Lowering<'_> {
             let store = self.given.get(&map).zip(item.sent());
             self.script.ops.extend(store.map(|(&to, data)| Op::Store { to, data }));
         }
-        if item.call.entry == Entry::clSetUserEventStatus {
-            let freed = self.at_start.extract_if(.., |&it, _| self.progress.frees(subject, it));
-            self.script.ops.extend(freed.flat_map(|(_, ops)| ops));
+        if item.succeeded() {
+            let runnable = self.progress.let_run(&item.call).into_iter();
+            self.script.ops.extend(runnable.filter_map(|it| self.at_start.remove(&it)).flatten());
         }
         self.share(at, item, facts);
     }
@@ -254,11 +254,11 @@ impl Lowering<'_> {
         if self.progress.is_held(&call) || self.objects.get(&queue) == Some(&0) {
             return;
         }
-        let landed = self.progress.take(before, &call, Some(&reply));
+        let complete = self.progress.take(before, &call, Some(&reply));
         let reply = Some(reply);
         let step = Step { item: before, is_added: true, call, reply, is_compared: false };
         self.script.ops.push(Op::Call(step));
-        self.complete(landed);
+        self.complete(complete);
     }
 
     fn complete(&mut self, commands: impl IntoIterator<Item = usize>) {

@@ -14,6 +14,7 @@ use cltape_format::{Attachment, Blob, Exit, Process, Purpose, Record, Recorded, 
 
 use crate::data::Data;
 pub(crate) use calls::Calls;
+pub(crate) use cltape_state::made;
 
 #[derive(Clone)]
 pub(crate) struct Trace {
@@ -141,13 +142,6 @@ pub(crate) fn holds_handle(kind: Kind, ints: &[u64], at: usize) -> bool {
         Kind::Properties(list) => list.holds_platform(ints, at),
         kind => kind == Kind::Descriptor && at == DESCRIPTOR_OBJECT,
     }
-}
-
-/// The objects that a call made.
-pub(crate) fn made<'a>(call: &Call, reply: &'a Reply) -> impl Iterator<Item = Id> + use<'a> {
-    let creates = call.row().role != Role::Ask;
-    let outputs = reply.outputs.iter().map(|(_, value)| value);
-    outputs.chain([&reply.result]).flat_map(Value::ids).copied().filter(move |_| creates)
 }
 
 impl Death {

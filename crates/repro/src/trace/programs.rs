@@ -4,6 +4,7 @@ use anyhow::Result;
 use cltape_api::{Args, Entry, Id, Kind, Reply, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Recorded};
 use cltape_source::Options;
+use cltape_state::Source;
 use rustc_hash::FxHashMap;
 
 use super::{Item, Trace};
@@ -14,19 +15,11 @@ use crate::outline;
 pub(crate) fn source(item: &Item) -> Option<Vec<u8>> {
     let pieces = item.call.find(|kind| matches!(kind, Kind::Sources(..))).blobs();
     let is_whole = !pieces.is_empty() && pieces.iter().all(Option::is_some);
-    is_whole.then(|| pieces.iter().flatten().flat_map(|piece| piece.iter().copied()).collect())
-}
-
-fn without_nuls(mut text: &[u8]) -> &[u8] {
-    while let Some(shorter) = text.strip_suffix(b"\0") {
-        text = shorter;
-    }
-    text
+    Source::of(&item.call).filter(|_| is_whole).map(|source| source.text.to_vec())
 }
 
 /// Makes `item` create its program from this source.
 pub(crate) fn set_source(item: &mut Item, text: &[u8]) {
-    let text = without_nuls(text);
     let length = text.contains(&0).then(|| Value::Ints([text.len() as u64].into_iter().collect()));
     let leading = [
         Value::handle(item.call.subject()),
@@ -90,7 +83,7 @@ impl SelfContained {
 
     fn follow(&mut self, item: &mut Item) {
         if let Some(text) = source(item).filter(|_| item.succeeded()) {
-            self.so_far.insert(result(item), without_nuls(&text).to_vec());
+            self.so_far.insert(result(item), text);
         } else if item.role() == Role::Build
             && let Some(text) = self.so_far.get_mut(&item.call.subject())
         {
@@ -118,10 +111,7 @@ fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
 
 fn kernels_by_name(item: &Item) -> Vec<Item> {
     let kernels = item.reply.iter().flat_map(|reply| super::made(&item.call, reply));
-    let names = item.attachments.iter().filter_map(|attachment| match attachment {
-        Attachment::KernelName(name) => Some(Value::from_bytes(name.as_bytes())),
-        _ => None,
-    });
+    let names = item.kernel_names().into_iter().map(|name| Value::from_bytes(name.as_bytes()));
     let create = |(kernel, name)| {
         let program = Value::Id(item.call.subject());
         let mut created = Item::added(item.number, Entry::clCreateKernel, [program, name]);

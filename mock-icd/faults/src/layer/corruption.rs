@@ -1,9 +1,11 @@
 //! Wrong results. What a faulty command writes is marked, the mark follows the data through copies
 //! and launches, and the bytes are spoiled as they reach the host.
 
-use cltape_api::{Args, Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
-use cltape_state::{Access, Memories, Mode, Rows};
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+use cltape_api::{Call, Driver, Entry, Id, Kind, Reply, Value, cl};
+use cltape_state::{Access, Command, Mode, Operand, Rows, Stamp, Via};
+use rustc_hash::FxHashSet;
 
 use super::Inner;
 use super::triggers::random;
@@ -13,34 +15,24 @@ const STRIDE: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Corruption {
-    memories: Memories,
-    /// The memory object or SVM pointer in each argument of each kernel.
-    arguments: FxHashMap<Id, FxHashMap<u64, Value>>,
     /// The allocations that hold wrong data.
     spoiled: FxHashSet<u64>,
-    /// Reads that have yet to complete, each with a reference to its event.
-    reads: Vec<(Id, Rows)>,
+    /// Reads of wrong data that have yet to complete, each with a reference to its event.
+    reads: BTreeMap<Stamp, (Id, Rows)>,
 }
 
 impl Corruption {
-    fn kernel_accesses(&self, kernel: Id, may_write: &dyn Fn(u64) -> bool) -> Vec<Access> {
-        let arguments = self.arguments.get(&kernel).into_iter().flatten();
-        let accesses = arguments.filter_map(|(&index, value)| {
-            let memory =
-                self.memories.get(value.id()).or_else(|| Some(self.memories.at(value.int())?.0))?;
-            let writes = may_write(index) && !memory.is_read_only();
-            Some(Access::whole(memory, if writes { Mode::Modify } else { Mode::Read }))
-        });
-        accesses.collect()
-    }
-
     /// Moves the marks as a command moves the data. True if it handles wrong data.
-    fn spread(&mut self, accesses: &[Access], is_faulty: bool) -> bool {
-        let reads_wrong = |access: &Access| {
-            access.mode == Mode::Read && self.spoiled.contains(&access.store.number)
+    fn spread(&mut self, command: &Command, is_faulty: bool) -> bool {
+        // A kernel may read each argument that it may write.
+        let reads_wrong = |Operand { access, .. }: &Operand| {
+            (access.mode == Mode::Read || (command.is_launch && access.mode == Mode::Modify))
+                && self.spoiled.contains(&access.store.number)
         };
-        let is_wrong = is_faulty || accesses.iter().any(reads_wrong);
-        for Access { store, range, mode } in accesses {
+        let is_wrong = is_faulty || command.operands.iter().any(reads_wrong);
+        let is_assumed = |it: &&Operand| matches!(it.via, Via::AssumedGlobals);
+        for operand in command.operands.iter().filter(|it| !is_assumed(it)) {
+            let Access { store, range, mode } = &operand.access;
             if is_wrong && *mode != Mode::Read {
                 self.spoiled.insert(store.number);
             } else if *mode == Mode::Overwrite && *range == (0..store.size) {
@@ -49,105 +41,56 @@ impl Corruption {
         }
         is_wrong
     }
-
-    fn take_in(&mut self, call: &Call, reply: &Reply) {
-        let makes_memory =
-            matches!(call.row().returns, Returns::Object(Class::Mem) | Returns::Pointer);
-        match (call.row().role, call.args()) {
-            (Role::Create, _) if makes_memory => _ = self.memories.create(call, reply),
-            (Role::Free, _) => _ = self.memories.free(call.find(|kind| kind == Kind::SvmPtr).int()),
-            (Role::Set, Args::clSetKernelArg { kernel, arg_index, .. })
-            | (Role::Set, Args::clSetKernelArgSVMPointer { kernel, arg_index, .. }) => {
-                let value = call.find(|kind| matches!(kind, Kind::Argument(_) | Kind::SvmPtr));
-                self.arguments.entry(kernel).or_default().insert(arg_index, value.clone());
-            }
-            _ => {}
-        }
-    }
 }
 
 impl Inner {
-    pub(super) fn with_corruption(
-        &self,
-        call: &Call,
-        is_faulty: bool,
-        below: &dyn Driver,
-    ) -> Reply {
-        let Some(corruption) = &self.corruption else { return below.call(call) };
-        let reply = if call.row().role.command().is_some() {
-            self.spoil_command(call, is_faulty, below)
-        } else {
-            below.call(call)
-        };
-        if reply.succeeded(call) {
-            corruption.lock().take_in(call, &reply);
-        }
-        let is_wait = call.entry == Entry::clWaitForEvents && reply.succeeded(call);
-        self.spoil_finished_reads(if is_wait { call.values[1].ids() } else { &[] });
-        reply
+    /// The position of an event that a command must be given, to show when it has filled host
+    /// memory. `None` if it needs none, or has the application's.
+    pub(super) fn missing_event(&self, call: &Call) -> Option<usize> {
+        self.corruption.as_ref().filter(|_| call.row().has_host_memory() && !call.is_blocking())?;
+        call.position(|kind| kind == Kind::OutEvent).filter(|&at| call.values[at].is_null())
     }
 
-    fn spoil_command(&self, call: &Call, is_faulty: bool, below: &dyn Driver) -> Reply {
-        let corruption = self.corruption.as_ref().expect("a rule corrupts results");
-        // The event is how the end of a read shows.
-        let (mut asking, event) = (call.clone(), call.position(|kind| kind == Kind::OutEvent));
-        let is_ours = event.is_some_and(|at| asking.values[at].is_null());
-        event.inspect(|&at| asking.values[at] = Value::Present);
-        let mut reply = below.call(&asking);
-        if !reply.succeeded(call) {
-            return reply;
-        }
-        let (program, name) = (self.program(call), self.kernel_name(call));
-        let kernels = program.as_ref().map_or(&[][..], |program| program.kernels());
-        let signature = kernels.iter().find(|kernel| Some(&kernel.name) == name.as_ref());
-        let may_write = |index| {
-            signature
-                .and_then(|kernel| kernel.params.get(index as usize))
-                .is_none_or(|p| p.may_write)
-        };
-        let mut state = corruption.lock();
-        let effects = state.memories.effects(call, Some(&reply)).unwrap_or_default();
-        let kernel = call.find(|kind| kind == Kind::Handle(Class::Kernel)).id();
-        let accesses =
-            [state.kernel_accesses(kernel, &may_write), effects.accesses.to_vec()].concat();
-        let is_wrong = state.spread(&accesses, is_faulty);
-        let wrong = effects.output.filter(|_| is_wrong);
-        drop(state);
-
-        let id = reply.event(call);
-        let hold = |entry| self.own().call(&Call::new(entry, [Value::Id(id)]));
-        match wrong {
+    /// Takes in a command that the driver has accepted, and that has this event.
+    pub(super) fn corrupt(&self, call: &Call, command: &Command, event: Id, is_faulty: bool) {
+        let Some(corruption) = &self.corruption else { return };
+        let is_wrong = corruption.lock().spread(command, is_faulty);
+        match command.output.filter(|_| is_wrong) {
             Some(rows) if call.is_blocking() => self.spoil(rows),
             Some(rows) => {
-                hold(Entry::clRetainEvent);
-                corruption.lock().reads.push((id, rows));
+                self.own_call(Entry::clRetainEvent, event);
+                corruption.lock().reads.insert(command.stamp, (event, rows));
             }
             None => {}
         }
-        if is_ours {
-            hold(Entry::clReleaseEvent);
-            reply.outputs.retain(|(at, _)| Some(usize::from(*at)) != event);
-        }
-        reply
     }
 
-    /// An event's status can lag behind what has been `shown` of it.
-    pub(super) fn spoil_finished_reads(&self, shown: &[Id]) {
+    pub(super) fn own_call(&self, entry: Entry, id: Id) -> Reply {
+        self.own().call(&Call::new(entry, [Value::Id(id)]))
+    }
+
+    /// An event's status can lag behind what a wait or a callback has `shown` of it.
+    pub(super) fn spoil_finished_reads(&self, shown: Id) {
         let Some(corruption) = &self.corruption else { return };
-        let reads = corruption.lock().reads.clone();
-        for (event, rows) in reads {
+        let mut from = Stamp::default();
+        loop {
+            let next = corruption.lock().reads.range(from..).next().map(|(at, it)| (*at, *it));
+            let Some((stamp, (event, rows))) = next else { return };
             let ask =
                 Call::ask(Entry::clGetEventInfo, event, cl::CL_EVENT_COMMAND_EXECUTION_STATUS, 4);
             let status = || self.own().call(&ask).info(&ask).map(|status| status.int() as i32);
-            if !shown.contains(&event) && status() > Some(cl::CL_COMPLETE) {
+            let is_shown = event == shown || self.state.lock().tracker.order.is_complete(stamp);
+            if !is_shown && status() > Some(cl::CL_COMPLETE) {
+                // The rest of its lane waits for it.
+                from = stamp.end_of_lane();
                 continue;
             }
             let mut state = corruption.lock();
-            let Some(at) = state.reads.iter().position(|read| read.0 == event) else { continue };
-            state.reads.remove(at);
-            self.spoil(rows);
-            drop(state);
-            self.own().call(&Call::new(Entry::clReleaseEvent, [Value::Id(event)]));
+            if state.reads.remove(&stamp).is_some() {
+                self.spoil(rows);
+                drop(state);
+                self.own_call(Entry::clReleaseEvent, event);
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Driver, Entry, Kind, Reply, Value, cl};
+use cltape_api::{Call, Driver, Entry, Id, Kind, Reply, Value, cl};
 
 use super::{Inner, queries};
 use crate::rule::{Effect, Pattern, Word};
@@ -20,8 +20,17 @@ impl Inner {
         below: &dyn Driver,
     ) -> Reply {
         self.interrupt(effects);
-        let mut reply =
-            self.refuse(effects, call).unwrap_or_else(|| self.answer(effects, call, below));
+        let is_skipped = effects.contains(&&Effect::Skip);
+        let own_event = self.missing_event(call).filter(|_| !is_skipped);
+        let with_event = own_event.map(|at| {
+            let mut call = call.clone();
+            call.values[at] = Value::Present;
+            call
+        });
+        let answer = || self.answer(effects, with_event.as_ref().unwrap_or(call), below);
+        let mut reply = self.refuse(effects, call).unwrap_or_else(answer);
+        let event = reply.event(call);
+        reply.outputs.retain(|(at, _)| Some(usize::from(*at)) != own_event);
         let position = |name: &Word| call.params().position(|(param, _)| param.name == name.0);
         for effect in effects {
             match effect {
@@ -35,7 +44,19 @@ impl Inner {
                 _ => {}
             }
         }
-        self.track(call, &reply);
+        if let Some(command) = &self.track(call, &reply) {
+            if effects.contains(&&Effect::UntilFlush) && !call.is_blocking() {
+                self.state.lock().events.hold_until_flush(command.stamp);
+            }
+            if !is_skipped {
+                self.corrupt(call, command, event, effects.contains(&&Effect::Corrupt));
+            }
+        }
+        if own_event.is_some() && !event.is_null() {
+            self.own_call(Entry::clReleaseEvent, event);
+            self.state.lock().events.forget(event);
+        }
+        self.spoil_finished_reads(Id::NULL);
         reply
     }
 

@@ -1,44 +1,35 @@
 //! Faults that show on a command's event: a late error, wrong times, and work that waits for a flush.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Callback, Id, Kind, Notice, Reply, Role, Value, cl};
 use cltape_format::session::Report;
+use cltape_state::{Clock, Stamp};
 use rustc_hash::FxHashMap;
 
+use super::objects::State;
 use super::triggers::random;
 use super::{Inner, queries};
 use crate::rule::{Effect, Times};
 
 const FAILED_BEFORE: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
-/// For some queues, how often each must have been flushed.
-type Flushes = FxHashMap<Id, u64>;
-
-#[derive(Clone, Default)]
+/// What rules have done to one event.
+#[derive(Clone, Copy, Default)]
 struct Mark {
-    queue: Id,
     error: Option<i32>,
     times: Option<Times>,
-    needs: Flushes,
 }
 
 /// It holds only what a rule has touched.
 #[derive(Default)]
 pub(super) struct Events {
     marks: FxHashMap<Id, Mark>,
-    flushes: Flushes,
-    /// What the commands of each queue so far wait for.
-    needs: FxHashMap<Id, Flushes>,
+    /// The commands that do not start until their queue is flushed.
+    unflushed: BTreeSet<Stamp>,
     /// Callbacks that the driver has called for work that has yet to be flushed.
-    parked: Vec<(Flushes, Box<dyn FnOnce() + Send>)>,
-}
-
-fn join(needs: &mut Flushes, more: &Flushes) {
-    for (&queue, &count) in more {
-        let needed = needs.entry(queue).or_default();
-        *needed = count.max(*needed);
-    }
+    parked: Vec<(Clock, Box<dyn FnOnce() + Send>)>,
 }
 
 impl Events {
@@ -46,24 +37,20 @@ impl Events {
         self.marks.remove(&event);
     }
 
-    fn unflushed(&self, needs: &Flushes) -> Option<Id> {
-        let unmet = needs.iter().filter(|&(queue, count)| self.flushes.get(queue) < Some(count));
-        unmet.map(|(&queue, _)| queue).min()
+    pub(super) fn hold_until_flush(&mut self, command: Stamp) {
+        self.unflushed.insert(command);
     }
 
-    fn is_met(&self, needs: &Flushes) -> bool {
-        self.unflushed(needs).is_none()
+    /// A queue that must be flushed before these commands can end.
+    fn unflushed(&self, clock: &Clock) -> Option<Id> {
+        let next_lane = |stamp: &Stamp| self.unflushed.range(stamp.end_of_lane()..).next().copied();
+        let mut firsts = std::iter::successors(self.unflushed.first().copied(), next_lane);
+        firsts.find(|&stamp| clock.covers(stamp)).map(|stamp| stamp.queue)
     }
 
-    /// What a command or a wait inherits from its queue and its events.
-    fn inherited(&self, queue: Id, events: &[Id]) -> Mark {
-        let needs = self.needs.get(&queue).cloned().unwrap_or_default();
-        let mut mark = Mark { queue, needs, ..Mark::default() };
-        for earlier in events.iter().filter_map(|event| self.marks.get(event)) {
-            join(&mut mark.needs, &earlier.needs);
-            mark.error = mark.error.or(earlier.error.and(Some(FAILED_BEFORE)));
-        }
-        mark
+    /// The error of what waits for these events, if a rule has failed one.
+    fn inherited(&self, events: &[Id]) -> Option<i32> {
+        events.iter().find_map(|event| self.marks.get(event)?.error).and(Some(FAILED_BEFORE))
     }
 }
 
@@ -74,7 +61,7 @@ impl Inner {
         effects: &[&Effect],
         next: &dyn Fn(&Call) -> Reply,
     ) -> Reply {
-        let mark = || self.events.lock().marks.get(&call.subject()).cloned();
+        let subject = call.subject();
         match (call.row().role, call.args()) {
             (Role::Command(_), _) => self.command(call, effects, next),
             _ if effects.contains(&&Effect::Skip) => next(call),
@@ -85,139 +72,133 @@ impl Inner {
                 self.flush(&[command_queue]);
                 next(call)
             }
-            (_, Args::clFinish { command_queue }) => {
-                let mark = self.events.lock().inherited(command_queue, &[]);
-                self.wait(call, &[command_queue], &mark, || next(call))
-            }
+            (_, Args::clFinish { command_queue }) => self.wait(call, &[command_queue], None, next),
             (_, Args::clWaitForEvents { event_list, .. }) => {
-                let events = self.events.lock();
-                let marks = event_list.iter().filter_map(|event| events.marks.get(event));
-                let queues: Vec<_> = marks.map(|mark| mark.queue).collect();
-                let mark = events.inherited(Id::NULL, event_list);
-                drop(events);
-                self.wait(call, &queues, &mark, || next(call))
+                let touched = event_list.iter().filter(|&&event| self.mark(event).is_some());
+                let queue = |&event| Some(self.state.lock().tracker.get(event)?.parent);
+                let queues: Vec<_> = touched.filter_map(queue).collect();
+                let error = self.state.lock().events.inherited(event_list);
+                self.wait(call, &queues, error, next)
             }
             (_, Args::clSetEventCallback { pfn_notify: Value::Callback(callback), .. }) => {
                 let mut call = call.clone();
-                call.values[2] = Value::Callback(self.listen(callback.clone(), mark()));
+                call.values[2] = Value::Callback(self.listen(callback.clone(), subject));
                 next(&call)
             }
             (_, Args::clGetEventInfo { .. })
                 if call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS) =>
             {
                 let reply = next(call);
-                match (mark(), reply.info(call)) {
-                    (Some(mark), Some(status)) => {
-                        let status = self.status(&mark, status.int() as i32);
+                match (self.mark(subject), reply.info(call).map(|status| status.int() as i32)) {
+                    (Some((Mark { error, .. }, is_flushed)), Some(own)) => {
+                        let status = error.filter(|_| own == cl::CL_COMPLETE).unwrap_or(own);
+                        let status = if is_flushed { status } else { cl::CL_QUEUED };
                         queries::respond(call, Value::Int(status as u64))
                     }
                     _ => reply,
                 }
             }
-            (_, Args::clGetEventProfilingInfo { .. }) => match mark() {
-                Some(mark) => self.profile(call, &mark, next),
+            (_, Args::clGetEventProfilingInfo { .. }) => match self.mark(subject) {
+                Some((mark, true)) if mark.error.is_none() || mark.times.is_some() => {
+                    self.profile(call, mark, next)
+                }
+                Some(_) => Reply::status(cl::CL_PROFILING_INFO_NOT_AVAILABLE),
                 None => next(call),
             },
             _ => next(call),
         }
     }
 
+    /// What rules have done to an event, and whether all that it waits for has been flushed. `None`
+    /// if they have left it alone.
+    fn mark(&self, event: Id) -> Option<(Mark, bool)> {
+        let State { tracker, events, .. } = &*self.state.lock();
+        let is_flushed = events.unflushed(&tracker.clock_of(&[event])).is_none();
+        let mark = events.marks.get(&event).copied().or((!is_flushed).then(Mark::default))?;
+        Some((mark, is_flushed))
+    }
+
     fn command(&self, call: &Call, effects: &[&Effect], next: &dyn Fn(&Call) -> Reply) -> Reply {
-        let (queue, events) = (call.subject(), self.events.lock());
-        let mut mark = events.inherited(queue, call.wait_list());
+        let inherits = !call.wait_list().is_empty();
+        let error =
+            inherits.then(|| self.state.lock().events.inherited(call.wait_list())).flatten();
+        let mut mark = Mark { error, times: None };
         for effect in effects {
             match effect {
                 Effect::FailEvent(code) => mark.error = Some(code.0),
                 Effect::Times(times) => mark.times = Some(*times),
-                Effect::UntilFlush => {
-                    mark.needs.insert(queue, events.flushes.get(&queue).map_or(1, |done| done + 1));
-                }
                 _ => {}
             }
         }
-        drop(events);
-        let reply = if call.is_blocking() {
-            self.wait(call, &[queue], &mark, || next(call))
-        } else {
-            next(call)
+        let reply = match call.is_blocking() {
+            true => self.wait(call, &[call.subject()], mark.error, next),
+            false => next(call),
         };
-        let (event, mut events) = (reply.event(call), self.events.lock());
-        if events.is_met(&mark.needs) {
-            mark.needs.clear();
-        } else if reply.succeeded(call) {
-            join(events.needs.entry(queue).or_default(), &mark.needs);
-        }
-        if !event.is_null()
-            && (mark.error.is_some() || mark.times.is_some() || !mark.needs.is_empty())
-        {
-            events.marks.insert(event, mark);
+        if (mark.error.is_some() || mark.times.is_some()) && !reply.event(call).is_null() {
+            self.state.lock().events.marks.insert(reply.event(call), mark);
         }
         reply
     }
 
     /// A wait flushes its own queues. It never returns while it needs another that nobody flushes.
-    fn wait(&self, call: &Call, queues: &[Id], mark: &Mark, next: impl FnOnce() -> Reply) -> Reply {
+    fn wait(
+        &self,
+        call: &Call,
+        queues: &[Id],
+        error: Option<i32>,
+        next: &dyn Fn(&Call) -> Reply,
+    ) -> Reply {
         self.flush(queues);
-        let mut events = self.events.lock();
-        if let Some(queue) = events.unflushed(&mark.needs) {
+        let mut state = self.state.lock();
+        let awaited = state.tracker.dependencies(call);
+        if let Some(queue) = state.events.unflushed(&awaited) {
             let call = call.row().symbol();
             (self.report)(Report::Hanging(format!(
                 "{call} waits for work that sits unflushed in {queue}, and hangs unless another thread flushes it"
             )));
-            self.flushed.wait_while(&mut events, |events| !events.is_met(&mark.needs));
+            self.flushed.wait_while(&mut state, |state| state.events.unflushed(&awaited).is_some());
         }
-        drop(events);
-        let reply = next();
-        match mark.error {
-            Some(status) if reply.status == cl::CL_SUCCESS => {
+        drop(state);
+        match (error, next(call)) {
+            (Some(status), reply) if reply.status == cl::CL_SUCCESS => {
                 Reply { status, result: Value::Null, ..reply }
             }
-            _ => reply,
+            (_, reply) => reply,
         }
     }
 
     fn flush(&self, queues: &[Id]) {
-        let mut events = self.events.lock();
-        queues.iter().for_each(|&queue| *events.flushes.entry(queue).or_default() += 1);
+        let mut state = self.state.lock();
+        let events = &mut state.events;
+        events.unflushed.retain(|stamp| !queues.contains(&stamp.queue));
         let parked = std::mem::take(&mut events.parked).into_iter();
-        let (due, parked): (Vec<_>, _) = parked.partition(|(needs, _)| events.is_met(needs));
-        events.parked = parked;
-        drop(events);
+        let due: Vec<_>;
+        (due, events.parked) = parked.partition(|(clock, _)| events.unflushed(clock).is_none());
+        drop(state);
         self.flushed.notify_all();
         due.into_iter().for_each(|(_, callback)| callback());
     }
 
-    fn status(&self, mark: &Mark, own: i32) -> i32 {
-        match mark.error {
-            _ if !self.events.lock().is_met(&mark.needs) => cl::CL_QUEUED,
-            Some(error) if own == cl::CL_COMPLETE => error,
-            _ => own,
-        }
-    }
-
-    fn listen(self: &Arc<Self>, callback: Callback, mark: Option<Mark>) -> Callback {
-        let (inner, mark) = (self.clone(), mark.unwrap_or_default());
+    fn listen(self: &Arc<Self>, callback: Callback, event: Id) -> Callback {
+        let (inner, clock) = (self.clone(), self.state.lock().tracker.clock_of(&[event]));
+        let error = self.mark(event).and_then(|(mark, _)| mark.error);
         Callback::new(move |notice| {
             let Notice::Event { event, status } = notice else { return };
-            inner.spoil_finished_reads((status == cl::CL_COMPLETE).then_some(event).as_slice());
-            let status = mark.error.filter(|_| status == cl::CL_COMPLETE).unwrap_or(status);
+            inner.spoil_finished_reads(if status == cl::CL_COMPLETE { event } else { Id::NULL });
+            let status = error.filter(|_| status == cl::CL_COMPLETE).unwrap_or(status);
             let callback = callback.clone();
             let notify = move || callback.notify(Notice::Event { event, status });
-            let mut events = inner.events.lock();
-            if events.is_met(&mark.needs) {
-                drop(events);
+            let mut state = inner.state.lock();
+            if state.events.unflushed(&clock).is_none() {
+                drop(state);
                 notify();
             } else {
-                events.parked.push((mark.needs.clone(), Box::new(notify)));
+                state.events.parked.push((clock.clone(), Box::new(notify)));
             }
         })
     }
 
-    fn profile(&self, call: &Call, mark: &Mark, next: &dyn Fn(&Call) -> Reply) -> Reply {
-        let is_failed = mark.error.is_some() && mark.times.is_none();
-        if is_failed || !self.events.lock().is_met(&mark.needs) {
-            return Reply::status(cl::CL_PROFILING_INFO_NOT_AVAILABLE);
-        }
+    fn profile(&self, call: &Call, mark: Mark, next: &dyn Fn(&Call) -> Reply) -> Reply {
         let reply = next(call);
         let (Some(times), Some(own), Some(name)) =
             (mark.times, reply.info(call).map(Value::int), call.query())

@@ -7,7 +7,7 @@
 mod corruption;
 mod effects;
 mod events;
-mod known;
+mod objects;
 mod programs;
 mod queries;
 mod triggers;
@@ -16,13 +16,13 @@ use std::sync::Arc;
 
 use cltape_api::{Argument, Aside, Call, Driver, Entry, Host, Reply};
 use cltape_format::session::Report;
+use cltape_state::{Analyses, Settings, Tracker};
 use parking_lot::{Condvar, Mutex};
 
 use crate::Rule;
 use crate::rule::Effect;
 use corruption::Corruption;
-use events::Events;
-use known::Known;
+use objects::State;
 use triggers::Armed;
 
 pub struct Faults(Arc<Inner>);
@@ -35,8 +35,9 @@ struct Inner {
     by_entry: Vec<Vec<usize>>,
     seed: u64,
     report: fn(Report),
-    known: Mutex<Known>,
-    events: Mutex<Events>,
+    state: Mutex<State>,
+    analyses: Arc<Analyses>,
+    /// Signalled when a queue has been flushed.
     flushed: Condvar,
     /// Only where a rule corrupts results.
     corruption: Option<Mutex<Corruption>>,
@@ -60,6 +61,10 @@ impl Faults {
             }
         }
         let corrupts = rules.iter().any(|rule| rule.0.then.contains(&Effect::Corrupt));
+        let analyses = Arc::<Analyses>::default();
+        // Only wrong data has to be followed through kernels.
+        let settings =
+            Settings { analyses: corrupts.then(|| analyses.clone()), ..Settings::default() };
         Faults(Arc::new(Inner {
             driver,
             host,
@@ -67,8 +72,8 @@ impl Faults {
             by_entry,
             seed,
             report,
-            known: Mutex::default(),
-            events: Mutex::default(),
+            state: Mutex::new(State::new(Tracker::new(settings))),
+            analyses,
             flushed: Condvar::new(),
             corruption: corrupts.then(Mutex::default),
         }))
@@ -117,11 +122,7 @@ impl Inner {
             return reply;
         }
         self.with_events(call, effects, &|call| {
-            if effects.contains(&&Effect::Skip) {
-                self.skip(call)
-            } else {
-                self.with_corruption(call, effects.contains(&&Effect::Corrupt), below)
-            }
+            if effects.contains(&&Effect::Skip) { self.skip(call) } else { below.call(call) }
         })
     }
 }

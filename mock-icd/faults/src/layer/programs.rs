@@ -1,78 +1,50 @@
 //! The source behind a call, and builds that a rule has failed.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use cltape_api::{
-    Args, Call, Class, Driver, Entry, Id, Kind, Notice, Notify, Reply, Role, Value, cl,
-};
-use cltape_source::{Analysis, Kernel, Options, analyze, includes};
+use cltape_api::{Args, Call, Class, Entry, Id, Kind, Notice, Notify, Reply, Role, Value, cl};
+use cltape_source::Include;
+use cltape_state::{Source, Unit};
 
 use super::{Inner, queries};
-
-/// The source is empty for a program made from a binary.
-#[derive(Default)]
-pub(super) struct Program {
-    pub(super) source: Arc<[u8]>,
-    options: Vec<u8>,
-    analysis: OnceLock<Analysis>,
-}
-
-impl Program {
-    pub(super) fn kernels(&self) -> &[Kernel] {
-        let analysis = self.analysis.get_or_init(|| {
-            let options = Options::parse(&self.options);
-            let includes = includes(&self.source, &options, &[], &mut |_, _| None);
-            analyze(&self.source, &options, &includes).unwrap_or_default()
-        });
-        &analysis.kernels
-    }
-
-    pub(super) fn kernel_names(&self) -> Vec<String> {
-        self.kernels().iter().map(|kernel| kernel.name.clone()).collect()
-    }
-}
 
 fn handle(call: &Call, class: Class) -> Id {
     call.find(|kind| kind == Kind::Handle(class)).id()
 }
 
 impl Inner {
-    /// The program that a call makes or uses, with the options that it is built with.
-    pub(super) fn program(&self, call: &Call) -> Option<Arc<Program>> {
-        let known = self.known.lock();
-        let of = |id: Id| known.get(id)?.program.clone();
-        let made = |source, options: &[u8]| {
-            Some(Arc::new(Program { source, options: options.to_vec(), ..Program::default() }))
+    pub(super) fn includes(&self, build: &Call) -> Vec<Include> {
+        let inputs = self.state.lock().tracker.build_inputs(build);
+        inputs.map(|inputs| inputs.includes(|_, _| None)).unwrap_or_default()
+    }
+
+    /// The sources of the program that a call makes or uses, with the options of their builds. A
+    /// program that was made from a binary has none.
+    pub(super) fn units(&self, call: &Call) -> Vec<Arc<Unit>> {
+        let (is_build, options) =
+            (call.row().role == Role::Build, call.find(|it| it == Kind::Options));
+        let includes = if is_build { self.includes(call) } else { Vec::new() };
+        let new = |source: Option<Source>| {
+            let options = if is_build { options.bytes() } else { &[] };
+            Vec::from_iter(source.map(|it| Arc::new(Unit::new(it, options, includes.clone()))))
         };
-        match call.args() {
-            Args::clCreateProgramWithSource { strings, .. } => {
-                let pieces = strings.blobs().iter().flatten();
-                made(pieces.flat_map(|piece| piece.iter().copied()).collect(), &[])
+        let tracker = &self.state.lock().tracker;
+        let of = |id| match tracker.program(id) {
+            Some(program) if is_build || program.units.is_empty() => new(program.source.clone()),
+            program => program.map(|program| program.units.clone()).unwrap_or_default(),
+        };
+        match (call.args(), tracker.get(handle(call, Class::Kernel))) {
+            (Args::clCreateProgramWithSource { .. }, _) => new(Source::of(call)),
+            (Args::clLinkProgram { input_programs, .. }, _) => {
+                input_programs.iter().flat_map(|&input| of(input)).collect()
             }
-            Args::clBuildProgram { program, options, .. }
-            | Args::clCompileProgram { program, options, .. } => {
-                made(of(program)?.source.clone(), options.bytes())
-            }
-            Args::clLinkProgram { input_programs, .. } => {
-                let inputs: Vec<_> = input_programs.iter().filter_map(|&id| of(id)).collect();
-                let sources: Vec<_> = inputs.iter().map(|input| &*input.source).collect();
-                made(sources.join(&b'\n').into(), &inputs.first()?.options)
-            }
-            _ => of(handle(call, Class::Kernel)).or_else(|| of(handle(call, Class::Program))),
+            (_, kernel) => of(kernel.map_or(handle(call, Class::Program), |it| it.parent)),
         }
     }
 
     /// The name of the one kernel that a call makes or uses.
     pub(super) fn kernel_name(&self, call: &Call) -> Option<String> {
-        if let Args::clCreateKernel { kernel_name, .. } = call.args() {
-            return Some(kernel_name.text());
-        }
-        let kernel = handle(call, Class::Kernel);
-        if let Some(name) = &self.known.lock().get(kernel)?.kernel_name {
-            return Some(name.clone());
-        }
-        let name = self.own().info(Entry::clGetKernelInfo, kernel, cl::CL_KERNEL_FUNCTION_NAME)?;
-        Some(self.known.lock().get_mut(kernel)?.kernel_name.insert(name.text()).clone())
+        self.state.lock().tracker.kernel_of(call)
     }
 
     pub(super) fn fail_build(&self, call: &Call, log: &str) -> Reply {
@@ -80,10 +52,12 @@ impl Inner {
         if call.row().role != Role::Build {
             return Reply::status(cl::CL_LINK_PROGRAM_FAILURE);
         }
-        match self.known.lock().get_mut(call.subject()) {
-            Some(program) => program.failed_build = Some(log.to_owned()),
-            None => return Reply::status(cl::CL_INVALID_PROGRAM),
+        let mut state = self.state.lock();
+        if state.tracker.program(call.subject()).is_none() {
+            return Reply::status(cl::CL_INVALID_PROGRAM);
         }
+        state.failed_builds.insert(call.subject(), log.to_owned());
+        drop(state);
         let callback = call.find(|kind| matches!(kind, Kind::Callback(Notify::Built, _)));
         callback.callback().inspect(|callback| callback.notify(Notice::Object(call.subject())));
         Reply::status(match call.entry {
@@ -95,7 +69,7 @@ impl Inner {
     /// The reply to a call on a program whose build a rule has failed, where that changes it.
     pub(super) fn after_failed_build(&self, call: &Call) -> Option<Reply> {
         let program = Some(call.subject()).filter(|subject| subject.is(Class::Program))?;
-        let log = self.known.lock().get(program)?.failed_build.clone()?;
+        let log = self.state.lock().failed_builds.get(&program)?.clone();
         let answer = match (call.row().role, call.query()) {
             (Role::Create, _)
             | (_, Some(cl::CL_PROGRAM_NUM_KERNELS | cl::CL_PROGRAM_KERNEL_NAMES)) => {

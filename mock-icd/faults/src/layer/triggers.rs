@@ -1,5 +1,6 @@
 //! Whether a rule fires.
 
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cltape_api::{Args, Call, Class, Driver, Entry, Kind, Value, cl};
@@ -123,14 +124,18 @@ impl Inner {
 
     fn has_code(&self, when: &Trigger, call: &Call) -> bool {
         let Trigger { kernel, source, source_hash, source_size, kernel_count, .. } = when;
-        let program = || self.program(call);
-        let names = || program().map(|program| program.kernel_names()).unwrap_or_default();
+        let units = LazyCell::new(|| self.units(call));
+        let names = || {
+            let kernels = units.iter().filter_map(|unit| unit.analysis(&self.analyses));
+            Vec::from_iter(kernels.flat_map(|it| &it.kernels).map(|kernel| kernel.name.clone()))
+        };
         let has_kernel = |pattern: &Pattern| {
             let names = self.kernel_name(call).map_or_else(names, |name| vec![name]);
             names.iter().any(|name| pattern.whole.is_match(name.as_bytes()))
         };
         let has_source = |passes: &dyn Fn(&[u8]) -> bool| {
-            program().is_some_and(|program| !program.source.is_empty() && passes(&program.source))
+            let text = Vec::from_iter(units.iter().map(|unit| &*unit.source.raw)).join(&b'\n');
+            !text.is_empty() && passes(&text)
         };
         kernel.iter().all(has_kernel)
             && source.iter().all(|pattern| has_source(&|text| pattern.anywhere.is_match(text)))

@@ -1,0 +1,302 @@
+//! What each call needs from earlier ones: its objects, and the data that it reads.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use cltape_api::{Args, Call, Id, Kind, Role};
+use cltape_format::Attachment;
+use cltape_format::text::printable;
+use cltape_source::Param;
+use cltape_state::{
+    Access, Analyses, Image, MapAction, Memories, Memory, Mode, Operand, Rows, Settings, Store,
+    Tracker, Via,
+};
+use rangemap::RangeMap;
+use rustc_hash::FxHashMap;
+
+use crate::numbers::Element;
+use crate::trace::{Item, Trace, named};
+
+/// What is known of one call. Other calls are named by their positions.
+#[derive(Default)]
+pub(crate) struct Facts {
+    /// The kernel that it creates, asks about, sets up or launches.
+    pub(crate) kernel: Option<Arc<str>>,
+    pub(crate) launches: bool,
+    /// The parameter that it sets.
+    pub(crate) param: Option<Param>,
+    /// The calls without which it would not be valid. Its wait list is not among them.
+    pub(crate) needs: Vec<usize>,
+    /// The calls whose data it reads.
+    pub(crate) feeds: Vec<usize>,
+    pub(crate) touches: Vec<Touch>,
+    /// The host memory that it takes, and that it fills.
+    pub(crate) input: Option<Rows>,
+    pub(crate) output: Option<Rows>,
+    /// Each pointer of the driver's that it names: the address, the call that gave it, the offset.
+    pub(crate) pointers: Vec<(u64, usize, u64)>,
+    /// The map that it ends.
+    pub(crate) unmaps: Option<usize>,
+    pub(crate) allocates: Option<Arc<Store>>,
+    pub(crate) contents: Contents,
+    /// The launch that last wrote what it reads.
+    pub(crate) origin: Option<Arc<Origin>>,
+    /// The image that a command names.
+    pub(crate) image: Option<Image>,
+}
+
+/// Whether the bytes that a call allocates or reads were ever initialised.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Contents {
+    #[default]
+    Defined,
+    /// A kernel may have left some of them alone.
+    Doubtful,
+    Undefined,
+}
+
+#[derive(Clone)]
+pub(crate) struct Touch {
+    pub(crate) access: Access,
+    /// The object, where a kernel's argument is one.
+    pub(crate) object: Option<(Id, Memory)>,
+    pub(crate) origin: Option<Arc<Origin>>,
+}
+
+/// A kernel's argument in one launch.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub(crate) number: usize,
+    pub(crate) kernel: Arc<str>,
+    pub(crate) index: u64,
+    pub(crate) param: Option<Param>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Written {
+    by: usize,
+    contents: Contents,
+    origin: Option<Arc<Origin>>,
+}
+
+/// It shows the tracker every call, so the tracker's numbers are positions.
+pub(crate) struct Flow {
+    tracker: Tracker,
+    /// The call that each destroyed object would need, for calls that still name it.
+    destroyed: FxHashMap<Id, usize>,
+    /// By allocation, the calls that wrote what it holds.
+    written: FxHashMap<u64, RangeMap<u64, Written>>,
+}
+
+impl Default for Flow {
+    fn default() -> Flow {
+        // A reduction meets the same source in every try.
+        static ANALYSES: LazyLock<Arc<Analyses>> = LazyLock::new(Arc::default);
+        let tracker =
+            Tracker::new(Settings { analyses: Some(ANALYSES.clone()), ..Settings::default() });
+        Flow { tracker, destroyed: FxHashMap::default(), written: FxHashMap::default() }
+    }
+}
+
+impl Facts {
+    pub(crate) fn of(trace: &Trace) -> Vec<Facts> {
+        let mut flow = Flow::default();
+        trace.items.iter().map(|item| flow.take(item)).collect()
+    }
+
+    /// The type of the values that the call reads, as far as it is known.
+    pub(crate) fn element(&self) -> Element {
+        let param = self.origin.as_ref().and_then(|origin| origin.param.as_ref());
+        let declared = param.and_then(|param| Element::of_type(&param.type_name));
+        let pixels = self.image.and_then(|image| Element::of_channel(image.format[1]));
+        pixels.or(declared).unwrap_or(Element::BYTE)
+    }
+
+    pub(crate) fn shared_stores(&self) -> impl Iterator<Item = (&Store, Rows)> {
+        self.touches
+            .iter()
+            .filter_map(|touch| Some((&*touch.access.store, touch.access.store.shared?.0)))
+    }
+}
+
+impl Origin {
+    pub(crate) fn describe(&self) -> String {
+        let name = self.param.as_ref().map(|param| &param.name).filter(|name| !name.is_empty());
+        let name = name.map(|name| format!(" ({})", printable(name))).unwrap_or_default();
+        format!("kernel {:?}, argument {}{name}", self.kernel, self.index)
+    }
+}
+
+impl Flow {
+    pub(crate) fn take(&mut self, item: &Item) -> Facts {
+        let (call, mut facts) = (&item.call, Facts::default());
+        let changed_by =
+            |id| self.tracker.get(id).map(|it| it.changed_by).or(self.destroyed.get(&id).copied());
+        // The events of a wait list are left out.
+        let mut listed = call.wait_list().iter().peekable();
+        facts.needs.extend(
+            named(call).filter(|id| listed.next_if_eq(&id).is_none()).filter_map(changed_by),
+        );
+        self.find_pointers(call, &mut facts);
+        self.find_kernel(call, &mut facts);
+        let mapping = match item.role() {
+            Role::Command(_) | Role::Stage => self.find_operands(item, &mut facts),
+            _ => MapAction::None,
+        };
+        let known = cltape_state::Facts { kernel_names: item.kernel_names(), includes: Vec::new() };
+        self.tracker.begin(call, item.reply.as_ref(), known);
+        let destroyed = self.tracker.take_destroyed();
+        self.destroyed.extend(destroyed.iter().map(|it| (it.id, it.state.changed_by)));
+        match item.role() {
+            Role::Create => self.allocate(item, &mut facts),
+            _ if item.error().is_some() => {}
+            Role::Stage => (facts.touches, facts.launches) = (Vec::new(), false),
+            Role::Command(_) => self.move_data(item, mapping, &mut facts),
+            _ => {}
+        }
+        facts
+    }
+
+    fn find_pointers(&self, call: &Call, facts: &mut Facts) {
+        for (param, value) in call.params() {
+            let addresses = match param.kind {
+                Kind::HostPtr | Kind::SvmPtr => &[value.int()],
+                Kind::Addresses(_) | Kind::ExecInfo(..) => value.ints(),
+                _ => continue,
+            };
+            for &address in addresses {
+                if let Some((memory, offset)) = self.tracker.memories.at(address) {
+                    facts.pointers.push((address, memory.store.made_by, offset));
+                    facts.needs.push(memory.store.made_by);
+                }
+            }
+        }
+    }
+
+    fn find_kernel(&self, call: &Call, facts: &mut Facts) {
+        facts.kernel = self.tracker.kernel_of(call).map(Arc::from);
+        let id = call.launched().unwrap_or(call.subject());
+        let Some(kernel) = self.tracker.kernel(id) else { return };
+        if let (Role::Set, Some(index)) = (call.row().role, call.argument_index()) {
+            facts.param = self.tracker.parameter(id, index).cloned();
+        } else if call.launched().is_some()
+            || matches!(
+                call.args(),
+                Args::clCloneKernel { .. } | Args::clGetKernelWorkGroupInfo { .. }
+            )
+        {
+            facts.needs.extend(kernel.arguments.iter().map(|slot| slot.set_by));
+            facts.needs.extend(kernel.exec_info.values().map(|(_, set_by)| set_by));
+        }
+    }
+
+    fn find_operands(&self, item: &Item, facts: &mut Facts) -> MapAction {
+        let (call, memories) = (&item.call, &self.tracker.memories);
+        let command = self.tracker.describe(call, item.reply.as_ref());
+        (facts.launches, facts.input, facts.output) =
+            (command.is_launch, command.input, command.output);
+        facts.image = named(call).find_map(|id| memories.get(id)?.image);
+        for Operand { access, object, via } in command.operands {
+            let origin = match via {
+                Via::AssumedGlobals => continue,
+                Via::Argument(kernel, index) => {
+                    let param = kernel.params.get(index as usize).cloned();
+                    let (number, kernel) = (item.number, kernel.name.as_str().into());
+                    Some(Arc::new(Origin { number, kernel, index, param }))
+                }
+                _ => None,
+            };
+            let object = memories.get(object).map(|memory| (object, memory.clone()));
+            facts.touches.push(Touch { access, object, origin });
+        }
+        if let MapAction::Unmap { address, mapped_by } = command.mapping {
+            facts.unmaps = Some(mapped_by);
+            facts.needs.push(mapped_by);
+            if memories.unmapped(call).is_some_and(|mapping| !mapping.object.is_null()) {
+                facts.pointers = vec![(address, mapped_by, 0)];
+            }
+        }
+        command.mapping
+    }
+
+    fn allocate(&mut self, item: &Item, facts: &mut Facts) {
+        facts.input = Memories::initial_rows(&item.call);
+        let made = item.reply.as_ref().and_then(|reply| self.tracker.memories.made(reply));
+        let Some(store) = made.filter(|memory| !memory.is_view).map(|it| it.store.clone()) else {
+            return;
+        };
+        if facts.input.is_none() && item.received().is_none() {
+            facts.contents = Contents::Undefined;
+        }
+        self.write(&store, 0..store.size, facts.contents, None);
+        facts.allocates = Some(store);
+    }
+
+    fn move_data(&mut self, item: &Item, mapping: MapAction, facts: &mut Facts) {
+        for (store, rows) in facts.shared_stores() {
+            let is_it = |found: &Attachment| matches!(found, Attachment::SharedBefore { address, .. } if *address == rows.start());
+            if item.attachments.iter().any(is_it) {
+                self.write(store, 0..store.size, Contents::Defined, None);
+            }
+        }
+        if mapping == MapAction::MapInvalidated {
+            facts.contents = Contents::Undefined;
+            return;
+        }
+        let mut read = Vec::new();
+        for Touch { access, .. } in
+            facts.touches.iter().filter(|it| it.access.mode != Mode::Overwrite)
+        {
+            let pieces = self.written.get(&access.store.number).into_iter();
+            let pieces = pieces.flat_map(|pieces| pieces.overlapping(&access.range));
+            let mut earlier: Vec<_> = pieces.map(|(_, written)| written).collect();
+            earlier.sort_by_key(|written| written.by);
+            for written in earlier {
+                facts.feeds.extend(Some(written.by).filter(|&by| by != self.tracker.number()));
+                facts.origin = written.origin.clone().or(facts.origin.take());
+                read.push(written.contents);
+            }
+        }
+        let is_copy =
+            !facts.launches && facts.touches.iter().all(|it| it.access.mode != Mode::Modify);
+        facts.contents = match read.iter().find(|&&contents| contents != Contents::Defined) {
+            None => Contents::Defined,
+            _ if is_copy && read.iter().all(|&it| it == Contents::Undefined) => Contents::Undefined,
+            _ => Contents::Doubtful,
+        };
+        for Touch { access, origin, .. } in
+            facts.touches.iter().filter(|it| it.access.mode != Mode::Read)
+        {
+            let origin = origin.as_ref().or(facts.origin.as_ref()).cloned();
+            self.write(&access.store, access.range.clone(), facts.contents, origin);
+        }
+    }
+
+    fn write(
+        &mut self,
+        store: &Store,
+        range: Range<u64>,
+        contents: Contents,
+        origin: Option<Arc<Origin>>,
+    ) {
+        if !range.is_empty() {
+            let written = Written { by: self.tracker.number(), contents, origin };
+            self.written.entry(store.number).or_default().insert(range, written);
+        }
+    }
+}
+
+/// These calls, and all that they lead to by `edges`.
+pub(crate) fn reach<I: IntoIterator<Item = usize>>(
+    count: usize,
+    from: impl IntoIterator<Item = usize>,
+    edges: impl Fn(usize) -> I,
+) -> Vec<bool> {
+    let (mut reached, mut due) = (vec![false; count], Vec::from_iter(from));
+    while let Some(position) = due.pop() {
+        if !std::mem::replace(&mut reached[position], true) {
+            due.extend(edges(position));
+        }
+    }
+    reached
+}
