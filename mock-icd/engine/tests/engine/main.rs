@@ -1,0 +1,4 @@
+//! Builds and runs kernels on the engine. These tests need clang, and no OpenCL driver.
+
+mod harness;
+mod language;
