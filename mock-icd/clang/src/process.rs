@@ -53,7 +53,8 @@ fn try_run(program: &Path, job: &Job, limits: &Limits) -> io::Result<Result<Outp
     }
     // Variables such as CPATH and CCC_OVERRIDE_OPTIONS would change the result behind the cache.
     let kept = ["PATH", "LD_LIBRARY_PATH"].map(|name| Some((name, std::env::var_os(name)?)));
-    let mut child = Command::new(program)
+    let mut command = Command::new(program);
+command
         .args(["-fno-crash-diagnostics", "-fintegrated-cc1", "-fno-color-diagnostics"])
         .args(job.arguments)
         .env_clear()
@@ -62,9 +63,8 @@ fn try_run(program: &Path, job: &Job, limits: &Limits) -> io::Result<Result<Outp
         .current_dir(&folder)
         .stdin(File::open(&input)?)
         .stdout(File::create(&output)?)
-        .stderr(File::create(&log)?)
-        .spawn()?;
-    let ending = supervise(&mut child, limits);
+        .stderr(File::create(&log)?);
+let ending = supervise(Child::spawn(&mut command)?, limits);
 
     let mut bytes = Vec::new();
     File::open(log)?.take(LONGEST_LOG).read_to_end(&mut bytes)?;
