@@ -10,6 +10,7 @@ mod process;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,7 @@ pub use process::Limits;
 
 /// The first version with opaque pointers, and with `half` arithmetic on x86-64.
 pub const OLDEST_VERSION: u32 = 15;
+pub const VARIABLE: &str = "CLTAPE_CLANG";
 
 #[derive(Clone, Debug)]
 pub struct Clang {
@@ -51,6 +53,15 @@ pub struct Output {
 }
 
 impl Clang {
+    /// The one that this process uses. The variable `CLTAPE_CLANG` may name it.
+    pub fn shared() -> Result<&'static Clang, &'static str> {
+        static SHARED: LazyLock<Result<Clang, String>> = LazyLock::new(|| {
+            let named = std::env::var_os(VARIABLE).filter(|name| !name.is_empty());
+            Clang::find(named.as_deref().map(Path::new))
+        });
+        SHARED.as_ref().map_err(String::as_str)
+    }
+
     /// The clang that the user has `named`, or else the first on `PATH` that is new enough.
     pub fn find(named: Option<&Path>) -> Result<Clang, String> {
         Clang::find_with(named, Cache::of_user())

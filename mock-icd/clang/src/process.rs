@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Component, Path};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use cltape_child::Child;
 use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 
 use crate::{Job, Output};
@@ -98,7 +99,7 @@ enum Ending {
     Unknown,
 }
 
-fn supervise(child: &mut Child, limits: &Limits) -> Ending {
+fn supervise(child: Child, limits: &Limits) -> Ending {
     for (resource, limit) in [
         (Resource::Cpu, limits.cpu_seconds),
         (Resource::As, limits.memory_bytes),
@@ -107,26 +108,17 @@ fn supervise(child: &mut Child, limits: &Limits) -> Ending {
     ] {
         // This fails if clang has ended already, or if the user's own limit is lower.
         let limit = Rlimit { current: Some(limit), maximum: Some(limit) };
-        _ = prlimit(Some(Pid::from_child(child)), resource, limit);
+        _ = Pid::from_raw(child.id() as i32).map(|pid| prlimit(Some(pid), resource, limit));
     }
     let (start, cpu_time) = (Instant::now(), Duration::from_secs(limits.cpu_seconds));
     // The kernel counts CPU time in ticks, so its limit can strike a little early.
     let is_out_of_time = |status: ExitStatus| {
         status.signal() == Some(Signal::KILL.as_raw()) && start.elapsed() > cpu_time / 2
     };
-    loop {
-        match child.try_wait() {
-            Ok(Some(status)) if is_out_of_time(status) => return Ending::TimedOut,
-            Ok(Some(status)) => return Ending::Exited(status),
-            Ok(None) => {}
-            Err(_) => return Ending::Unknown,
-        }
-        let elapsed = start.elapsed();
-        if elapsed > cpu_time * ELAPSED_PER_CPU_SECOND {
-            _ = child.kill().and_then(|()| child.wait());
-            return Ending::TimedOut;
-        }
-        std::thread::sleep((elapsed / 50).max(Duration::from_millis(1)));
+    match child.wait(Some(cpu_time * ELAPSED_PER_CPU_SECOND)) {
+        Ok(Some(status)) if !is_out_of_time(status) => Ending::Exited(status),
+        Ok(_) => Ending::TimedOut,
+        Err(_) => Ending::Unknown,
     }
 }
 
