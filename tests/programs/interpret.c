@@ -2,13 +2,19 @@
  * replay makes them: each is an operation and six numbers, and any such list is a valid program. */
 #include "common.h"
 
-enum { QUEUES = 3, OBJECTS = 6, ALLOCATIONS = 3, UNIT = 32, ITEMS = 64, MOST = 128 };
+#include "command_buffer.h"
+
+enum { QUEUES = 3, OBJECTS = 8, ALLOCATIONS = 3, UNIT = 32, ITEMS = 64, MOST = 128 };
 
 static const char SOURCE[] =
     "kernel void blend(global uint *a, global const uint *b, uint key) {\n"
     "    size_t i = get_global_id(0);\n"
     "    a[i] = a[i] * 1664525u + key + STEP;\n"
     "    a[i] += 3 * b[i];\n"
+    "}\n"
+    "kernel void mix(global uint *a, global uint *b, global const uint *c, global uint *d) {\n"
+    "    for (uint i = 0; i < 128; i++)\n"
+    "        a[i] += 1, b[i] *= 3, d[i] += c[i];\n"
     "}\n";
 
 struct step {
@@ -20,9 +26,9 @@ struct step {
 
 static struct step steps[MOST];
 static cl_command_queue queues[QUEUES];
-static cl_kernel kernels[2];
+static cl_kernel kernels[3];
 static cl_mem objects[OBJECTS];
-static const unsigned ALLOCATION_OF[OBJECTS] = {0, 1, 2, 0, 0, 1};
+static const unsigned ALLOCATION_OF[OBJECTS] = {0, 1, 2, 0, 0, 1, 2, 2};
 static cl_uint lent[N] __attribute__((aligned(4096)));
 /* The last command on each allocation. Waiting for it keeps the program free of races. */
 static cl_event last[ALLOCATIONS];
@@ -37,6 +43,7 @@ static void set_up(void) {
         queues[i] = create_queue(i == 2 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
     kernels[0] = build_kernel(SOURCE, "-DSTEP=1", "blend");
     kernels[1] = build_kernel(SOURCE, "-DSTEP=2", "blend");
+    kernels[2] = build_kernel(SOURCE, "-DSTEP=1", "mix");
     /* Equal contents, so that only their overlap tells blend(A, A) from blend(A, B). */
     objects[0] = seeded_buffer(words, 0);
     objects[1] = seeded_buffer(words, 0);
@@ -44,7 +51,8 @@ static void set_up(void) {
     objects[2] = create_buffer(CL_MEM_USE_HOST_PTR, BYTES, lent);
     for (unsigned i = ALLOCATIONS; i < OBJECTS; i++) {
         cl_int status;
-        cl_buffer_region region = {i == 3 ? 0 : ITEMS * WORD, 4 * UNIT * WORD};
+        cl_buffer_region region = {i == 3 || i == 6 ? 0 : (i == 7 ? 4 * UNIT : ITEMS) * WORD,
+                                   4 * UNIT * WORD};
         objects[i] = clCreateSubBuffer(objects[ALLOCATION_OF[i]], 0, CL_BUFFER_CREATE_TYPE_REGION,
                                        &region, &status);
         CHECK(status);
@@ -80,6 +88,54 @@ static void map(struct step *step, cl_command_queue on, cl_mem target, size_t of
     if (step->value % 3 == 2)
         words[step->source] = step->value;
     CHECK(clEnqueueUnmapMemObject(on, target, words, 0, NULL, &step->done));
+}
+
+/* A command on four objects, any of which may be parts of one allocation. */
+static void enqueue_aliased(struct step *step) {
+    unsigned numbers[] = {step->target, step->source, step->source + step->offset,
+                          step->target + step->value};
+    cl_mem used[4];
+    for (unsigned i = 0; i < 4; i++)
+        used[i] = objects[numbers[i] % OBJECTS];
+    if (!strcmp(step->operation, "mix")) {
+        for (unsigned i = 0; i < 4; i++)
+            SET_ARG(kernels[2], i, used[i]);
+        CHECK(clEnqueueTask(queues[0], kernels[2], 0, NULL, NULL));
+        return;
+    }
+    /* Two fills and a copy, in a command buffer. The copy goes to another allocation. */
+    sync_point points[2];
+    cl_uint values[] = {1, 2};
+    size_t half = 2 * UNIT * WORD;
+    command_buffer commands = create_command_buffer();
+    for (unsigned i = 0; i < 2; i++)
+        CHECK(clCommandFillBufferKHR(commands, NULL, used[i], &values[i], WORD, i * half, half, i,
+                                     i ? points : NULL, &points[i], NULL));
+    if (ALLOCATION_OF[numbers[2] % OBJECTS] != ALLOCATION_OF[numbers[3] % OBJECTS])
+        CHECK(clCommandCopyBufferKHR(commands, NULL, used[2], used[3], 0, 0, 2 * half, 2, points,
+                                     NULL, NULL));
+    CHECK(clFinalizeCommandBufferKHR(commands));
+    CHECK(clEnqueueCommandBufferKHR(0, NULL, commands, 0, NULL, NULL));
+}
+
+/* The host adds to one half of the memory that it has lent, while a kernel works on the other. */
+static void double_buffer(struct step *step) {
+    cl_int status;
+    cl_mem mapped = objects[6 + step->target % 2], busy = objects[7 - step->target % 2];
+    size_t items = ITEMS;
+    cl_uint *words = clEnqueueMapBuffer(queues[0], mapped, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                        4 * UNIT * WORD, 0, NULL, NULL, &status);
+    CHECK(status);
+    SET_ARG(kernels[0], 0, busy);
+    SET_ARG(kernels[0], 1, objects[step->source % 2]);
+    SET_ARG(kernels[0], 2, step->offset);
+    for (unsigned i = 0; i <= step->queue; i++) {
+        CHECK(clEnqueueNDRangeKernel(queues[0], kernels[0], 1, NULL, &items, &items, 0, NULL, NULL));
+        words[UNIT] += step->value;
+        if (i == 1)
+            CHECK(clFinish(queues[0]));
+    }
+    CHECK(clEnqueueUnmapMemObject(queues[0], mapped, words, 0, NULL, NULL));
 }
 
 static void enqueue(struct step *step) {
@@ -149,7 +205,16 @@ int main(int argc, char **argv) {
             next_gate = gates[gate_count++] = create_user_event();
         else if (!strcmp(step->operation, "wait"))
             synchronise(i);
-        else
+        else if (!strcmp(step->operation, "mix") || !strcmp(step->operation, "batch") ||
+                 !strcmp(step->operation, "overlap")) {
+            /* These run alone. */
+            synchronise(i);
+            for (unsigned each = 0; each < QUEUES; each++)
+                CHECK(clFinish(queues[each]));
+            (strcmp(step->operation, "overlap") ? enqueue_aliased : double_buffer)(step);
+            CHECK(clFinish(queues[0]));
+            CHECK(clFinish(queue));
+        } else
             enqueue(step);
     }
     synchronise(count);

@@ -60,6 +60,21 @@ static void source_pieces(void) {
     CHECK(clReleaseProgram(program));
 }
 
+/* Each length counts the terminator. rusticl compiles both strings, and pocl only the first. */
+static void terminated_pieces(void) {
+    const char *pieces[] = {COMMON_SOURCE, "kernel void second(void) {}"};
+    const size_t lengths[] = {strlen(pieces[0]) + 1, strlen(pieces[1]) + 1};
+    cl_int status;
+    cl_program program = clCreateProgramWithSource(context, 2, pieces, lengths, &status);
+    CHECK(status);
+    CHECK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_kernel second = clCreateKernel(program, "second", &status);
+    if (second)
+        CHECK(clReleaseKernel(second));
+    verify_kernel("result", create_kernel(program, "advance"), ADVANCE_FACTOR);
+    CHECK(clReleaseProgram(program));
+}
+
 /* The log holds temporary file names, so it is not printed. */
 static void failed_build(void) {
     cl_program program = create_program(SCALE_SOURCE);
@@ -405,6 +420,7 @@ static const struct scenario SCENARIOS[] = {
     {"defines", defines},
     {"rebuild", rebuild},
     {"source-pieces", source_pieces},
+    {"terminated-pieces", terminated_pieces},
     {"failed-build", failed_build},
     {"build-callback", build_callback},
     {"compile-and-link", compile_and_link},

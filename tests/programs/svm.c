@@ -125,10 +125,25 @@ static void fine_grained(void) {
     clSVMFree(context, words);
 }
 
+/* Fine-grained SVM lets the host work on some bytes while a kernel works on others. */
+static void host_beside_kernel(void) {
+    cl_uint want[2 * N], *words = allocate(CL_MEM_SVM_FINE_GRAIN_BUFFER, 2 * BYTES);
+    generate(want, 2 * N, 0);
+    memcpy(words, want, 2 * BYTES);
+    for (cl_uint round = 0; round < 3; round++) {
+        advance_svm(words, want, 1, NULL);
+        words[N + round] += 5, want[N + round] += 5;
+        CHECK(clFinish(queue));
+        verify("round", words, want, 2 * BYTES);
+    }
+    clSVMFree(context, words);
+}
+
 static const struct scenario SCENARIOS[] = {
     {"coarse-map", coarse_map},       {"coarse-memcpy", coarse_memcpy},
     {"coarse-fill", coarse_fill},     {"interior-pointer", interior_pointer},
     {"enqueued-free", enqueued_free}, {"fine-grained", fine_grained},
+    {"host-beside-kernel", host_beside_kernel},
 };
 
 int main(int argc, char **argv) {

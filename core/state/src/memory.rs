@@ -132,6 +132,7 @@ impl Memories {
     }
 
     /// The allocations that the latest call has freed.
+    #[inline]
     pub fn take_freed(&mut self) -> Vec<Arc<Store>> {
         std::mem::take(&mut self.freed)
     }

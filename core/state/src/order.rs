@@ -179,6 +179,19 @@ impl Order {
         })
     }
 
+    /// Removes the commands that are complete from `commands`, and gives them. This looks at every
+    /// lane there, so [`Clock::take_covered`] is faster for a caller that knows what has completed.
+    pub fn take_complete<T>(&self, commands: &mut BTreeMap<Stamp, T>) -> Vec<(Stamp, T)> {
+        let (mut taken, mut from) = (Vec::new(), Stamp::default());
+        while let Some((&stamp, _)) = commands.range(from..).next() {
+            match self.is_complete(stamp) {
+                true => taken.extend(commands.remove_entry(&stamp)),
+                false => from = stamp.end_of_lane(),
+            }
+        }
+        taken
+    }
+
     /// The last command of a queue so far, as a stamp that covers all the others.
     pub fn last(&self, queue: Id) -> Stamp {
         Stamp { queue, lane: MAIN_LANE, number: self.0.get(&queue).map_or(0, |queue| queue.last) }
@@ -334,7 +347,9 @@ pub(crate) mod tests {
                 in_flight.insert(stamp, at);
                 if dice == 0 {
                     order.complete(&clock);
+                    let by_order = order.take_complete(&mut in_flight.clone());
                     let taken = BTreeSet::from_iter(clock.take_covered(&mut in_flight));
+                    assert_eq!(taken, by_order.into_iter().map(|(_, at)| at).collect());
                     assert_eq!(taken, &set - &complete);
                     complete.extend(taken);
                 }

@@ -140,7 +140,7 @@ impl Explainer<'_> {
         let mut keyer = Keyer::explaining();
         self.model.command_key(command, inputs, &mut keyer);
         let shared =
-            inputs.changed.first().and_then(|(store, _)| Some((store.shared?.0, (store.size, 0))));
+            inputs.changed.first().and_then(|it| Some((it.store.shared?.0, (it.store.size, 0))));
         let (rows, target) =
             if inputs.sent.is_some() { (command.input, command.target()) } else { shared.unzip() };
         self.data(command.call_key, keyer, &Circumstances { rows, target, kernel: None })

@@ -6,9 +6,10 @@ use cltape_api::{Entry, Id, Reply, Role, cl};
 use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
 use cltape_source::Include;
 use cltape_state::{Clock, Facts, Memories, SetArgument, Store};
+use rustc_hash::FxHashMap;
 
 use crate::key::{Key, Keyer};
-use crate::model::{Content, Enqueued, Execution, Held, Inputs, Model};
+use crate::model::{Content, Enqueued, Execution, Held, HostChange, Inputs, Model, hash_ranges};
 
 /// A recorded call.
 pub(crate) struct Found<'a> {
@@ -78,6 +79,8 @@ struct Scan<'a, S> {
     model: Model,
     sink: &'a mut S,
     held: Held<Kept>,
+    /// What each shared allocation was last seen to hold.
+    shared: FxHashMap<u64, Blob>,
     /// The calls that are under way, with their keys and the commands that they wait for.
     open: Vec<(Kept, Key, Clock)>,
 }
@@ -88,7 +91,14 @@ pub(crate) fn scan(
     model: Model,
     sink: &mut impl Sink,
 ) -> Result<(), Error> {
-    let mut scan = Scan { capture, model, sink, held: Held::default(), open: Vec::new() };
+    let mut scan = Scan {
+        capture,
+        model,
+        sink,
+        held: Held::default(),
+        shared: FxHashMap::default(),
+        open: Vec::new(),
+    };
     let mut is_inherited = capture.processes()[process].forked;
     let (mut records, mut line) = (capture.records(process), 0);
     while let Some(record) = records.advance()? {
@@ -191,6 +201,7 @@ impl<S: Sink> Scan<'_, S> {
         if let Some(store) = self.model.new_store(reply).filter(|_| call.row().role == Role::Create)
         {
             let blob = found.recorded.sent().or(found.recorded.received());
+            self.shared.extend(store.shared.and(blob).map(|blob| (store.number, blob)));
             let content = blob.map(|blob| self.content(blob, Some((store.size, 0))));
             if Memories::initial_rows(call).is_some() {
                 self.sink.created(found, key, content);
@@ -230,10 +241,7 @@ impl<S: Sink> Scan<'_, S> {
         let mut inputs = Inputs { sent, changed: Vec::new() };
         for attachment in &found.recorded.attachments {
             if let Attachment::SharedBefore { address, content } = *attachment {
-                let changed = |store: &Arc<Store>| {
-                    (store.clone(), self.content(content, Some((store.size, 0))))
-                };
-                inputs.changed.extend(shared_at(address).map(changed));
+                inputs.changed.extend(shared_at(address).map(|it| self.host_change(it, content)));
             }
         }
         self.model.absorb(&inputs);
@@ -249,22 +257,35 @@ impl<S: Sink> Scan<'_, S> {
         );
         for attachment in &found.recorded.attachments {
             if let Attachment::SharedAfter { address, content } = *attachment {
-                shared_at(address)
-                    .into_iter()
-                    .for_each(|store| self.sink.snapshot(&self.model, store, content));
+                let Some(store) = shared_at(address) else { continue };
+                self.sink.snapshot(&self.model, store, content);
+                self.shared.insert(store.number, content);
             }
         }
     }
 
-    fn content(&self, blob: Blob, target: Option<(u64, u64)>) -> Content {
-        // Data that is damaged or withheld gets a key that nothing matches.
-        self.model.content(blob, target, |reader| {
-            let read = self.capture.stream(blob, &mut |piece| {
-                reader(piece);
-                Ok(())
+    fn host_change(&mut self, store: &Arc<Store>, now: Blob) -> HostChange {
+        let before = self.shared.insert(store.number, now);
+        let is_in_mappings =
+            self.model.unmapped_ranges(store).zip(before).is_some_and(|(ranges, before)| {
+                let hash = |blob| hash_ranges(&ranges, |reader| self.read(blob, reader));
+                hash(before) == hash(now)
             });
-            read.unwrap_or_else(|_| reader(b"damaged"));
-        })
+        let content = self.content(now, Some((store.size, 0)));
+        HostChange { store: store.clone(), content, is_in_mappings }
+    }
+
+    fn content(&self, blob: Blob, target: Option<(u64, u64)>) -> Content {
+        self.model.content(blob, target, |reader| self.read(blob, reader))
+    }
+
+    /// Data that is damaged or withheld gets a key that nothing matches.
+    fn read(&self, blob: Blob, reader: &mut dyn FnMut(&[u8])) {
+        let read = self.capture.stream(blob, &mut |piece| {
+            reader(piece);
+            Ok(())
+        });
+        read.unwrap_or_else(|_| reader(format!("damaged {blob:?}").as_bytes()));
     }
 }
 

@@ -56,7 +56,7 @@ impl Serving<'_> {
         };
         if let Some(awaited) = awaited {
             self.state.model.tracker.order.complete(&awaited);
-            self.check_debts(call)?;
+            self.after_completion(Some(call))?;
             if status != cl::CL_COMPLETE {
                 return Ok(Reply::status(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
             }
@@ -66,7 +66,10 @@ impl Serving<'_> {
 
     /// Gives the status that the command ends with.
     pub(super) fn run(&mut self, command: &Enqueued, pending: Pending) -> Served<i32> {
-        let inputs = self.inputs(command, &pending);
+        let (inputs, looked) = match self.inputs(command, &pending) {
+            Ok(inputs) => (inputs, Ok(())),
+            Err(stop) => (Inputs::default(), Err(stop)),
+        };
         self.state.model.absorb(&inputs);
         let execution = self.state.model.command_key(command, &inputs, &mut Keyer::default());
         let slot = self.state.index.outcomes.find(execution.key);
@@ -96,7 +99,7 @@ impl Serving<'_> {
         }
         pending.status.inspect(|slot| _ = slot.set(status));
         self.fire(command.event);
-        outcome.and(shared).map(|()| status)
+        looked.and(outcome).and(shared).map(|()| status)
     }
 
     fn outcome(

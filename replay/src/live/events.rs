@@ -42,7 +42,7 @@ impl Serving<'_> {
         });
         let reply = Reply::status(status);
         self.state.model.tracker.end(call, &reply, &awaited);
-        self.check_debts(call)?;
+        self.after_completion(Some(call))?;
         Ok(reply)
     }
 
@@ -99,7 +99,7 @@ impl Serving<'_> {
         let mut status = if ended < cl::CL_COMPLETE { ended } else { trigger };
         if status <= cl::CL_COMPLETE {
             self.state.model.show_complete(event);
-            if self.check_debts_at_callback().is_err() {
+            if self.after_completion(None).is_err() {
                 status = cl::CL_INVALID_OPERATION;
             }
         }

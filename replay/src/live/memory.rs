@@ -1,17 +1,17 @@
 //! The application's memory: what commands take from it and give to it, and the memory that
 //! stands in for mappings and SVM.
 
-use std::sync::{Arc, Weak};
+use std::collections::BTreeMap;
 
 use cltape_api::{Args, Call, Id, Kind, Pointer, Reply, Value};
 use cltape_format::Blob;
 use cltape_format::session::Report;
-use cltape_state::{MapAction, Mode, Operand, Rows, Sharing, Stamp, Store};
+use cltape_state::{MapAction, Mode, Operand, Rows, Stamp};
 use rustc_hash::FxHashMap;
 
 use super::commands::Pending;
 use super::{Served, Serving, Stop};
-use crate::index::{Outcome, Pick};
+use crate::index::Outcome;
 use crate::model::{Content, Enqueued, Inputs};
 
 const PAGE: u64 = 4096;
@@ -22,21 +22,13 @@ pub(super) struct HostMemory {
     shadows: FxHashMap<Id, Pointer>,
     /// The mappings of images, and SVM, by address.
     allocated: FxHashMap<u64, Pointer>,
-    /// What each shared allocation held when it was last looked at.
-    seen: FxHashMap<u64, (Weak<Store>, Blob)>,
-    debts: Vec<Debt>,
-}
-
-/// Host memory that the capture has no data for. That only matters if the application waits for it.
-struct Debt {
-    stamp: Stamp,
-    title: String,
-    rows: Rows,
-    shared: Option<(u64, Sharing)>,
+    /// The commands that fill host memory, but whose data the capture lacks. That only matters if the
+    /// application waits for them.
+    unfilled: BTreeMap<Stamp, (String, Rows)>,
 }
 
 impl Serving<'_> {
-    fn hash(&self, rows: Rows) -> Blob {
+    pub(super) fn hash(&self, rows: Rows) -> Blob {
         Blob::of_pieces(|reader| rows.read(self.inner.host, reader))
     }
 
@@ -51,9 +43,15 @@ impl Serving<'_> {
     }
 
     pub(super) fn deliver(&mut self, blob: Blob, rows: Rows) -> Served<()> {
+        let host = self.inner.host;
+        self.stream(blob, |position, piece| rows.write(host, position, piece))
+    }
+
+    /// Gives `take` each piece of some recorded bytes, with its position.
+    pub(super) fn stream(&self, blob: Blob, mut take: impl FnMut(u64, &[u8])) -> Served<()> {
         let mut position = 0;
         let streamed = self.inner.recording.capture.stream(blob, &mut |piece| {
-            rows.write(self.inner.host, position, piece);
+            take(position, piece);
             position += piece.len() as u64;
             Ok(())
         });
@@ -145,46 +143,11 @@ impl Serving<'_> {
             .for_each(|shadow| self.inner.host.free(shadow));
     }
 
-    pub(super) fn share(&mut self, store: &Arc<Store>, holds: Blob) {
-        let seen = &mut self.state.memory.seen;
-        if store.shared.is_some() {
-            if seen.len() == seen.capacity() {
-                seen.retain(|_, (store, _)| store.strong_count() > 0);
-                seen.reserve(seen.len());
-            }
-            seen.insert(store.number, (Arc::downgrade(store), holds));
-        }
-    }
-
-    /// The shared memory of a command, unless the application has freed it.
-    fn shared<'c>(&self, command: &'c Enqueued) -> Vec<(&'c Arc<Store>, Rows, Sharing, bool)> {
-        let all = command.shared.iter().filter_map(|used| {
-            used.store.shared.map(|(rows, sharing)| (&used.store, rows, sharing, used.sees_host))
-        });
-        all.filter(|(_, rows, ..)| rows.is_mapped(self.inner.host)).collect()
-    }
-
-    pub(super) fn inputs(&mut self, command: &Enqueued, pending: &Pending) -> Inputs {
+    pub(super) fn inputs(&mut self, command: &Enqueued, pending: &Pending) -> Served<Inputs> {
+        let changed = self.host_changes(command)?;
         let rows =
             command.input.filter(|rows| !pending.was_held || rows.is_mapped(self.inner.host));
-        let mut inputs = Inputs {
-            sent: rows.map(|rows| self.content(rows, command.target())),
-            changed: Vec::new(),
-        };
-        for (store, rows, ..) in self.shared(command).into_iter().filter(|&(.., looks)| looks) {
-            let content = self.content(rows, Some((store.size, 0)));
-            if self
-                .state
-                .memory
-                .seen
-                .get(&store.number)
-                .is_none_or(|(_, seen)| *seen != content.blob)
-            {
-                self.share(store, content.blob);
-                inputs.changed.push((store.clone(), content));
-            }
-        }
-        inputs
+        Ok(Inputs { sent: rows.map(|rows| self.content(rows, command.target())), changed })
     }
 
     pub(super) fn give_output(
@@ -201,21 +164,20 @@ impl Serving<'_> {
         if let Some(blob) = outcome.received {
             self.deliver(blob, rows)?;
             if !outcome.is_loose {
-                self.refuse_pointers(command, rows)?;
+                self.refuse_pointers(|| command.title(), rows)?;
             }
         } else if outcome.is_unfilled {
-            self.state.memory.debts.push(Debt {
-                stamp: command.stamp,
-                title: command.title(),
-                rows,
-                shared: None,
-            });
+            self.state.memory.unfilled.insert(command.stamp, (command.title(), rows));
         }
         Ok(())
     }
 
     /// An address in recorded SVM would be a wild pointer in this process.
-    fn refuse_pointers(&mut self, command: &Enqueued, rows: Rows) -> Served<()> {
+    pub(super) fn refuse_pointers(
+        &mut self,
+        title: impl FnOnce() -> String,
+        rows: Rows,
+    ) -> Served<()> {
         let svm = &self.state.index.svm;
         // Small addresses cannot be told from data.
         let Some(bounds) =
@@ -229,76 +191,23 @@ impl Serving<'_> {
             found |= words.any(|word| bounds.contains(&word) && svm.contains(&word));
         });
         if found {
-            return Err(self.diverge(&command.title(), |explainer| {
+            return Err(self.diverge(&title(), |explainer| {
                 explainer.unsupported("a pointer to SVM that is stored inside data")
             }));
         }
         Ok(())
     }
 
-    /// Gives shared memory what the command left in it.
-    pub(super) fn update_shared(&mut self, command: &Enqueued) -> Served<()> {
-        for (store, rows, sharing, looked) in self.shared(command) {
-            let (state, id) = (&mut *self.state, Some((store.number, sharing)));
-            let was_owed = state.memory.debts.iter().any(|debt| debt.shared == id);
-            let mut is_owed = looked && (was_owed || command.writes(store));
-            let mut holds = state
-                .memory
-                .seen
-                .get(&store.number)
-                .map(|(_, seen)| *seen)
-                .filter(|_| looked && command.output.is_none());
-            if is_owed {
-                let history = state.model.history_of(store);
-                if let Pick::Found(snapshot) =
-                    state.index.snapshots.pick(history.key, state.own, history.lineage)
-                {
-                    self.deliver(snapshot.content, rows)?;
-                    if command.is_launch {
-                        self.refuse_pointers(command, rows)?;
-                    }
-                    (holds, is_owed) = (Some(snapshot.content), false);
-                }
-            }
-            self.share(store, holds.unwrap_or_else(|| self.hash(rows)));
-            let debts = &mut self.state.memory.debts;
-            debts.retain(|debt| debt.shared != id);
-            debts.extend(is_owed.then(|| Debt {
-                stamp: command.stamp,
-                title: command.title(),
-                rows,
-                shared: id,
-            }));
-        }
-        Ok(())
-    }
-
-    pub(super) fn check_debts(&mut self, wait: &Call) -> Served<()> {
-        self.collect_debts(wait.row().symbol(), true)
-    }
-
-    /// Callbacks come sooner than they did, when commands that were in flight then are yet to come.
-    pub(super) fn check_debts_at_callback(&mut self) -> Served<()> {
-        self.collect_debts("a callback", false)
-    }
-
-    fn collect_debts(&mut self, at: &str, with_host_pointers: bool) -> Served<()> {
+    /// A call, or else a callback, has shown some commands to be complete. Their data is now due.
+    pub(super) fn after_completion(&mut self, call: Option<&Call>) -> Served<()> {
+        let at = call.map_or("a callback", |call| call.row().symbol());
+        let mut result = self.complete_shared(at, call.is_none());
         let state = &mut *self.state;
-        let is_due = |debt: &mut Debt| {
-            state.model.tracker.order.is_complete(debt.stamp)
-                && (with_host_pointers || !matches!(debt.shared, Some((_, Sharing::HostPointer))))
-        };
-        let mut result = Ok(());
-        for Debt { title, rows, shared, .. } in
-            state.memory.debts.extract_if(.., is_due).collect::<Vec<_>>()
+        for (_, (title, rows)) in
+            state.model.tracker.order.take_complete(&mut state.memory.unfilled)
         {
-            match shared {
-                _ if !rows.is_mapped(self.inner.host) => {}
-                // The spec promises nothing of a host pointer's memory until it is mapped.
-                Some((_, Sharing::HostPointer)) => {
-                    self.warn(format!("the capture does not hold what {title} left at a host pointer; map the buffer to read it"));
-                }
-                _ => result = Err(self.diverge(at, |explainer| explainer.no_data(&title))),
+            if rows.is_mapped(self.inner.host) {
+                result = Err(self.diverge(at, |explainer| explainer.no_data(&title)));
             }
         }
         result

@@ -7,6 +7,7 @@ mod memory;
 mod objects;
 mod process;
 mod queries;
+mod shared;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -52,6 +53,7 @@ struct State {
     held: Held<commands::Pending>,
     listeners: FxHashMap<Id, Vec<events::Listener>>,
     memory: memory::HostMemory,
+    shared: shared::SharedMemory,
     warned: FxHashSet<String>,
     divergences: u32,
 }
@@ -91,6 +93,7 @@ impl Inner {
             held: Held::default(),
             listeners: FxHashMap::default(),
             memory: Default::default(),
+            shared: Default::default(),
             warned: FxHashSet::default(),
             divergences: 0,
         };

@@ -144,7 +144,7 @@ impl Serving<'_> {
         let Some(rows) = given.or(store.shared.map(|(rows, _)| rows)) else { return Ok(()) };
         let content = self.content(rows, Some((store.size, 0)));
         self.state.model.initialise(&store, content.key);
-        self.share(&store, content.blob);
+        self.state.shared.add(&store, content.blob);
         let data_key = Model::data_key(key, Some(content), &mut Keyer::default());
         match self.state.index.outcomes.pick(data_key, None, 0) {
             Pick::Missing if given.is_some() => Err(self
@@ -195,6 +195,9 @@ impl Serving<'_> {
             for destructor in destructors {
                 self.inline.push(Box::new(move || destructor.notify(Notice::Object(id))));
             }
+        }
+        for store in self.state.model.tracker.memories.take_freed() {
+            self.state.shared.remove(&store);
         }
     }
 }

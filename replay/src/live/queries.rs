@@ -90,7 +90,7 @@ impl Serving<'_> {
             .filter(|_| call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
         if status.is_some_and(|status| status.int() as i32 <= cl::CL_COMPLETE) {
             self.state.model.show_complete(call.subject());
-            self.check_debts(call)?;
+            self.after_completion(Some(call))?;
         }
         Ok(reply)
     }

@@ -9,6 +9,7 @@ mod history;
 mod kernel;
 mod program;
 mod run;
+mod shared;
 mod structure;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use command::{Enqueued, Held};
 pub(crate) use history::History;
 pub(crate) use run::{Content, Execution, Inputs};
+pub(crate) use shared::{HostChange, hash_ranges};
 
 use self::history::Author;
 use crate::Rules;

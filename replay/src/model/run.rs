@@ -1,13 +1,11 @@
 //! Running a command: its key, with what memory holds, and the histories that it moves on.
 
-use std::sync::Arc;
-
 use cltape_format::{Blob, BlobHasher};
-use cltape_state::{MapAction, Mode, Operand, Sharing, Store, Via};
+use cltape_state::{MapAction, Mode, Operand, Store, Via};
 
 use super::event::Run;
-use super::history::{Author, User, mix};
-use super::{Enqueued, History, Model};
+use super::history::{User, mix};
+use super::{Enqueued, History, HostChange, Model};
 use crate::key::{Detail, Key, Keyer};
 use crate::rules::blank;
 
@@ -24,7 +22,7 @@ pub(crate) struct Content {
 pub(crate) struct Inputs {
     pub(crate) sent: Option<Content>,
     /// The shared allocations that the host has changed.
-    pub(crate) changed: Vec<(Arc<Store>, Content)>,
+    pub(crate) changed: Vec<HostChange>,
 }
 
 pub(crate) struct Execution {
@@ -75,18 +73,6 @@ impl Model {
         keyer.key()
     }
 
-    /// Takes in the host's changes to shared memory.
-    pub(crate) fn absorb(&mut self, inputs: &Inputs) {
-        for (store, content) in &inputs.changed {
-            let allocation = self.allocations.of_mut(store);
-            // The device may have been working on a copy of a host pointer's memory.
-            let is_copy = store.shared.is_some_and(|(_, sharing)| sharing == Sharing::HostPointer);
-            let before = is_copy.then(|| allocation.history(&(0..store.size)).key);
-            let key = before.map_or(content.key, |before| Key::of((before, content.key)));
-            allocation.write(0..store.size, History { key, ..History::default() }, Author::Host);
-        }
-    }
-
     /// What all of an allocation holds.
     pub(crate) fn history_of(&self, store: &Store) -> History {
         let allocation = self.allocations.of(store);
@@ -120,7 +106,7 @@ impl Model {
             };
             keyer.field(content, || (name.into(), Detail::Data(inputs.sent.map(|sent| sent.blob))));
         }
-        if let Some((_, content)) = inputs.changed.first() {
+        if let Some(HostChange { content, .. }) = inputs.changed.first() {
             keyer.note(content.key, || {
                 ("the data in shared memory".into(), Detail::Data(Some(content.blob)))
             });

@@ -12,9 +12,9 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::harness::{App, Scene};
 
-const OPERATIONS: [&str; 12] = [
+const OPERATIONS: [&str; 15] = [
     "write", "pass", "fill", "copy", "launch", "launch", "launch", "map", "read", "read", "gate",
-    "wait",
+    "wait", "mix", "batch", "overlap",
 ];
 
 /// An operation of `tests/programs/interpret.c`, with its queue, target, source, offset and value.
@@ -35,13 +35,13 @@ enum Mutation {
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    (select(&OPERATIONS[..]), [0..3u8, 0..6, 0..6, 0..3, 0..3])
+    (select(&OPERATIONS[..]), [0..3u8, 0..8, 0..8, 0..3, 0..3])
         .prop_map(|(operation, numbers)| Step { operation, numbers, unordered: false })
 }
 
 fn mutation() -> impl Strategy<Value = (Index, Mutation)> {
     let simple = select(vec![Mutation::Remove, Mutation::Repeat, Mutation::DropWaitList]);
-    let number = (0..5usize, 0..6u8).prop_map(|(which, to)| Mutation::Number { which, to });
+    let number = (0..5usize, 0..8u8).prop_map(|(which, to)| Mutation::Number { which, to });
     (any::<Index>(), proptest::prop_oneof![simple, number, any::<Index>().prop_map(Mutation::Move)])
 }
 

@@ -49,6 +49,13 @@ repeat! {
 }
 
 #[test]
+fn a_string_after_one_whose_length_counts_its_terminator_is_kept() {
+    let scene = Scene::on(Driver::Rusticl);
+    scene.record(&App::scenario("programs", "terminated-pieces")).succeeds();
+    scene.cltape("rerun run.cltape").succeeds();
+}
+
+#[test]
 fn memory_that_nothing_wrote_is_not_compared_and_is_counted() {
     let scene = repeats(&buried("half-written"));
     scene.cltape("rerun run.cltape").shows("bytes of new memory that the rerun never wrote");

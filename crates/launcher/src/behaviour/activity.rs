@@ -244,3 +244,63 @@ fn launch_shape(call: &Call) -> Option<String> {
     }
     Some(shape)
 }
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::Value::Null;
+    use cltape_api::{Call, Class, Id, Reply, Value, call};
+    use cltape_format::Recorded;
+
+    use super::{Activity, Walk};
+
+    const fn first(class: Class) -> Id {
+        Id::new(class, 1)
+    }
+
+    /// What these calls add up to, where each gives the object beside it.
+    fn activity(calls: impl IntoIterator<Item = (Call, Id)>) -> Activity {
+        let (mut walk, mut activity) = (Walk::default(), Activity::default());
+        for (call, made) in calls {
+            let reply = Some(Reply { result: Value::handle(made), ..Reply::default() });
+            let (thread, time, duration, overlapped, attachments) = Default::default();
+            walk.take(
+                &Recorded { thread, time, duration, call, reply, overlapped, attachments },
+                &mut activity,
+            );
+        }
+        walk.end(true, &mut activity);
+        activity
+    }
+
+    #[test]
+    fn a_launch_in_a_command_buffer_counts_each_time_that_the_buffer_is_enqueued() {
+        let [kernel, commands] = [Class::Kernel, Class::CommandBuffer].map(first);
+        for times in [0, 1, 100] {
+            let set_up = [
+                (call!(clCreateKernel, Null, "k"), kernel),
+                (call!(clCreateCommandBufferKHR, 1, [first(Class::Queue)]), commands),
+                (
+                    call!(clCommandNDRangeKernelKHR, commands, Null, Null, kernel, 1, Null, [8]),
+                    Id::NULL,
+                ),
+            ];
+            let run = (call!(clEnqueueCommandBufferKHR, 0, Null, commands), Id::NULL);
+            let activity = activity(set_up.into_iter().chain(vec![run; times]));
+            assert_eq!(activity.launches.get("k").map_or(0, |shapes| shapes["8"]), times as u64);
+        }
+    }
+
+    #[test]
+    fn a_released_buffer_counts_as_memory_while_its_sub_buffer_lives() {
+        let [parent, part, second, third] = [1, 2, 3, 4].map(|number| Id::new(Class::Mem, number));
+        let activity = activity([
+            (call!(clCreateBuffer, Null, 0, 100), parent),
+            (call!(clCreateSubBuffer, parent, 0, 0, [0, 10]), part),
+            (call!(clReleaseMemObject, parent), Id::NULL),
+            (call!(clCreateBuffer, Null, 0, 30), second),
+            (call!(clReleaseMemObject, part), Id::NULL),
+            (call!(clCreateBuffer, Null, 0, 50), third),
+        ]);
+        assert_eq!(activity.memory, 130);
+    }
+}

@@ -71,7 +71,11 @@ impl SelfContained {
         self.follow(item);
         match item.call.entry {
             Entry::clCreateProgramWithSource => {
-                self.in_the_end.remove(&result(item)).inspect(|text| set_source(item, text));
+                // Drivers differ on what follows a terminator, so such strings stay as they were.
+                let Source { raw, text: given } = Source::of(&item.call)?;
+                let stays = |text: &Vec<u8>| **text == *given && !raw.starts_with(text);
+                let text = self.in_the_end.remove(&result(item)).filter(|text| !stays(text));
+                text.inspect(|text| set_source(item, text));
             }
             _ if !item.succeeded() || item.is_culprit => {}
             Entry::clCreateKernelsInProgram => return Some(kernels_by_name(item)),
