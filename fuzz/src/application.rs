@@ -6,9 +6,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use cltape_api::info::{self, Type};
-use cltape_api::{
-    Call, Class, Driver, Host, Id, Kind, Notify, Pointer, Reply, Returns, Role, Value, cl,
-};
+use cltape_api::{Call, Driver, Host, Id, Kind, Notify, Pointer, Reply, Returns, Role, Value, cl};
 use cltape_format::session::Report;
 use cltape_format::{Capture, Purpose, Record, Recorded};
 use cltape_state::{Facts, MapAction, Memories, Rows, Tracker};
