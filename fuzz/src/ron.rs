@@ -110,8 +110,15 @@ fn run(profile: Profile, rules: Vec<Rule>) {
             }
         });
         let schedule = Default::default();
-        let settings =
-            Settings { profile, backing: None, seed: 0, schedule, verbose: true, report };
+        let settings = Settings {
+            profile,
+            backing: None,
+            seed: 0,
+            schedule,
+            verbose: true,
+            checks: None,
+            report,
+        };
         let mock = Box::new(Mock::new(settings, host));
         Some(Box::new(Faults::new(mock, host, rules, 0, application::report)))
     });

@@ -1,20 +1,24 @@
 # Adds a CTest test for each device and capture, which compares a run with its snapshot.
 #
 #   cltape_add_test(NAME name COMMAND target-or-program [argument...]
-#                   [DEVICES device...] [CAPTURES file...]
+#                   [DEVICES device...] [CAPTURES file...] [CHECK]
 #                   [SNAPSHOTS folder] [WORKING_DIRECTORY folder] [OPTIONS option...])
 #
 # Paths are relative to the current source folder. SNAPSHOTS defaults to `snapshots`. OPTIONS go to
-# `cltape test`. Building the target `cltape-update` writes the snapshots.
+# `cltape test`. With CHECK, devices run with every check on, and findings enter the snapshots.
+# Building the target `cltape-update` writes the snapshots.
 
 include_guard(GLOBAL)
 find_program(CLTAPE_EXECUTABLE cltape REQUIRED)
 add_custom_target(cltape-update)
 
 function(cltape_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;SNAPSHOTS;WORKING_DIRECTORY" "COMMAND;DEVICES;CAPTURES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK" "NAME;SNAPSHOTS;WORKING_DIRECTORY" "COMMAND;DEVICES;CAPTURES;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_NAME OR NOT arg_COMMAND OR NOT (arg_DEVICES OR arg_CAPTURES))
     message(FATAL_ERROR "cltape_add_test takes NAME, COMMAND, and DEVICES or CAPTURES")
+  endif()
+  if(arg_CHECK)
+    list(APPEND arg_OPTIONS --check)
   endif()
   if(NOT arg_SNAPSHOTS)
     set(arg_SNAPSHOTS snapshots)

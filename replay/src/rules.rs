@@ -60,6 +60,9 @@ struct Project {
     /// `cltape test` reads this part.
     #[serde(rename = "test")]
     _test: IgnoredAny,
+    /// `cltape check` reads this part.
+    #[serde(rename = "check")]
+    _check: IgnoredAny,
 }
 
 #[derive(Clone, Debug, Deserialize)]

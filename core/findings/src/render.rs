@@ -33,6 +33,23 @@ impl Finding {
         details.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
     }
 
+    /// One line with nothing of this machine in it, for a snapshot or a list.
+    pub fn brief(&self) -> String {
+        let kernel = self.kernel.as_ref().map(|name| format!(" in \"{name}\"")).unwrap_or_default();
+        let message = self.message.lines().next().unwrap_or_default();
+        let line = format!("{}[{}]{kernel}: {message}", self.severity().name(), self.kind.name());
+        line.replace(char::is_control, "\u{fffd}")
+    }
+
+    /// Notes take one line each, so that they do not hide the errors.
+    pub fn brief_if_note(&self, coloured: bool) -> String {
+        match self.severity() {
+            Severity::Note if self.count > 1 => format!("{} ({} times)", self.brief(), self.count),
+            Severity::Note => self.brief(),
+            _ => self.render(coloured),
+        }
+    }
+
     pub fn render(&self, coloured: bool) -> String {
         let level = match self.severity() {
             Severity::Error => Level::ERROR,

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use cltape_findings::Finding;
+use cltape_findings::{Finding, Findings};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +102,14 @@ pub struct Firing {
 }
 
 impl Report {
+    pub fn findings(reports: &[Report]) -> Findings {
+        let found = reports.iter().filter_map(|report| match report {
+            Report::Finding(finding) => Some(Finding::clone(finding)),
+            _ => None,
+        });
+        found.collect()
+    }
+
     /// What to print at once.
     pub fn message(&self) -> Option<String> {
         let message = match self {

@@ -20,7 +20,7 @@ use cltape_format::Process;
 use cltape_format::raw::Limits;
 use cltape_format::session::{Report, Session, command_line, variable};
 use cltape_format::text::shell_words;
-use cltape_mock::{Message, Mock};
+use cltape_mock::{Message, Mock, Schedule};
 use cltape_profile::Profile;
 use cltape_recorder::Recorder;
 use cltape_replay::{Replay, Rules};
@@ -70,6 +70,8 @@ fn exiting() {
     if let (Some(mock), Ok(true)) = (MOCK.get(), settings::switch(variable::LEAKS)) {
         mock.leaks().into_iter().for_each(|leak| report::report(Report::Note(leak)));
     }
+    MOCK.get().inspect(|mock| mock.exiting());
+    report::findings();
     FAULTS.get().inspect(|faults| faults.exiting());
     RULES.get().inspect(|[device, user]| report::account(device, user));
     // A recording that has failed leaves the application's status alone.
@@ -177,14 +179,19 @@ fn emulated(
             Message::Warning(text) => Report::Warning(text),
             Message::Dry(text) => Report::Dry(text),
             Message::Failed(text) => Report::Failed(text),
+            Message::Finding(finding) => Report::Finding(finding),
         });
     };
     settings::switch(variable::LEAKS)?;
+    let is_checked = settings::text(variable::CHECK).is_some_and(|value| value != "0");
+    let checks = if is_checked { settings::parsed(variable::CHECK)? } else { None };
+    let schedule = if is_checked { Schedule::Late } else { Schedule::default() };
     let settings = cltape_mock::Settings {
         profile,
         backing: drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _),
         seed,
-        schedule: settings::parsed(variable::SCHEDULE)?.unwrap_or_default(),
+        schedule: settings::parsed(variable::SCHEDULE)?.unwrap_or(schedule),
+        checks,
         verbose: settings::switch(variable::VERBOSE)?,
         report: Box::new(report),
     };

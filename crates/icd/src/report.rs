@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use cltape_faults::{Account, Rule};
+use cltape_findings::Severity;
 use cltape_format::session::{Report, Session, missed_races, status, variable};
 use parking_lot::Mutex;
 
@@ -32,6 +33,15 @@ fn print(report: &Report) {
 fn say(message: &str) {
     // The application may have closed the stream.
     _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Prints the findings where no command will, and fails the run if there is an error.
+pub(crate) fn findings() {
+    let all = Report::findings(&OWN.lock()).into_sorted();
+    all.iter().for_each(|finding| say(&format!("{}\n", finding.brief_if_note(false))));
+    if all.iter().any(|finding| finding.severity() == Severity::Error) {
+        cltape_abi::process::override_exit(1);
+    }
 }
 
 /// Says which rules fired, where no command will.

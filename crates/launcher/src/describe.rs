@@ -114,7 +114,8 @@ fn emulated(device: &OsStr, process: &mut Process) -> Result<Box<dyn Driver>> {
     let seed = env::var(variable::SEED)?.parse()?;
     (process.stack.emulated, process.stack.seed) = (Some(profile.name.clone()), seed);
     let (rules, schedule, report) = (profile.faults.clone(), Default::default(), Box::new(drop));
-    let settings = Settings { profile, backing: None, seed, schedule, verbose: false, report };
+    let settings =
+        Settings { profile, backing: None, seed, schedule, verbose: false, checks: None, report };
     let mock = Box::new(Mock::new(settings, &ThisProcess));
     Ok(Box::new(Faults::new(mock, &ThisProcess, rules, seed, drop)))
 }

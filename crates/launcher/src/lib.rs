@@ -3,6 +3,7 @@
 //! Internal to cltape: this crate has no stable Rust API.
 
 pub mod behaviour;
+mod checking;
 mod child;
 pub mod describe;
 mod launch;
@@ -14,6 +15,7 @@ mod replay;
 mod stack;
 mod stage;
 
+pub use checking::{Checking, Suppression};
 pub use child::CannotStart;
 pub use launch::{Launch, Verdict, counted};
 pub use observe::Observed;

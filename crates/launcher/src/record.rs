@@ -58,6 +58,7 @@ impl Record {
             say(&format!("cltape: interrupted; to make the capture after all: {remedy}"));
         });
         stack.account(&ended, launch);
+        let exit = stack.show_findings(&ended, launch);
 
         let mut folder = Folder::open(raw.path())?;
         folder.watch((launch.meter)("packing"));
@@ -116,7 +117,7 @@ impl Record {
             ));
             return Ok(Verdict::TimedOut);
         }
-        Ok(Verdict::Ended(ended.exit))
+        Ok(Verdict::Ended(exit))
     }
 
     /// Gives the summary of what is new.

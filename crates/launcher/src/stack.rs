@@ -16,7 +16,7 @@ use cltape_profile::Profile;
 
 use crate::child::{self, Ended};
 use crate::stage::{Stage, System};
-use crate::{Launch, Replay, Verdict};
+use crate::{Checking, Launch, Replay, Verdict};
 
 #[derive(Clone)]
 pub struct Stack {
@@ -42,7 +42,9 @@ pub struct Emulated {
     /// What runs the kernels, as for [`Base::Drivers`].
     pub drivers: Vec<OsString>,
     pub dry: bool,
-    pub schedule: Schedule,
+    /// The default is eager, and late in a checked run.
+    pub schedule: Option<Schedule>,
+    pub checking: Option<Checking>,
     /// List the objects that are left at exit.
     pub leaks: bool,
 }
@@ -50,8 +52,8 @@ pub struct Emulated {
 impl Emulated {
     /// `device` is a built-in name, a profile or a capture.
     pub fn load(device: &OsStr) -> Result<Emulated> {
-        let (profile, schedule) = (Arc::new(Profile::load(device)?), Schedule::default());
-        Ok(Emulated { profile, drivers: Vec::new(), dry: false, schedule, leaks: false })
+        let (profile, drivers) = (Arc::new(Profile::load(device)?), Vec::new());
+        Ok(Emulated { profile, drivers, dry: false, schedule: None, checking: None, leaks: false })
     }
 
     pub fn name(&self) -> &str {
@@ -128,7 +130,10 @@ impl Stack {
                 let file = Path::new("device").join(device.name());
                 command.env(variable::DEVICE, stage.file(&file, &device.profile.to_ron())?);
                 command.env(variable::DRIVER, path_list(&libraries(&device.drivers))?);
-                command.env(variable::SCHEDULE, device.schedule.to_string());
+                command.envs(device.schedule.map(|it| (variable::SCHEDULE, it.to_string())));
+                command.envs(
+                    device.checking.iter().map(|it| (variable::CHECK, it.checks.to_string())),
+                );
                 switches
                     .extend([(variable::DRY, device.is_dry()), (variable::LEAKS, device.leaks)]);
             }
@@ -182,13 +187,14 @@ impl Stack {
             return Ok(Verdict::Failed);
         }
         self.account(ended, launch);
+        let exit = self.show_findings(ended, launch);
         match &self.base {
             Base::Replay(replay) => replay.judge(ended, &stage.session, launch),
             _ if ended.timed_out => {
                 (launch.say)("cltape: the time limit ended the run");
                 Ok(Verdict::TimedOut)
             }
-            _ => Ok(Verdict::Ended(ended.exit)),
+            _ => Ok(Verdict::Ended(exit)),
         }
     }
 }

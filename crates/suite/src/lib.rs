@@ -1,9 +1,10 @@
-//! Many runs of one application: snapshot tests over devices and captures, and sweeps of injected
-//! failures. `docs/testing.md` describes both.
+//! Many runs of one application: snapshot tests over devices and captures, sweeps of injected
+//! failures, and checks. `docs/testing.md` and `docs/check.md` describe them.
 //!
 //! Internal to cltape: this crate has no stable API.
 
 mod cell;
+pub mod check;
 mod files;
 mod plan;
 mod pool;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use cltape_faults::RuleFile;
 use cltape_launcher::behaviour::Filter;
-use cltape_launcher::{Base, Emulated, Launch, Replay, Stack};
+use cltape_launcher::{Base, Checking, Emulated, Launch, Replay, Stack};
 use cltape_profile::built_in;
 use glob::Pattern;
 
@@ -140,18 +140,19 @@ impl Planner<'_> {
             let inside = roots.iter().rev().find_map(|root| path.strip_prefix(root).ok());
             label(inside.unwrap_or(path), name)
         };
+        let file = project.file.as_ref().map(|file| file.0.clone());
+        let rules = file.or_else(cltape_replay::nearest_project);
+        let is_checked = case.check == Some(true);
+        let checking = is_checked.then(|| Checking::read(rules.as_deref())).transpose()?;
         for pattern in case.devices.iter().flatten() {
             for device in devices(root, pattern).map_err(|error| project.mistake(pattern, error))? {
                 let loaded =
                     self.device(&device).map_err(|error| project.mistake(pattern, error))?;
-                let (dry, schedule) =
-                    (case.dry.unwrap_or(false), case.schedule.unwrap_or_default());
-                targets
-                    .push((label(&device), Base::Emulated(Emulated { dry, schedule, ..loaded })));
+                let (dry, schedule) = (case.dry.unwrap_or(false), case.schedule);
+                let emulated = Emulated { dry, schedule, checking: checking.clone(), ..loaded };
+                targets.push((label(&device), Base::Emulated(emulated)));
             }
         }
-        let file = project.file.as_ref().map(|file| file.0.clone());
-        let rules = file.or_else(cltape_replay::nearest_project);
         for pattern in case.captures.iter().flatten() {
             for capture in files(root, pattern).map_err(|error| project.mistake(pattern, error))? {
                 let (mode, require_all) =
@@ -173,7 +174,7 @@ impl Planner<'_> {
 }
 
 /// The built-in devices that a pattern names, or else the files.
-fn devices(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+pub(crate) fn devices(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let is_named = |name: &&str| Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name));
     let built_in: Vec<_> = built_in::names().filter(is_named).map(PathBuf::from).collect();
     match files(root, pattern) {

@@ -22,6 +22,9 @@ struct File {
     /// Replay reads this part.
     #[serde(default, rename = "rules")]
     _rules: IgnoredAny,
+    /// The launcher reads this part.
+    #[serde(default, rename = "check")]
+    _check: IgnoredAny,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,6 +54,7 @@ pub struct Options {
     #[serde(deserialize_with = "parsed")]
     pub schedule: Option<Schedule>,
     pub dry: Option<bool>,
+    pub check: Option<bool>,
     pub drop_in: Option<bool>,
     #[serde(rename = "match", deserialize_with = "parsed")]
     pub mode: Option<Match>,
@@ -105,6 +109,7 @@ impl Options {
             seed: self.seed.or(under.seed),
             schedule: self.schedule.or(under.schedule),
             dry: self.dry.or(under.dry),
+            check: self.check.or(under.check),
             drop_in: self.drop_in.or(under.drop_in),
             mode: self.mode.or(under.mode),
             allow_unused: self.allow_unused.or(under.allow_unused),
@@ -173,6 +178,8 @@ pub fn starter(command: &[String], devices: &[String], captures: &[String]) -> S
             devices: {devices},
             // Files from `cltape record`, such as "captures/*.cltape".
             captures: {captures},
+            // Look for bugs that show only on a device, and keep the findings in the snapshots.
+            check: true,
             // Seconds.
             timeout: 60,
             // What varies in the output, and what to put there: (r"\d+ ms", "[time]").
@@ -181,6 +188,10 @@ pub fn starter(command: &[String], devices: &[String], captures: &[String]) -> S
         cases: [
             (command: {command}),
         ],
+    ),
+    check: (
+        // Findings to hide: (name: "data_race", kernel: "blur", reason: "Both write the same value").
+        suppress: [],
     ),
 )
 "#

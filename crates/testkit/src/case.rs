@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use cltape_faults::RuleFile;
 use cltape_format::Exit;
 use cltape_launcher::behaviour::Filter;
-use cltape_launcher::{Base, Emulated, Launch, Record, Replay, Stack, Verdict};
+use cltape_launcher::{Base, Checking, Emulated, Launch, Record, Replay, Stack, Verdict};
 use cltape_replay::{Match, nearest_project};
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +125,7 @@ impl Case {
     /// When an emulated device completes commands: `eager`, `late` or `seeded`.
     #[track_caller]
     pub fn schedule(mut self, schedule: &str) -> Case {
-        self.emulated("schedule").schedule = or_panic(schedule.parse());
+        self.emulated("schedule").schedule = Some(or_panic(schedule.parse()));
         self
     }
 
@@ -133,6 +133,15 @@ impl Case {
     #[track_caller]
     pub fn dry(mut self) -> Case {
         self.emulated("dry").dry = true;
+        self
+    }
+
+    /// An emulated device runs with every check on, as with `--check`, under the suppressions of the
+    /// nearest `cltape.ron`. The summary then lists the findings, and one that is an error turns an
+    /// exit status of 0 into 1.
+    #[track_caller]
+    pub fn check(mut self) -> Case {
+        self.emulated("check").checking = Some(or_panic(Checking::nearest()));
         self
     }
 
@@ -238,7 +247,8 @@ impl Case {
             }
         }
         let summary = self.stack.summarise(&run, &self.filters)?.text;
-        let code = if let Exit::Status(code) = run.exit { Some(code) } else { None };
+        let exit = if let Verdict::Ended(exit) = run.verdict { exit } else { run.exit };
+        let code = if let Exit::Status(code) = exit { Some(code) } else { None };
         let [stdout, stderr] =
             [run.stdout, run.stderr].map(|text| String::from_utf8_lossy(&text).into());
         Ok(Behaviour { code, stdout, stderr, summary })

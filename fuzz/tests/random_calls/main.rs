@@ -34,7 +34,15 @@ fn mock(
 ) -> Mock {
     let backing = backing.map(|mock| Box::new(mock) as Box<dyn Driver>);
     Mock::new(
-        Settings { profile, backing, seed: 1, schedule, verbose: true, report: Box::new(drop) },
+        Settings {
+            profile,
+            backing,
+            seed: 1,
+            schedule,
+            verbose: true,
+            checks: None,
+            report: Box::new(drop),
+        },
         host,
     )
 }

@@ -51,8 +51,9 @@ class _Marker:
     faults: _Names = ()
     fail: _Names = ()
     seed: int = 0
-    schedule: str = "eager"
+    schedule: str = ""
     dry: bool = False
+    check: bool = False
     allow_unused: bool = False
     timeout: float = 60
 
@@ -86,8 +87,10 @@ class _Target:
         if self.is_capture:
             return ["replay", str(path), *common, *([] if marker.allow_unused else ["--require-all"])]
         device = f"--device={path if path.is_file() else self.name}"
-        dry = ["--dry"] if marker.dry else []
-        return ["mock", device, "--verbose", f"--schedule={marker.schedule}", *common, *dry]
+        common += [f"--schedule={marker.schedule}"] if marker.schedule else []
+        common += ["--dry"] if marker.dry else []
+        common += ["--check"] if marker.check else []
+        return ["mock", device, "--verbose", *common]
 
 
 def _own_name(item: pytest.Item) -> str:
@@ -178,6 +181,8 @@ def _run_elsewhere(item: pytest.Item, target: _Target) -> list[pytest.TestReport
     for report in reports:
         report.sections += [("cltape", ran.stderr)] if ran.stderr else []
     if ran.returncode in (0, 1) and reports and reports[-1].when == "teardown":
+        if ran.returncode == 1 and target.marker.check and not any(report.failed for report in reports):
+            return [_failure(item, f"cltape's checks have findings\n{ran.stderr}")]
         return reports
     if ran.returncode < 0:
         cause = f"the test crashed with {signal.Signals(-ran.returncode).name}"

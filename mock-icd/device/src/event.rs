@@ -102,6 +102,10 @@ impl Request<'_> {
                 } else {
                     event.callbacks.push((awaited, callback));
                     self.state.timeline.watch(ticket);
+                    // Without a flush the callback may never come, and a hang would explain nothing.
+                    if self.mock.checker.is_some() {
+                        self.state.timeline.want(ticket);
+                    }
                 }
             }
         }

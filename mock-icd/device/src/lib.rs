@@ -8,6 +8,7 @@
 //! Internal to cltape: this crate has no stable API.
 
 mod backing;
+mod checks;
 mod command;
 mod context;
 mod dispatch;
@@ -27,13 +28,16 @@ mod state;
 use std::sync::{Arc, LazyLock, Once};
 
 use cltape_api::{Argument, Call, Driver, Entry, Host, Reply, cl};
+use cltape_findings::Stress;
 use cltape_state::Notifier;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
 
 use backing::{Backing, LazyBacking};
+use checks::Checker;
 use machine::Machine;
 use request::Request;
+use settings::Listener;
 pub use settings::{Message, Schedule, Settings};
 use state::State;
 
@@ -45,9 +49,11 @@ struct Shared {
     backing: LazyBacking,
     schedule: Schedule,
     verbose: bool,
-    report: Box<dyn Fn(Message) + Send + Sync>,
+    checker: Option<Arc<Checker>>,
+    report: Listener,
     said: Mutex<FxHashSet<String>>,
     said_dry: Once,
+    said_rejection: Once,
     state: Mutex<State>,
     /// Signalled when a command or a user event ends.
     changed: Condvar,
@@ -56,16 +62,22 @@ struct Shared {
 
 impl Mock {
     pub fn new(settings: Settings, host: &'static dyn Host) -> Mock {
-        let Settings { profile, backing, seed, schedule, verbose, report } = settings;
+        let Settings { profile, backing, seed, schedule, verbose, checks, report } = settings;
+        let report = Listener::from(report);
+        let is_prompt = checks.as_ref().is_some_and(|checks| !checks.has(Stress::LateCommands));
+        let schedule = if is_prompt { Schedule::Eager } else { schedule };
+        let checker = checks.map(|it| Checker::new(it, profile.name.clone(), host, report.clone()));
         Mock(Arc::new(Shared {
             machine: Machine::new(profile),
             host,
             backing: LazyBacking::new(backing),
             schedule,
             verbose,
+            checker: checker.map(Arc::new),
             report,
             said: Mutex::default(),
             said_dry: Once::new(),
+            said_rejection: Once::new(),
             state: Mutex::new(State::new(seed)),
             changed: Condvar::new(),
             notifier: Notifier::default(),
@@ -79,7 +91,14 @@ impl Mock {
 
     /// A line for each object that the application has not released.
     pub fn leaks(&self) -> Vec<String> {
-        self.0.state.lock().leaks()
+        self.0.state.lock().leaks().into_iter().map(|(_, line)| line).collect()
+    }
+
+    /// Reports the findings that show only at the end of the process.
+    pub fn exiting(&self) {
+        if let Some(checker) = &self.0.checker {
+            checker.exiting(self.0.state.lock().leaks());
+        }
     }
 }
 
@@ -96,7 +115,8 @@ impl Driver for Mock {
         static BLANK: LazyLock<Call> = LazyLock::new(|| Call::new(Entry::clSetKernelArg, []));
         let Argument { kernel, index, size, ref value } = *argument;
         let mut request = Request::about(&self.0, &BLANK, kernel);
-        if request.set_argument(kernel, index.into(), size, value).is_ok() {
+        let is_plain = self.0.checker.is_none();
+        if is_plain && request.set_argument(kernel, index.into(), size, value).is_ok() {
             request.settle();
             return cl::CL_SUCCESS;
         }

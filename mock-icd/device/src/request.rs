@@ -7,6 +7,8 @@ use cltape_api::{Call, Class, Entry, Group, Id, Kind, Reply, Value, cl, info, st
 use cltape_profile::{Check, Quirk, Version};
 use parking_lot::MutexGuard;
 
+use crate::checks::{Refusal, is_probe};
+use crate::kernel::Kernel;
 use crate::machine::Device;
 use crate::state::{State, Typed};
 use crate::{Message, Shared};
@@ -40,11 +42,15 @@ macro_rules! require {
     };
 }
 
-/// Rejects a call unless the condition holds or the driver lets it pass.
+/// Rejects a call unless the condition holds, the driver lets it pass, or a checked run carries on.
 macro_rules! check {
     ($request:expr, $holds:expr, $check:ident, $($reason:tt)*) => {
         $crate::request::require!(
-            $holds || $request.waives(cltape_profile::Check::$check), $check, $($reason)*
+            $holds
+                || $request.waives(cltape_profile::Check::$check)
+                || $request.carries_on(cltape_profile::Check::$check, &format!($($reason)*)),
+            $check,
+            $($reason)*
         )
     };
 }
@@ -60,6 +66,8 @@ pub(crate) struct Request<'a> {
     pub(crate) reply: Reply,
     /// The call broke a rule, and the driver let it pass.
     pub(crate) waived: Cell<bool>,
+    /// The last rule that a checked run has carried on past.
+    pub(crate) passed: Cell<Option<Check>>,
     /// A layer above makes the call, not the application.
     pub(crate) is_aside: bool,
 }
@@ -79,6 +87,7 @@ impl<'a> Request<'a> {
             device,
             reply: Reply::default(),
             waived: Cell::default(),
+            passed: Cell::default(),
             is_aside: false,
         };
         request.device = request.root(subject).unwrap_or(device);
@@ -89,6 +98,11 @@ impl<'a> Request<'a> {
         if let Err(rejection) = self.dispatch() {
             self.reply.status = self.status_of(rejection);
         }
+        if let Some(checker) =
+            self.mock.checker.as_ref().filter(|_| self.call.row().role.command().is_none())
+        {
+            checker.observe(self.call, &self.reply, self.is_aside);
+        }
         self.settle();
         self.reply
     }
@@ -97,7 +111,10 @@ impl<'a> Request<'a> {
     fn status_of(&mut self, rejection: Rejection) -> i32 {
         let (entry, mock) = (self.call.row().symbol(), self.mock);
         let (check, reason) = match rejection {
-            Rejection::Check(check, reason) => (check, format!("{reason} [{}]", check.name())),
+            Rejection::Check(check, reason) => {
+                self.report_refusal(check, &reason);
+                (check, format!("{reason} [{}]", check.name()))
+            }
             Rejection::NotEmulated(what) => {
                 mock.warn(format!(
                     "{entry} fails because cltape does not emulate {what}; {} may well have it",
@@ -128,10 +145,40 @@ impl<'a> Request<'a> {
         };
         // It is the loader that asks for the suffix.
         let is_loaders = self.call.query() == Some(cl::CL_PLATFORM_ICD_SUFFIX_KHR);
-        if mock.verbose && !self.is_aside && !is_loaders {
-            (mock.report)(Message::Note(format!("{entry} gave {}: {reason}", status_name(status))));
+        let explain = || {
+            (mock.report)(Message::Note(format!("{entry} gave {}: {reason}", status_name(status))))
+        };
+        if self.is_aside || is_loaders {
+            return status;
+        }
+        if mock.verbose {
+            explain();
+        } else if mock.checker.is_none() && status != cl::CL_SUCCESS && !is_probe(check) {
+            mock.said_rejection.call_once(explain);
         }
         status
+    }
+
+    fn report_refusal(&self, check: Check, reason: &str) {
+        // One work-group can be above several limits, and is one mistake.
+        let is_size = |check| (Check::WorkGroupTooWide..=Check::WorkItemTooLarge).contains(&check);
+        let is_repeat = self.passed.replace(Some(check)).is_some_and(is_size) && is_size(check);
+        if let Some(checker) = self.mock.checker.as_ref().filter(|_| !self.is_aside && !is_repeat) {
+            let kernel =
+                self.state.find::<Kernel>(self.call.launched().unwrap_or(self.call.subject()));
+            let (call, device, kernel) = (self.call, self.device, kernel.map(Kernel::name));
+            checker.refused(&Refusal { call, device, check, kernel }, reason);
+        }
+    }
+
+    /// Whether a checked run reports this refusal, and then carries the call out all the same.
+    pub(crate) fn carries_on(&self, check: Check, reason: &str) -> bool {
+        let checker = self.mock.checker.as_ref().filter(|_| !self.is_aside);
+        let carries_on = checker.is_some_and(|checker| checker.carries_on(check, self.device));
+        if carries_on {
+            self.report_refusal(check, reason);
+        }
+        carries_on
     }
 
     pub(crate) fn waives(&self, check: Check) -> bool {

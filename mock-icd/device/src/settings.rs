@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use cltape_api::Driver;
+use cltape_findings::{Checks, Finding};
 use cltape_profile::Profile;
 
 pub struct Settings {
@@ -13,10 +15,22 @@ pub struct Settings {
     pub backing: Option<Box<dyn Driver>>,
     pub seed: u64,
     pub schedule: Schedule,
-    /// Whether to say why each rejected call was rejected.
+    /// Whether to say why each rejected call was rejected, and not only the first.
     pub verbose: bool,
+    /// With these it is the harshest legal device, and reports findings.
+    pub checks: Option<Checks>,
     pub report: Box<dyn Fn(Message) + Send + Sync>,
 }
+
+impl Settings {
+    /// A device that runs no kernel and says nothing.
+    pub fn dry(profile: Profile) -> Settings {
+        let (schedule, report) = (Schedule::Eager, Box::new(drop));
+        Settings { profile, backing: None, seed: 0, schedule, verbose: false, checks: None, report }
+    }
+}
+
+pub(crate) type Listener = Arc<dyn Fn(Message) + Send + Sync>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Message {
@@ -29,6 +43,7 @@ pub enum Message {
     Dry(String),
     /// cltape could not do what the device would have done.
     Failed(String),
+    Finding(Box<Finding>),
 }
 
 /// When a command runs.

@@ -91,10 +91,14 @@ impl State {
         }
     }
 
+    pub(crate) fn next_id(&self, class: Class) -> Id {
+        Id::new(class, self.numbers[class.index()] + 1)
+    }
+
     /// Adds an object. It keeps its parents alive, and has the context of the first.
     pub(crate) fn create<T: Typed>(&mut self, root: Id, parents: &[Id], state: T) -> Id {
+        let id = self.next_id(T::CLASS);
         self.numbers[T::CLASS.index()] += 1;
-        let id = Id::new(T::CLASS, self.numbers[T::CLASS.index()]);
         let inherited = parents.first().map_or(Id::NULL, |&parent| self.context_of(parent));
         let context = if T::CLASS == Class::Context { id } else { inherited };
         self.objects.insert(id, parents, Live { context, root, object: state.into() });
@@ -136,7 +140,8 @@ impl State {
         }
     }
 
-    pub(crate) fn leaks(&self) -> Vec<String> {
+    /// The class of each object that has not been released, and a line about it.
+    pub(crate) fn leaks(&self) -> Vec<(&'static str, String)> {
         let mut leaked: Vec<_> = self.objects.referenced().collect();
         leaked.sort_by_key(|(id, ..)| (id.class().map(Class::index), id.number()));
         let objects = leaked.into_iter().map(|(id, live, references)| {
@@ -146,12 +151,13 @@ impl State {
                 _ => String::new(),
             };
             let plural = if references == 1 { "" } else { "s" };
-            format!("leaked {id}{detail}, with {references} reference{plural}")
+            let line = format!("leaked {id}{detail}, with {references} reference{plural}");
+            (id.class().map_or("", Class::name), line)
         });
         let mut sizes: Vec<_> = self.svm.values().map(|store| store.size).collect();
         sizes.sort_unstable();
         objects
-            .chain(sizes.iter().map(|size| format!("leaked an SVM allocation ({size} B)")))
+            .chain(sizes.iter().map(|size| ("SVM", format!("leaked an SVM allocation ({size} B)"))))
             .collect()
     }
 }

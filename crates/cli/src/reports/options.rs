@@ -14,7 +14,7 @@ use cltape_repro::{Element, Recording, Target, Tolerance};
 pub(super) struct Input {
     /// The capture
     #[arg(value_name = "FILE")]
-    capture: PathBuf,
+    pub(super) capture: PathBuf,
 
     /// Use only this process, counting from 1 as `cltape info` lists them
     #[arg(long, value_name = "N")]

@@ -31,6 +31,7 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Result<Verdict> {
         let recording = self.input.open()?;
+        crate::runs::check::warn_of_own_bugs(&self.input.capture);
         let (reduced, disclosed) = self
             .search
             .run(&recording, Vec::new(), |reduce| write_report(&recording, reduce, &self.output))?;

@@ -1,5 +1,6 @@
 //! The subcommands that run an application.
 
+pub(crate) mod check;
 mod describe;
 mod fleet;
 mod init;
@@ -22,6 +23,7 @@ pub(crate) enum Command {
     Record(record::Arguments),
     Replay(replay::Arguments),
     Mock(mock::Arguments),
+    Check(check::Arguments),
     Test(test::Arguments),
     Init(init::Arguments),
     Sweep(sweep::Arguments),
@@ -35,6 +37,7 @@ impl Command {
             Command::Record(arguments) => arguments.run(),
             Command::Replay(arguments) => arguments.run(),
             Command::Mock(arguments) => arguments.run(),
+            Command::Check(arguments) => arguments.run(),
             Command::Test(arguments) => arguments.run(),
             Command::Init(arguments) => arguments.run().map(crate::done),
             Command::Sweep(arguments) => arguments.run(),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cltape_faults::{Rule, RuleFile};
-use cltape_launcher::{Base, Emulated, Stack};
+use cltape_launcher::{Base, Checking, Emulated, Stack};
 use cltape_mock::Schedule;
 
 /// An emulated device, or else real drivers.
@@ -26,8 +26,12 @@ pub(crate) struct Device {
     #[arg(long, requires = "device", conflicts_with = "driver")]
     dry: bool,
 
+    /// Be the harshest legal device, report the application's bugs, and exit 1 if there is one
+    #[arg(long, requires = "device")]
+    check: bool,
+
     /// When commands complete: at once, as late as the spec allows, or as --seed decides
-    /// [default: eager]
+    /// [default: eager, or late with --check]
     #[arg(long, requires = "device", value_name = "WHEN", value_parser = schedules())]
     schedule: Option<Schedule>,
 
@@ -35,7 +39,7 @@ pub(crate) struct Device {
     #[arg(long, requires = "device")]
     leaks: bool,
 
-    /// Say why the emulated device rejects a call
+    /// Say why the emulated device rejects each call, and not only the first
     #[arg(short, long, requires = "device")]
     verbose: bool,
 
@@ -77,18 +81,20 @@ impl Device {
         pairs.extend(fail.iter().filter_map(|rule| Some(("--fail", rule.name()?.to_owned()))));
         pairs.extend((*seed != 0).then(|| ("--seed", seed.to_string())));
         let words = pairs.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
-        words.chain(self.dry.then(|| "--dry".to_owned())).collect()
+        let switches = [("--dry", self.dry), ("--check", self.check)];
+        words.chain(switches.iter().filter(|it| it.1).map(|it| it.0.to_owned())).collect()
     }
 
     pub(crate) fn stack(self) -> Result<Stack> {
-        let Device { device, driver: drivers, dry, schedule, leaks, verbose, faults } = self;
+        let Device { device, driver: drivers, dry, check, schedule, leaks, verbose, faults } = self;
         let base = match device {
             Some(device) => {
-                let schedule = schedule.unwrap_or_default();
+                let checking = check.then(Checking::nearest).transpose()?;
                 Base::Emulated(Emulated {
                     drivers,
                     dry,
                     schedule,
+                    checking,
                     leaks,
                     ..Emulated::load(&device)?
                 })

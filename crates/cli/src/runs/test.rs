@@ -60,11 +60,15 @@ pub(crate) struct Arguments {
     #[arg(long)]
     dry: bool,
 
+    /// Run emulated devices with every check on, and keep the findings in the snapshots
+    #[arg(long)]
+    check: bool,
+
     /// Stand in for libOpenCL.so.1, even where there is an ICD loader
     #[arg(long)]
     drop_in: bool,
 
-    /// When an emulated device completes commands [default: eager]
+    /// When an emulated device completes commands [default: eager, or late with --check]
     #[arg(long, value_name = "WHEN", value_parser = super::stack::schedules())]
     schedule: Option<Schedule>,
 
@@ -135,6 +139,7 @@ impl Arguments {
             seed: self.seed,
             schedule: self.schedule,
             dry: self.dry.then_some(true),
+            check: self.check.then_some(true),
             drop_in: self.drop_in.then_some(true),
             allow_unused: self.allow_unused.then_some(true),
             timeout: self.timeout,

@@ -111,6 +111,19 @@ impl Stack {
         let leaks = activity.leaks.iter();
         let leaks = leaks.map(|((class, maker), &n)| (safe(format!("{class} from {maker}")), n));
         section("leaked", tallied(leaks));
+        let findings = self.findings(&run.reports).map(|all| {
+            all.into_iter()
+                .filter(|it| !it.is_note)
+                .map(|it| safe(it.brief()))
+                .collect::<BTreeSet<_>>()
+        });
+        let count = findings.as_ref().map_or(0, BTreeSet::len) as u64;
+        findings.into_iter().for_each(|lines| section("findings", lines.into_iter().collect()));
+        let ended = if count == 0 {
+            ended
+        } else {
+            format!("{ended}; {}", counted(count, "finding", "findings"))
+        };
         section("stdout", output(&Filter::apply_all(filters, &run.stdout)));
         section("stderr", output(&Filter::apply_all(filters, &run.stderr)));
         Ok(Summarised { source, text, headline: one_line(headline(&ended, &activity).as_bytes()) })

@@ -6,7 +6,7 @@ use crate::{Cell, Judged, Outcome};
 
 const STYLE: &str = include_str!("page.css");
 
-fn text(text: &str) -> String {
+pub(crate) fn text(text: &str) -> String {
     quick_xml::escape::escape(legal(text)).into_owned()
 }
 
@@ -15,6 +15,13 @@ pub(super) fn page(results: &[Judged<'_>]) -> String {
     let caveats: String =
         caveats(results).iter().map(|caveat| format!("<p>{caveat}</p>\n")).collect();
     let details: String = results.iter().map(details).collect();
+    let hint = r#"<p class="hint">Choose a cell to see its behaviour, its diff and its calls.</p>"#;
+    let main = format!("<nav>\n{}</nav>\n<div>\n{details}{hint}\n</div>\n", matrix(results));
+    document(&format!("cltape test: {totals}"), &caveats, &main)
+}
+
+/// All three are HTML.
+pub(crate) fn document(title: &str, introduction: &str, main: &str) -> String {
     format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -22,25 +29,19 @@ pub(super) fn page(results: &[Judged<'_>]) -> String {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>cltape test: {totals}</title>
+<title>{title}</title>
 <style>
 {STYLE}</style>
 </head>
 <body>
 <header id="top">
-<h1>cltape test: {totals}</h1>
-{caveats}</header>
+<h1>{title}</h1>
+{introduction}</header>
 <main>
-<nav>
-{}</nav>
-<div>
-{details}<p class="hint">Choose a cell to see its behaviour, its diff and its calls.</p>
-</div>
-</main>
+{main}</main>
 </body>
 </html>
-"#,
-        matrix(results)
+"#
     )
 }
 

@@ -1,6 +1,6 @@
 //! The results of a matrix: for a terminal, for CI, and as a page.
 
-mod html;
+pub(crate) mod html;
 mod junit;
 mod terminal;
 

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use cltape_findings::{Kind, Severity};
 use cltape_format::Exit;
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_launcher::behaviour::Filter;
@@ -39,6 +40,8 @@ enum Reaction {
     Recovered,
     /// The run differed from the good one before it came to the call.
     NotReached,
+    /// With `--check`: the way in which it handles the failure has this bug.
+    Found(Kind),
     WrongOutput,
     Crashed(i32),
     Hung,
@@ -46,7 +49,7 @@ enum Reaction {
 
 impl Reaction {
     fn is_finding(self) -> bool {
-        self >= Reaction::WrongOutput
+        self > Reaction::NotReached
     }
 
     fn text(self) -> String {
@@ -54,6 +57,7 @@ impl Reaction {
             Reaction::Reported => "reported the failure".into(),
             Reaction::Recovered => "recovered with the right output".into(),
             Reaction::NotReached => "did not come to the call".into(),
+            Reaction::Found(kind) => format!("had the finding {}", kind.name()),
             Reaction::WrongOutput => "exited 0 with wrong output".into(),
             Reaction::Crashed(signal) => format!("crashed with {}", signal_name(signal)),
             Reaction::Hung => "hung".into(),
@@ -154,6 +158,11 @@ impl Sweep {
         let run = stack.observe(launch)?;
         ensure!(run.verdict != Verdict::Failed, "{}", run.messages.join("\n"));
         let fatal = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV];
+        // A failed call leaves null handles and unwritten buffers behind, which is no further bug.
+        let follows = [Kind::RefusedCall, Kind::Uninitialised];
+        let mut found = stack.findings(&run.reports).into_iter().flatten();
+        let found =
+            found.find(|it| it.severity() == Severity::Error && !follows.contains(&it.kind));
         Ok(match run.exit {
             _ if run.firings.iter().all(|firing| firing.rule != own) => Reaction::NotReached,
             _ if run.timed_out => Reaction::Hung,
@@ -162,6 +171,7 @@ impl Sweep {
             Exit::Status(status) if fatal.contains(&(status - 128)) => {
                 Reaction::Crashed(status - 128)
             }
+            _ if let Some(finding) = found => Reaction::Found(finding.kind),
             Exit::Status(0) if self.output(&run) == expected => Reaction::Recovered,
             Exit::Status(0) => Reaction::WrongOutput,
             Exit::Status(_) => Reaction::Reported,

@@ -35,7 +35,7 @@ impl Built {
                         backing.context.make(Entry::clCreateSampler, modes.map(Value::Int))?;
                     (HANDLE_SIZE, samplers.push_mut(sampler).handle())
                 }
-                Bound::Memory { rows, image, may_change, is_lent } => {
+                Bound::Memory { rows, image, may_change, is_lent, .. } => {
                     let is_same = |loan: &&mut Loan| image.is_none() && loan.is_buffer_over(rows);
                     let loan = match loans.iter_mut().find(is_same) {
                         Some(loan) => loan,

@@ -5,6 +5,7 @@ use cltape_profile::Check;
 use cltape_state::Rows;
 
 use super::{Plan, Step};
+use crate::checks::Site;
 use crate::memory::{Mapping, Mem, sizes};
 use crate::request::{Rejection, Request, Result, check, reject, require};
 
@@ -117,15 +118,15 @@ impl Request<'_> {
             Args::clEnqueueMapBuffer { buffer, map_flags, offset, size, .. } => {
                 let rows = self.range(buffer, offset, size)?;
                 check!(self, size > 0, MapEmpty, "the size is 0");
-                self.map(buffer, map_flags, rows)
+                Ok(self.map(buffer, map_flags, rows, None)?.0)
             }
             Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => {
                 let mappings = &self.get_in_context::<Mem>(memobj)?.mappings;
                 let Some(at) = mappings.iter().position(|it| it.pointer == mapped_ptr) else {
                     reject!(UnmapPointer, "the pointer is not a mapping of {memobj}");
                 };
-                self.get_mut::<Mem>(memobj)?.mappings.swap_remove(at);
-                Ok(Plan::new(None, &[memobj]))
+                let map = self.get_mut::<Mem>(memobj)?.mappings.swap_remove(at).ticket;
+                Ok(Plan::new(self.mock.checker.as_ref().map(|_| Step::Unmap(map)), &[memobj]))
             }
             Args::clEnqueueMigrateMemObjects { mem_objects, flags, .. } => {
                 require!(!mem_objects.is_empty(), ListMalformed, "there is nothing to migrate");
@@ -254,8 +255,15 @@ impl Request<'_> {
         Ok(())
     }
 
-    /// A mapping is the object's own memory.
-    pub(super) fn map(&mut self, id: Id, flags: u64, rows: Rows) -> Result<Plan> {
+    /// A mapping is the object's own memory, except in a checked run. That pads the rows of `pixels`,
+    /// and then gives their pitches too.
+    pub(super) fn map(
+        &mut self,
+        id: Id,
+        flags: u64,
+        rows: Rows,
+        pixels: Option<[u64; 3]>,
+    ) -> Result<(Plan, Option<[u64; 2]>)> {
         self.check_map_flags(flags)?;
         let is_for_writing = flags & !cl::CL_MAP_READ != 0;
         self.check_host_access(id, flags & cl::CL_MAP_READ != 0, is_for_writing)?;
@@ -269,13 +277,18 @@ impl Request<'_> {
             MapOverlap,
             "some of these bytes of {id} are mapped for writing already"
         );
-        self.get_mut::<Mem>(id)?.mappings.push(Mapping {
-            pointer: rows.pointer(),
-            rows,
-            is_for_writing,
+        let (ticket, checker) = (self.state.timeline.next_ticket(), self.mock.checker.as_ref());
+        let (pointer, pitch) = checker.map_or((rows.pointer(), None), |checker| {
+            checker.place_mapping(
+                ticket,
+                (rows, pixels),
+                flags,
+                Site::here(self.call.row().symbol()),
+            )
         });
-        self.reply.result = Value::Address(rows.pointer());
-        Ok(Plan::new(None, &[id]))
+        self.get_mut::<Mem>(id)?.mappings.push(Mapping { pointer, rows, is_for_writing, ticket });
+        self.reply.result = Value::Address(pointer);
+        Ok((Plan::new(checker.map(|_| Step::Map), &[id]), pitch))
     }
 
     pub(super) fn check_migration(&self, flags: u64) -> Result {

@@ -1,7 +1,7 @@
 //! Commands on images.
 
 use cltape_api::{Args, Id, Pointer, Value, cl};
-use cltape_state::Rows;
+use cltape_state::{Image, Rows};
 
 use super::buffers::{extent, on_host, triple};
 use super::{Plan, Step, color};
@@ -94,7 +94,14 @@ impl Request<'_> {
                 let lacks_place = image_row_pitch.is_null()
                     || (image_slice_pitch.is_null() && has_slices(&shape));
                 check!(self, !lacks_place, PointerNull, "the place for a pitch is NULL");
-                let plan = self.map(image, map_flags, rows)?;
+                // An image over a buffer has the pitch that it was given.
+                let ([width, height, depth], element) =
+                    (triple(region)?, shape.element().unwrap_or(1));
+                let may_pad =
+                    shape.parent.is_null() && shape.kind != cl::CL_MEM_OBJECT_IMAGE1D_ARRAY;
+                let pixels = may_pad.then_some([width * element, height, depth]);
+                let (plan, padded) = self.map(image, map_flags, rows, pixels)?;
+                let shape = Image { pitch: padded.unwrap_or(shape.pitch), ..shape };
                 self.put("image_row_pitch", Value::Int(shape.pitch[0]));
                 self.put(
                     "image_slice_pitch",

@@ -23,6 +23,8 @@ pub(crate) struct Launch {
     pub(crate) local_bytes: u64,
     /// False if it breaks a rule that the device does not enforce.
     pub(crate) is_valid: bool,
+    /// It may reach SVM that is not among its arguments.
+    pub(crate) is_indirect: bool,
 }
 
 /// An argument as it was when the kernel was enqueued.
@@ -31,7 +33,13 @@ pub(crate) enum Bound {
     Local(u64),
     Null,
     Sampler(Modes),
-    Memory { rows: Rows, image: Option<(Image, Access)>, may_change: bool, is_lent: bool },
+    Memory {
+        rows: Rows,
+        image: Option<(Image, Access)>,
+        may_change: bool,
+        read_only: bool,
+        is_lent: bool,
+    },
 }
 
 impl Launch {
@@ -82,7 +90,9 @@ impl Request<'_> {
         }
         let (offset, global) = (Ints::from_slice(offset), Ints::from_slice(global));
         let (range, is_valid) = (Range { offset, global, local }, !self.waived.get());
-        let launch = Launch { code: code.clone(), arguments, range, local_bytes, is_valid };
+        let is_indirect = !kernel.indirect.is_empty();
+        let launch =
+            Launch { code: code.clone(), arguments, range, local_bytes, is_valid, is_indirect };
         plan.steps.push(Step::Launch(Arc::new(launch)));
         Ok(plan)
     }
@@ -101,6 +111,7 @@ impl Request<'_> {
                 format!("{} is {id}, which has been released", what()),
             )
         };
+        let mut read_only = false;
         let (address, size, store, shape) = match *given {
             Given::Unset => reject!(ArgsUnset, "{} has not been set", what()),
             Given::Bytes(ref bytes) => return Ok(Bound::Bytes(bytes.clone())),
@@ -116,6 +127,7 @@ impl Request<'_> {
             Given::Mem(id) => {
                 let mem = self.state.find::<Mem>(id).ok_or_else(|| released(id))?;
                 plan.objects.push(id);
+                read_only = !mem.kernels_may_write();
                 (mem.address, mem.size, &mem.store, mem.shape)
             }
             Given::Svm(address) => {
@@ -149,6 +161,7 @@ impl Request<'_> {
             rows,
             image,
             may_change,
+            read_only,
             is_lent: store.is_lent(),
         }))
     }

@@ -13,7 +13,7 @@ mod timeline;
 
 use std::sync::Arc;
 
-use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, MemoryType, Value, cl};
+use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, MemoryType, Returns, Value, cl};
 use cltape_profile::Quirk;
 use cltape_state::{Place, Rows};
 
@@ -23,6 +23,7 @@ pub(crate) use self::range::Range;
 pub(crate) use self::stage::CommandBuffer;
 pub(crate) use self::timeline::{Ticket, Timeline};
 use crate::Schedule;
+use crate::checks::Caller;
 use crate::event::Event;
 use crate::memory::Store;
 use crate::queue::Queue;
@@ -39,6 +40,9 @@ pub(crate) enum Step {
         pattern: Bytes,
     },
     Launch(Arc<Launch>),
+    /// These two are only in a checked run, where a mapping is a copy. An unmap names its map.
+    Map,
+    Unmap(Ticket),
     /// A launch of this many work-items that is not run, and that needs none of the host's memory.
     Dry(u64),
     /// The application frees SVM itself, when it is told to.
@@ -64,6 +68,8 @@ pub(crate) struct Command {
     device: Id,
     queued: u64,
     is_blocking: bool,
+    /// Only in a checked run.
+    caller: Option<Box<Caller>>,
 }
 
 impl Plan {
@@ -103,6 +109,13 @@ impl Request<'_> {
             Err(Rejection::Check(check, _)) if self.device.quirks.of(check) == Quirk::Accepted => {
                 Plan::default()
             }
+            Err(Rejection::Check(check, reason))
+                if self.call.row().returns == Returns::Status
+                    && self.is_live(self.queue_id(), Class::Queue)
+                    && self.carries_on(check, &reason) =>
+            {
+                Plan::default()
+            }
             planned => planned?,
         };
         if let [Step::Dry(items)] = plan.steps[..]
@@ -113,11 +126,14 @@ impl Request<'_> {
             self.mock.say_dry();
             return Ok(());
         }
-        let ticket = self.submit(plan)?;
+        let (ticket, caller) = self.submit(plan)?;
         if !self.call.is_blocking() {
             return Ok(());
         }
         self.wait(&[ticket]);
+        if let Some((checker, caller)) = self.mock.checker.as_ref().zip(caller) {
+            checker.returned(&caller);
+        }
         if self.state.timeline.take_failure(ticket) {
             self.reply.result = Value::Null;
             reject!(WaitFailed, "the command, or one that it waited for, has failed");
@@ -128,12 +144,13 @@ impl Request<'_> {
     /// Whether the command would run at once, and nothing could wait for it.
     fn is_alone(&self) -> bool {
         matches!(self.mock.schedule, Schedule::Eager)
+            && self.mock.checker.is_none()
             && self.state.timeline.is_empty()
             && self.call.wait_list().is_empty()
             && self.call.wanted_event().is_none()
     }
 
-    fn submit(&mut self, mut plan: Plan) -> Result<Ticket> {
+    fn submit(&mut self, mut plan: Plan) -> Result<(Ticket, Option<Box<Caller>>)> {
         let queue = self.queue_id();
         let flags = self.get::<Queue>(queue)?.flags;
         let awaited = self.call.wait_list().iter().filter_map(|&id| self.state.find::<Event>(id));
@@ -156,7 +173,13 @@ impl Request<'_> {
         plan.objects.retain(|id| state.objects.hold(*id));
         let is_watched = plan.steps.iter().any(|step| matches!(step, Step::Free { .. }));
         let (queued, is_blocking) = (state.clock.tick(), self.call.is_blocking());
-        let command = Command { plan, event, device, queued, is_blocking };
+        self.call.wanted_event().inspect(|&at| self.reply.set(at, Value::handle(event)));
+        let caller = self.mock.checker.as_ref().and_then(|checker| {
+            let (ticket, version) = (state.timeline.next_ticket(), self.device.version());
+            checker.enqueued((self.call, &self.reply), ticket, &plan.steps, version).map(Box::new)
+        });
+        let waiter = caller.as_ref().filter(|_| is_blocking).cloned();
+        let command = Command { plan, event, device, queued, is_blocking, caller };
         let ticket = state.timeline.add(
             Place::of(self.call, queue, flags),
             &awaited,
@@ -171,8 +194,7 @@ impl Request<'_> {
             Schedule::Late => {}
             Schedule::Seeded => state.timeline.want_some(),
         }
-        self.call.wanted_event().inspect(|&at| self.reply.set(at, Value::handle(event)));
-        Ok(ticket)
+        Ok((ticket, waiter))
     }
 
     pub(crate) fn flush(&mut self, queue: Id) {

@@ -21,7 +21,7 @@ pub(super) fn product(sizes: &[u64]) -> u64 {
 }
 
 impl Range {
-    pub(super) fn items(&self) -> u64 {
+    pub(crate) fn items(&self) -> u64 {
         product(&self.global)
     }
 

@@ -7,6 +7,7 @@ use cltape_state::Rows;
 use parking_lot::MutexGuard;
 
 use super::{Command, Launch, Plan, Step, Ticket};
+use crate::checks::{Caller, Checker, Conditions, Outcome};
 use crate::state::{DueCallback, Object, State};
 use crate::{Message, Shared};
 
@@ -34,6 +35,9 @@ impl Shared {
     fn job(self: &Arc<Shared>, due: DueCallback) -> Box<dyn FnOnce() + Send> {
         let (mock, DueCallback { callback, event, status }) = (self.clone(), due);
         Box::new(move || {
+            if let Some(checker) = mock.checker.as_ref().filter(|_| status <= cl::CL_COMPLETE) {
+                checker.called_back(event);
+            }
             callback.notify(Notice::Event { event, status });
             let mut state = mock.state.lock();
             state.let_go(event);
@@ -48,16 +52,21 @@ impl Shared {
         command: Command,
         dependency_failed: bool,
     ) {
-        let Command { plan: Plan { steps, objects, stores }, event, device, queued, is_blocking } =
-            command;
+        let Command { plan, event, device, queued, is_blocking, mut caller } = command;
+        let Plan { steps, objects, stores } = plan;
+        if let Some((checker, caller)) = self.checker.as_ref().zip(caller.as_mut()) {
+            checker.about_to_run(caller);
+        }
         let total =
             |amount: fn(&Step) -> u64| steps.iter().map(amount).fold(0, u64::saturating_add);
         let (items, bytes) = (total(Step::items), total(Step::bytes));
         let status = MutexGuard::unlocked(state, move || {
             let _alive_until_done = stores;
+            let checked = self.checker.as_deref().zip(caller.as_deref());
             if dependency_failed {
+                checked.inspect(|(checker, caller)| checker.cancelled(caller));
                 cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-            } else if steps.iter().all(|step| self.take(step)) {
+            } else if steps.iter().all(|step| self.take(step, checked)) {
                 cl::CL_COMPLETE
             } else {
                 cl::CL_OUT_OF_RESOURCES
@@ -75,8 +84,13 @@ impl Shared {
     }
 
     /// False if the step failed.
-    fn take(&self, step: &Step) -> bool {
+    fn take(&self, step: &Step, checked: Option<(&Checker, &Caller)>) -> bool {
         match step {
+            Step::Copy { .. } | Step::Fill { .. } | Step::Map | Step::Unmap(_)
+                if let Some((checker, caller)) = checked =>
+            {
+                return checker.run(step, caller, || self.take(step, None));
+            }
             Step::Copy { from, to } if self.is_there(from) && self.is_there(to) => {
                 from.copy_to(to, self.host)
             }
@@ -88,7 +102,7 @@ impl Shared {
                 }
             }
             Step::Launch(launch) if launch.lent().all(|rows| self.is_there(&rows)) => {
-                return self.launch(launch);
+                return self.launch(launch, checked);
             }
             Step::Dry(_) => self.say_dry(),
             Step::Free { callback, queue, pointers } => {
@@ -116,12 +130,18 @@ impl Shared {
         self.said_dry.call_once(|| self.say_once(Message::Dry, dry.into()));
     }
 
-    fn launch(&self, launch: &Launch) -> bool {
+    fn launch(&self, launch: &Launch, checked: Option<(&Checker, &Caller)>) -> bool {
         let Some(built) = &launch.code.built else {
             self.say_dry();
             return true;
         };
-        let Err(cause) = built.launch(launch, self.host) else { return true };
+        let run =
+            |_: Option<&Conditions>| built.launch(launch, self.host).map(|()| Outcome::default());
+        let ran = match checked {
+            Some((checker, caller)) => checker.launch(launch, caller, &|it| run(Some(it))),
+            None => run(None).map(drop),
+        };
+        let Err(cause) = ran else { return true };
         let text = format!("kernel \"{}\" was not run: {cause}", launch.code.name);
         if launch.is_valid {
             self.say_once(Message::Failed, format!("{text}; try another --driver, or --dry"));

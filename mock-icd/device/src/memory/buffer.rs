@@ -5,6 +5,7 @@ use cltape_profile::Check;
 use cltape_state::Rows;
 
 use super::{Mem, Shape};
+use crate::checks::Purpose;
 use crate::request::{Rejection, Request, Result, check, int, ints, pairs, reject, require};
 
 impl Request<'_> {
@@ -14,17 +15,17 @@ impl Request<'_> {
         self.check_buffer_size(size)?;
         self.check_host_ptr(flags, host_ptr)?;
         let lent = if flags & cl::CL_MEM_USE_HOST_PTR != 0 { host_ptr } else { Pointer::NULL };
-        let store = match self.svm_at(lent, size) {
-            Some(svm) => svm.clone(),
-            None => self.allocate(size, 0, lent)?,
+        let (address, store) = match self.svm_at(lent, size) {
+            Some(svm) => (lent, svm.clone()),
+            None => self.allocate_object(size, lent).map(|store| (store.address, store))?,
         };
-        let address = if lent.is_null() { store.address } else { lent };
         if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && !host_ptr.is_null() {
             self.check_host_range(host_ptr, size)?;
             if let (Some(from), Some(to)) =
                 (Rows::linear(host_ptr, size), Rows::linear(address, size))
             {
                 from.copy_to(&to, self.mock.host);
+                store.mark_written();
             }
         }
         let buffer =
@@ -58,7 +59,7 @@ impl Request<'_> {
         self.check_flags(flags)?;
         self.check_buffer_size(size)?;
         require!(!memory.is_null(), PointerNull, "the memory to import is NULL");
-        let store = self.allocate(size, 0, memory)?;
+        let store = self.allocate(size, 0, memory, Purpose::Object)?;
         self.create(&[self.call.subject()], Mem::new(store, flags, Shape::Buffer));
         Ok(())
     }
@@ -120,7 +121,7 @@ impl Request<'_> {
             PipeSize,
             "{packets} packets of {packet_size} B, where {device} allows {largest} B each"
         );
-        let store = self.allocate(packet_size.saturating_mul(packets), 0, Pointer::NULL)?;
+        let store = self.allocate_object(packet_size.saturating_mul(packets), Pointer::NULL)?;
         self.create(
             &[self.call.subject()],
             Mem::new(store, allowed, Shape::Pipe { packet_size, packets }),

@@ -204,7 +204,7 @@ impl<'a> Request<'a> {
         if let Some(reason) = self.above_limit(size) {
             check!(self, false, ImageTooLarge, "{reason}");
         }
-        let store = self.allocate(size, 0, lent)?;
+        let store = self.allocate_object(size, lent)?;
         if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && !host_ptr.is_null() {
             self.check_host_range(host_ptr, span(&given, given.pitch).unwrap_or(u64::MAX))?;
             let whole = |base, pitch| image.rows(base, [0; 3], image.extent, pitch);
@@ -212,6 +212,7 @@ impl<'a> Request<'a> {
                 (whole(host_ptr, given.pitch), whole(store.address, image.pitch))
             {
                 from.copy_to(&to, self.mock.host);
+                store.mark_written();
             }
         }
         Ok(Mem { host_ptr, ..Mem::new(store, flags, Shape::Image(image)) })

@@ -8,10 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cltape_api::{Host, Id, Ints, Kind, Pointer, Value, cl};
+use cltape_api::{Class, Host, Id, Ints, Kind, Pointer, Value, cl};
+use cltape_findings::Stress;
 use cltape_state::{Image, Rows};
 
 pub(crate) use self::image::{dimensions, format_name, has_slices, sizes};
+use crate::checks::{Checker, Purpose, Site};
+use crate::command::Ticket;
 use crate::request::{Request, Result, check, handle, int, ints, reject, require};
 
 const ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -30,6 +33,7 @@ pub(crate) struct Store {
     /// Frees it. `None` for memory that the application lent.
     owner: Option<&'static dyn Host>,
     allocated: Arc<AtomicU64>,
+    checker: Option<Arc<Checker>>,
 }
 
 #[derive(Clone)]
@@ -55,6 +59,8 @@ pub(crate) struct Mapping {
     pub(crate) pointer: Pointer,
     pub(crate) rows: Rows,
     pub(crate) is_for_writing: bool,
+    /// That of its map.
+    pub(crate) ticket: Ticket,
 }
 
 #[derive(Clone, Copy)]
@@ -72,11 +78,17 @@ impl Store {
     pub(crate) fn is_lent(&self) -> bool {
         self.owner.is_none()
     }
+
+    /// Tells the checker that the call which made it has written all of it.
+    fn mark_written(&self) {
+        self.checker.as_ref().inspect(|checker| checker.initialised(self.address));
+    }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
         self.allocated.fetch_sub(self.size, Relaxed);
+        self.checker.as_ref().inspect(|checker| checker.freed(self.address));
         if let Some(host) = self.owner {
             host.free(self.address);
         }
@@ -197,8 +209,24 @@ impl Request<'_> {
         (size > limit).then(|| format!("an allocation of {size} B exceeds {device}'s {limit} B"))
     }
 
+    /// The memory of a buffer or an image. `lent` is that of `CL_MEM_USE_HOST_PTR`, or null.
+    fn allocate_object(&mut self, size: u64, lent: Pointer) -> Result<Arc<Store>> {
+        let checker = self.mock.checker.as_ref();
+        if lent.is_null() || !checker.is_some_and(|it| it.settings.has(Stress::DeviceCopies)) {
+            return self.allocate(size, 0, lent, Purpose::Object);
+        }
+        self.check_host_range(lent, size)?;
+        self.allocate(size, 0, Pointer::NULL, Purpose::CopyOf(lent))
+    }
+
     /// Takes memory from the device. `lent` is the application's memory to use, or null.
-    fn allocate(&mut self, size: u64, alignment: u64, lent: Pointer) -> Result<Arc<Store>> {
+    fn allocate(
+        &mut self,
+        size: u64,
+        alignment: u64,
+        lent: Pointer,
+        purpose: Purpose,
+    ) -> Result<Arc<Store>> {
         let device = self.best_device(|device| device.int(cl::CL_DEVICE_GLOBAL_MEM_SIZE));
         let total = device.int(cl::CL_DEVICE_GLOBAL_MEM_SIZE);
         let fits = || device.allocated.load(Relaxed).saturating_add(size) <= total;
@@ -232,7 +260,15 @@ impl Request<'_> {
             }
         };
         device.allocated.fetch_add(size, Relaxed);
-        Ok(Arc::new(Store { address, size, owner, allocated: device.allocated.clone() }))
+        let checker = self.mock.checker.clone().filter(|_| owner.is_some());
+        if let Some((checker, all)) = checker.as_ref().zip(Rows::linear(address, size)) {
+            let name = match purpose {
+                Purpose::Svm => "SVM".to_owned(),
+                _ => self.state.next_id(Class::Mem).to_string(),
+            };
+            checker.allocated(all, purpose, name, Site::here(self.call.row().symbol()));
+        }
+        Ok(Arc::new(Store { address, size, owner, allocated: device.allocated.clone(), checker }))
     }
 
     fn check_host_range(&self, address: Pointer, size: u64) -> Result {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cltape_api::{Pointer, Value, cl};
 
 use super::{ACCESS, Store};
+use crate::checks::Purpose;
 use crate::request::{Rejection, Request, Result, check, reject, require};
 
 /// The size of the largest type, `long16`.
@@ -43,7 +44,8 @@ impl Request<'_> {
         }
         let is_valid = alignment == 0 || alignment.is_power_of_two();
         require!(is_valid, SvmAllocation, "the alignment {alignment} is not a power of two");
-        let store = self.allocate(size, alignment.max(LARGEST_ALIGNMENT), Pointer::NULL)?;
+        let store =
+            self.allocate(size, alignment.max(LARGEST_ALIGNMENT), Pointer::NULL, Purpose::Svm)?;
         self.reply.result = Value::Address(store.address);
         self.state.svm.insert(store.address.address(), store);
         Ok(())

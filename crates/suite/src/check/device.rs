@@ -1,0 +1,236 @@
+//! The runs on one device. The first has every stress on. More follow only to get past a refusal,
+//! to explain a failure, or to settle a suspicion.
+
+use anyhow::{Result, bail, ensure};
+use cltape_findings::{Checks, Finding, Findings, Kind, Severity, Stress};
+use cltape_format::Exit;
+use cltape_format::session::status;
+use cltape_format::text::{printable, signal_name};
+use cltape_launcher::{Base, Checking, Emulated, Observed, Stack, Verdict};
+
+use super::Check;
+use crate::Pool;
+
+const REFUSALS: [Kind; 4] =
+    [Kind::RefusedCall, Kind::DeviceLimit, Kind::MissingFeature, Kind::BuildError];
+
+/// A suspicion under one of these is settled by the output. Arithmetic moves any printed float.
+const MEMORY_STRESSES: [Stress; 3] = [Stress::Garbage, Stress::DeviceCopies, Stress::LateCommands];
+
+const LAST_LINES: usize = 5;
+
+pub struct DeviceRun {
+    pub(super) device: String,
+    pub(super) headline: String,
+    /// The suppressed ones too.
+    pub(super) findings: Vec<Finding>,
+    pub(super) warnings: Vec<String>,
+    /// Standard output and standard error of the first run.
+    pub(super) output: String,
+}
+
+struct Runs<'a> {
+    check: &'a Check,
+    device: &'a Emulated,
+    pool: &'a Pool,
+}
+
+fn passes(run: &Observed) -> bool {
+    run.exit == Exit::Status(0) && !run.timed_out
+}
+
+fn is_error(finding: &Finding) -> bool {
+    finding.severity() == Severity::Error
+}
+
+impl Check {
+    pub(super) fn run_on(&self, device: &Emulated, pool: &Pool) -> Result<DeviceRun> {
+        let runs = Runs { check: self, device, pool };
+        let first = runs.without(&[])?;
+        let has_calls = !first.calls.processes().is_empty();
+        ensure!(
+            has_calls || !passes(&first),
+            "the application made no OpenCL call, so nothing was checked; see that it uses OpenCL through libOpenCL.so"
+        );
+        let mut findings = Checking::all_findings(&first.reports);
+        let is_refused = findings.iter().any(|it| is_error(it) && REFUSALS.contains(&it.kind));
+        if is_refused {
+            let past = runs.run(Checks { carry_on: true, ..self.checking.checks.clone() })?;
+            let mut all: Findings = findings.into_iter().collect();
+            Checking::all_findings(&past.reports).into_iter().for_each(|it| all.merge(it));
+            findings = all.into_sorted();
+        }
+        let is_explained = findings.iter().any(|it| is_error(it) && !self.checking.hides(it));
+        if !is_explained && !self.is_capture {
+            match passes(&first) {
+                true => runs.settle_suspicions(&first, &mut findings)?,
+                false => runs.explain_failure(&first, &mut findings)?,
+            }
+        }
+        let unchecked = Stack::on(Base::Emulated(device.clone()));
+        let headline = unchecked.summarise(&first, &[])?.headline;
+        let output = printable(&String::from_utf8_lossy(&[first.stdout, first.stderr].concat()));
+        let (device, warnings) = (device.name().to_owned(), first.warnings);
+        Ok(DeviceRun { device, headline, findings, warnings, output })
+    }
+}
+
+impl Runs<'_> {
+    fn run(&self, checks: Checks) -> Result<Observed> {
+        let checking = Some(Checking { checks, ..Checking::default() });
+        let stack = Stack::on(Base::Emulated(Emulated { checking, ..self.device.clone() }));
+        let run = stack.observe(&self.pool.own(&self.check.launch))?;
+        ensure!(self.pool.interruption().is_none(), "interrupted");
+        let cannot_rerun = self.check.is_capture && run.exit == Exit::Status(status::FAILED.into());
+        if run.verdict == Verdict::Failed || cannot_rerun {
+            let said = String::from_utf8_lossy(&run.stderr);
+            let lines = run.messages.iter().map(String::as_str).chain(said.lines());
+            let causes = lines.filter_map(|line| line.strip_prefix("cltape: error: "));
+            bail!("{}", causes.collect::<Vec<_>>().join("\n"));
+        }
+        Ok(run)
+    }
+
+    fn without(&self, stresses: &[Stress]) -> Result<Observed> {
+        self.run(Checks { without: stresses.into(), ..self.check.checking.checks.clone() })
+    }
+
+    /// A note becomes an error if the application prints something else without its stress.
+    fn settle_suspicions(&self, first: &Observed, findings: &mut Vec<Finding>) -> Result<()> {
+        for stress in MEMORY_STRESSES {
+            let is_suspect =
+                |it: &Finding| it.kind == stress.kind() && !self.check.checking.hides(it);
+            if !findings.iter().any(is_suspect) {
+                continue;
+            }
+            let kind = self.without(&[stress])?.stdout;
+            if kind == first.stdout {
+                continue;
+            }
+            let again = [self.without(&[])?.stdout, self.without(&[stress])?.stdout];
+            if let Some([harsh, kind]) =
+                steady_difference([&first.stdout, &again[0]], [&kind, &again[1]])
+            {
+                let evidence = format!(
+                    "The application prints {harsh:?}, and {kind:?} when {}.",
+                    stress.opposite()
+                );
+                self.blame(stress, &evidence, findings);
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the stresses that are each enough to make the application fail.
+    fn explain_failure(&self, first: &Observed, findings: &mut Vec<Finding>) -> Result<()> {
+        let mut is_blamed = false;
+        let needs_kindness = passes(&self.without(&Stress::ALL)?);
+        if needs_kindness {
+            let is_suspect = |stress: &Stress| findings.iter().any(|it| it.kind == stress.kind());
+            let (suspects, others): (Vec<_>, Vec<_>) =
+                Stress::ALL.into_iter().partition(is_suspect);
+            for group in [suspects, others] {
+                if is_blamed {
+                    break;
+                }
+                for stress in group {
+                    let rest: Vec<_> = Stress::ALL.into_iter().filter(|&it| it != stress).collect();
+                    if !passes(&self.without(&rest)?) {
+                        let evidence = format!(
+                            "The application fails, and passes when {}.",
+                            stress.opposite()
+                        );
+                        is_blamed |= self.blame(stress, &evidence, findings);
+                    }
+                }
+            }
+        }
+        if !is_blamed {
+            findings.push(self.failure(first, needs_kindness));
+        }
+        Ok(())
+    }
+
+    /// Makes errors of the notes that a stress explains, or adds one. False if all are suppressed.
+    fn blame(&self, stress: Stress, evidence: &str, findings: &mut Vec<Finding>) -> bool {
+        if !findings.iter().any(|it| it.kind == stress.kind()) {
+            let message = match stress {
+                Stress::Garbage => "a result depends on memory that nothing wrote",
+                Stress::DeviceCopies => {
+                    "the host relies on CL_MEM_USE_HOST_PTR memory that it has not mapped"
+                }
+                Stress::MappedCopies => {
+                    "the host relies on a mapping outside its rows, its size or its lifetime"
+                }
+                Stress::LateCommands => {
+                    "the host uses a command's result without waiting for the command"
+                }
+                Stress::CoarseNative => {
+                    "a result depends on the precision of a native_ or half_ function"
+                }
+                Stress::FlushedDenormals => "a result depends on denormals",
+            };
+            findings.push(self.finding(stress.kind(), message.into()));
+        }
+        let mut is_shown = false;
+        for finding in findings.iter_mut().filter(|it| it.kind == stress.kind()) {
+            (finding.is_note, finding.why) = (false, Some(format!("{} {evidence}", finding.why())));
+            is_shown |= !self.check.checking.hides(finding);
+        }
+        is_shown
+    }
+
+    fn finding(&self, kind: Kind, message: String) -> Finding {
+        Finding { devices: vec![self.device.name().into()], ..Finding::new(kind, message) }
+    }
+
+    fn failure(&self, run: &Observed, needs_kindness: bool) -> Finding {
+        let how = match run.exit {
+            _ if run.timed_out => "does not end within the time limit".to_owned(),
+            Exit::Status(status) => format!("exits with status {status}"),
+            Exit::Signal(signal) => format!("crashes with {}", signal_name(signal)),
+        };
+        let mut why = match needs_kindness {
+            true => "It passes on a device that does only what is usual.",
+            false => "It also fails where new memory is zero, commands are prompt and arithmetic is exact.",
+        }
+        .to_owned();
+        let printed = [&run.stdout, &run.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        let lines = printed.iter().flat_map(|text| text.lines()).filter(|it| !it.trim().is_empty());
+        let last: Vec<_> = lines.rev().take(LAST_LINES).map(printable).collect();
+        if !last.is_empty() {
+            why += " Its last lines are:";
+            last.iter().rev().for_each(|line| why += &format!("\n  {line:.200}"));
+        }
+        let finding = self.finding(Kind::ApplicationFailed, format!("the application {how}"));
+        Finding { why: Some(why), rule: Some(how), ..finding }
+    }
+}
+
+/// The first line that is the same within each pair of outputs, and differs between the pairs. Lines
+/// that vary from run to run, such as times, therefore do not count.
+fn steady_difference(harsh: [&[u8]; 2], kind: [&[u8]; 2]) -> Option<[String; 2]> {
+    let all = [harsh[0], harsh[1], kind[0], kind[1]].map(String::from_utf8_lossy);
+    let mut all = all.each_ref().map(|text| text.lines());
+    let rows = std::iter::repeat_with(|| all.each_mut().map(Iterator::next));
+    let [harsh, _, kind, _] =
+        rows.take_while(|row| *row != [None; 4]).find(|[a, b, c, d]| a == b && c == d && a != c)?;
+    Some([harsh, kind].map(|line| format!("{:.100}", line.unwrap_or_default())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::steady_difference;
+
+    #[test]
+    fn lines_that_vary_anyway_are_no_evidence() {
+        let difference = |all: [&str; 4]| {
+            let [a, b, c, d] = all.map(str::as_bytes);
+            steady_difference([a, b], [c, d])
+        };
+        assert_eq!(difference(["1 ms\nok", "1 ms\nok", "2 ms\nok", "3 ms\nok"]), None);
+        let found = difference(["1 ms\nsum 9", "2 ms\nsum 9", "3 ms\nsum 0", "4 ms\nsum 0"]);
+        assert_eq!(found, Some(["sum 9".into(), "sum 0".into()]));
+        assert_eq!(difference(["a", "a", "a\nb", "a\nb"]), Some([String::new(), "b".into()]));
+    }
+}

@@ -1,0 +1,263 @@
+//! A refused call as a finding, and whether the run carries on past it.
+
+use cltape_api::{Args, Call, cl, status_name};
+use cltape_findings::{Assumed, Finding, Kind, Location};
+use cltape_profile::{Check, Origin};
+
+use super::reporter::Draft;
+use super::{Checker, Site};
+use crate::machine::Device;
+
+/// The checks that fail where an application only asks what the device has, or tries a cache.
+const PROBES: [Check; 7] = [
+    Check::QueryUnknown,
+    Check::QueryTooSmall,
+    Check::DeviceNotFound,
+    Check::ProfilingUnavailable,
+    Check::ArgInfo,
+    Check::Binary,
+    Check::WaitFailed,
+];
+
+/// Whether a refusal is one that correct applications meet and handle.
+pub(crate) fn is_probe(check: Check) -> bool {
+    PROBES.contains(&check)
+}
+
+/// The query that a check compares with, and what to do about a failure.
+fn limit(check: Check) -> Option<(Option<u32>, &'static str)> {
+    let (query, fix) = match check {
+        Check::BufferTooLarge => {
+            (cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE, "Split the data over several buffers.")
+        }
+        Check::MemoryFull => {
+            (cl::CL_DEVICE_GLOBAL_MEM_SIZE, "Release memory sooner, or work on the data in parts.")
+        }
+        Check::SubBufferMisaligned => (
+            cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN,
+            "Align the origin, or pass an offset to the kernel.",
+        ),
+        Check::ImageTooLarge => (cl::CL_DEVICE_IMAGE2D_MAX_WIDTH, "Work on the image in tiles."),
+        Check::GlobalSizeTooLarge => (cl::CL_DEVICE_ADDRESS_BITS, "Split the launch."),
+        Check::WorkGroupTooWide | Check::WorkGroupTooLarge => {
+            (cl::CL_DEVICE_MAX_WORK_GROUP_SIZE, SMALLER_GROUP)
+        }
+        Check::WorkGroupAboveKernel => (cl::CL_KERNEL_WORK_GROUP_SIZE, SMALLER_GROUP),
+        Check::WorkItemTooLarge => {
+            (cl::CL_DEVICE_MAX_WORK_ITEM_SIZES, "Spread the work-group over more dimensions.")
+        }
+        Check::LocalMemory => {
+            (cl::CL_DEVICE_LOCAL_MEM_SIZE, "Use smaller tiles, or global memory.")
+        }
+        Check::ConstantMemory => (cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, GLOBAL_CONST),
+        Check::ConstantArgs => (cl::CL_DEVICE_MAX_CONSTANT_ARGS, GLOBAL_CONST),
+        Check::ParameterSize => {
+            (cl::CL_DEVICE_MAX_PARAMETER_SIZE, "Pass large arguments in a buffer.")
+        }
+        Check::ImageArgs => {
+            (cl::CL_DEVICE_MAX_READ_IMAGE_ARGS, "Split the kernel, or use buffers.")
+        }
+        Check::KernelTooLarge => return Some((None, "Split the kernel into smaller ones.")),
+        _ => return None,
+    };
+    Some((Some(query), fix))
+}
+
+const SMALLER_GROUP: &str =
+    "Ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE, or pass NULL as the local size.";
+const GLOBAL_CONST: &str = "Use `global const` in place of `constant`.";
+
+/// What most applications can use in place of a call that an old device lacks.
+fn older_call(function: &str) -> Option<&'static str> {
+    Some(match function {
+        "clCreateCommandQueueWithProperties" => "Use clCreateCommandQueue.",
+        "clCreateSamplerWithProperties" => "Use clCreateSampler.",
+        "clCreateBufferWithProperties" => "Use clCreateBuffer.",
+        "clCreateImage" | "clCreateImageWithProperties" => {
+            "Use clCreateImage2D or clCreateImage3D."
+        }
+        "clEnqueueFillBuffer" | "clEnqueueFillImage" => {
+            "Fill the memory with a kernel, or write it."
+        }
+        "clEnqueueMarkerWithWaitList" => "Use clEnqueueWaitForEvents and clEnqueueMarker.",
+        "clEnqueueBarrierWithWaitList" => "Use clEnqueueWaitForEvents and clEnqueueBarrier.",
+        "clCompileProgram" | "clLinkProgram" => "Join the sources, and use clBuildProgram.",
+        "clRetainDevice" | "clReleaseDevice" => {
+            "Leave the call out: a root device needs no reference."
+        }
+        _ => return None,
+    })
+}
+
+/// The guess about the device that a refusal rests on, if it rests on one.
+fn assumption(check: Check, device: &Device) -> Option<Assumed> {
+    let (value, field) = match (check, limit(check)) {
+        (Check::KernelTooLarge, _) => {
+            let most = device.quirks.max_kernel_tokens?;
+            (format!("A kernel holds at most {most} tokens"), "max_kernel_tokens: N".to_owned())
+        }
+        (Check::ImageFormatUnsupported, _) if device.images.origin == Origin::Assumed => (
+            "The device has only the image formats that the spec requires".to_owned(),
+            "images: ...".to_owned(),
+        ),
+        (_, Some((Some(query), _))) => {
+            let fact = device.info.fact(query).filter(|fact| fact.origin == Origin::Assumed)?;
+            let name = query_name(query);
+            let shown = match fact.value.ints() {
+                [] => fact.value.int().to_string(),
+                list => format!("{list:?}"),
+            };
+            (format!("{name} is {shown}"), format!("reported: {{ {name}: N }}"))
+        }
+        _ => return None,
+    };
+    let how_to_override = format!(
+        "To give the true value, use a profile such as (extends: \"{device}\", platforms: \
+         [(devices: [({field})])])."
+    );
+    Some(Assumed { value, how_to_override })
+}
+
+fn query_name(query: u32) -> &'static str {
+    cltape_api::Group::QueryName.name(query.into()).unwrap_or("the limit")
+}
+
+/// One refusal of one call.
+pub(crate) struct Refusal<'a> {
+    pub(crate) call: &'a Call,
+    pub(crate) device: &'a Device,
+    pub(crate) check: Check,
+    pub(crate) kernel: Option<&'a str>,
+}
+
+impl Checker {
+    /// Whether a refused call is carried out all the same. A guess never makes the application fail.
+    pub(crate) fn carries_on(&self, check: Check, device: &Device) -> bool {
+        !is_probe(check) && (self.settings.carry_on || assumption(check, device).is_some())
+    }
+
+    pub(crate) fn refused(&self, refusal: &Refusal, reason: &str) {
+        let Refusal { call, device, check, kernel } = *refusal;
+        let function = call.row().symbol();
+        let kind = match check {
+            // Each error of the log is a finding already.
+            Check::BuildFailed
+            | Check::CompileFailed
+            | Check::LinkFailed
+            | Check::LanguageVersion => return,
+            // A command fails only after something that has been reported.
+            Check::WaitFailed | Check::DeviceNotFound | Check::QueryUnknown => return,
+            Check::CallTooNew
+            | Check::FeatureMissing
+            | Check::ImagesUnsupported
+            | Check::ImageFormatUnsupported
+            | Check::QueueUnsupported
+            | Check::CompilerMissing
+            | Check::LinkerMissing => Kind::MissingFeature,
+            _ if limit(check).is_some() => Kind::DeviceLimit,
+            _ => Kind::RefusedCall,
+        };
+        let mut finding = Finding::new(kind, format!("{function}: {reason}"));
+        let outcome = match device.quirks.of(check) {
+            cltape_profile::Quirk::Crash(_) => "crashes".to_owned(),
+            cltape_profile::Quirk::Hang => "hangs".to_owned(),
+            cltape_profile::Quirk::Status(status) => format!("gives {}", status_name(status)),
+            cltape_profile::Quirk::Accepted => return,
+        };
+        finding.why = Some(format!("{} The driver {outcome}.", check.description()));
+        finding.fix = match (check, limit(check)) {
+            (Check::CallTooNew, _) => older_call(function).map(String::from),
+            (Check::WorkGroupUneven, _) => {
+                Some("Round the global size up, and test the index in the kernel.".into())
+            }
+            (Check::ImageFormatUnsupported, _) => {
+                Some("Choose a format that clGetSupportedImageFormats lists.".into())
+            }
+            (
+                Check::WorkGroupAboveKernel | Check::WorkGroupTooWide | Check::WorkGroupTooLarge,
+                Some((_, fix)),
+            ) => Some(fix.into()),
+            (_, Some((Some(query), fix))) => {
+                Some(format!("{fix} The limit is {}.", query_name(query)))
+            }
+            (_, limit) => limit.map(|(_, fix)| fix.into()),
+        };
+        finding.kernel = match call.args() {
+            Args::clCreateKernel { kernel_name, .. } => Some(kernel_name.text()),
+            _ => kernel.map(String::from),
+        };
+        (finding.rule, finding.is_note) = (Some(check.name().into()), is_probe(check));
+        finding.assumed = assumption(check, device);
+        self.reporter.report(Draft::new(finding, &Site::here(function)));
+    }
+
+    /// Reports each error of a build log. `source` is the text that the application gave.
+    pub(crate) fn build_failed(&self, function: &'static str, log: &str, source: &str) {
+        let site = Site::here(function);
+        errors_in(log, source)
+            .into_iter()
+            .for_each(|it| self.reporter.report(Draft::new(it, &site)));
+    }
+}
+
+/// The lines of the form `FILE:LINE:COLUMN: error: TEXT`, or else the whole log as one error.
+fn errors_in(log: &str, source: &str) -> Vec<Finding> {
+    let lines: Vec<_> = log.lines().collect();
+    let error = |(at, line): (usize, &&str)| {
+        let (place, message) = line.split_once("error: ")?;
+        let place = place.strip_suffix("fatal ").unwrap_or(place);
+        if !place.is_empty() && !place.ends_with(": ") {
+            return None;
+        }
+        let mut finding = Finding::new(Kind::BuildError, message);
+        finding.rule = Some(message.to_owned());
+        let quoted =
+            lines.get(at + 1..at + 3).filter(|next| next[1].contains('^')).map(|next| next[0]);
+        finding.locations.extend(location(place.trim_end_matches(": "), source, quoted));
+        Some(finding)
+    };
+    let errors: Vec<_> = lines.iter().enumerate().filter_map(error).collect();
+    if errors.is_empty() { vec![Finding::new(Kind::BuildError, log.trim())] } else { errors }
+}
+
+fn location(place: &str, source: &str, quoted: Option<&str>) -> Option<Location> {
+    let mut parts = place.rsplitn(3, ':');
+    let (last, middle) = (parts.next()?.parse().ok()?, parts.next()?);
+    let (file, line, column) = match (parts.next(), middle.parse()) {
+        (Some(file), Ok(line)) => (file, line, last),
+        _ => (middle, last, 0),
+    };
+    Some(if file.starts_with('<') {
+        Location::in_source(source, None, line, column)
+    } else {
+        let text = quoted.unwrap_or_default().to_owned();
+        Location { file: Some(file.to_owned()), line, column, text, label: String::new() }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::errors_in;
+
+    #[test]
+    fn each_error_of_a_log_is_a_finding_with_its_line() {
+        let log = "<source>:2:3: error: no double\n  double x; // error: no\n  ^\n\
+                   <source>:1:1: note: here\na.h:7:1: fatal error: no file\n#include\n^\nerror: no link\n";
+        let found = errors_in(log, "first\n  double x; // error: no");
+        let brief = found.iter().map(|it| {
+            (
+                it.message.as_str(),
+                it.locations.first().map(|at| (at.path(), at.line, at.text.len())),
+            )
+        });
+        assert_eq!(
+            brief.collect::<Vec<_>>(),
+            [
+                ("no double", Some(("<source>", 2, 24))),
+                ("no file", Some(("a.h", 7, 8))),
+                ("no link", None)
+            ]
+        );
+        assert_eq!(errors_in("it broke\n", "")[0].message, "it broke");
+    }
+}
