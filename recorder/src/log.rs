@@ -165,11 +165,20 @@ impl Log {
 
     /// Stores host memory, unless the application has freed it.
     pub(crate) fn store(&self, host: &dyn Host, rows: &Rows) -> Option<Blob> {
+        self.check(self.tape_for(host, rows)?.store(&|reader| rows.read(host, reader)))
+    }
+
+    /// The same for memory that is stored again and again with few changes.
+    pub(crate) fn store_shared(&self, host: &dyn Host, rows: &Rows) -> Option<Blob> {
+        self.check(self.tape_for(host, rows)?.store_shared(&|reader| rows.read(host, reader)))
+    }
+
+    fn tape_for(&self, host: &dyn Host, rows: &Rows) -> Option<&Tape> {
         if !rows.is_mapped(host) {
             self.gap("data in memory that was freed before its command was waited for".into());
             return None;
         }
-        self.check(self.tape()?.store(&|reader| rows.read(host, reader)))
+        self.tape()
     }
 
     pub(crate) fn crashed(&self, signal: i32, thread: Option<u32>, in_driver: bool) {

@@ -51,7 +51,7 @@ impl SharedMemory {
             return;
         };
         if region.in_flight == 0 && used.sees_host {
-            let content = log.store(host, &rows);
+            let content = log.store_shared(host, &rows);
             if let Some(content) = content.filter(|_| content != region.seen) {
                 log.attach(mark, &Attachment::SharedBefore { address: rows.start(), content });
             }
@@ -74,7 +74,7 @@ impl SharedMemory {
             return;
         }
         if std::mem::take(&mut region.dirty) {
-            region.seen = log.store(host, &rows);
+            region.seen = log.store_shared(host, &rows);
             if let Some((content, mark)) = region.seen.zip(region.latest) {
                 log.attach(mark, &Attachment::SharedAfter { address: rows.start(), content });
             }

@@ -32,6 +32,7 @@ pub(crate) enum Tag {
     Plain,
     Compressed,
     End,
+    Parts,
 }
 
 pub(crate) struct Frame<'a> {
@@ -87,7 +88,15 @@ impl<'a> Frame<'a> {
         if XxHash3_64::oneshot(fields) as u32 != u32::from_le_bytes(*check) {
             return None;
         }
-        let tags = [Tag::Run, Tag::Process, Tag::Records, Tag::Plain, Tag::Compressed, Tag::End];
+        let tags = [
+            Tag::Run,
+            Tag::Process,
+            Tag::Records,
+            Tag::Plain,
+            Tag::Compressed,
+            Tag::End,
+            Tag::Parts,
+        ];
         let tag = tags.into_iter().find(|&tag| tag as u8 == fields[0])?;
         let length = u32::from_le_bytes(*fields[1..].first_chunk()?);
         let checksum = u64::from_le_bytes(*fields.last_chunk()?);

@@ -10,6 +10,7 @@ mod frame;
 mod mapping;
 mod meter;
 mod pages;
+mod parts;
 pub mod raw;
 mod reader;
 mod record;
@@ -31,4 +32,4 @@ pub use summary::{Counts, Summary};
 pub use writer::Writer;
 
 /// The format version that this build writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::frame::{self, CHUNK, Frame, MAGIC, Tag};
 use crate::pages::Pages;
 use crate::redacted::Redacted;
-use crate::{Blob, BlobHasher, Error, Meter, Process, Records, Run, VERSION};
+use crate::{Blob, BlobHasher, Error, Meter, Process, Records, Run, VERSION, parts};
 
 /// An open capture. Opening reads only the frame headers: records and payloads are unpacked, and
 /// checked, as they are used.
@@ -65,7 +65,7 @@ impl Capture {
                     room = left;
                     blocks.last_mut().ok_or_else(|| damaged("records of no process"))?.push(offset);
                 }
-                Tag::Plain | Tag::Compressed => {
+                Tag::Plain | Tag::Compressed | Tag::Parts => {
                     let blob = frame.name().ok_or_else(|| damaged("unnamed data"))?;
                     blobs.entry(blob).or_insert(offset);
                 }
@@ -128,28 +128,32 @@ impl Capture {
         sink: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<(), Error> {
         let missing = || damaged(&format!("its data of {blob} is missing or changed"));
-        let mut offset = self.blobs.get(&blob).copied().unwrap_or(0);
+        let first = |blob| self.blobs.get(&blob).copied().unwrap_or(0);
+        let list = Frame::at(&self.file, first(blob)).filter(|frame| frame.tag == Tag::Parts);
+        let parts = list.map(|frame| parts::listed(&frame.piece()?, blob.length));
         let mut hasher = BlobHasher::default();
-        let mut left = blob.length;
-        while left > 0 {
-            let frame = Frame::at(&self.file, offset).ok_or_else(missing)?;
-            let stored = &*frame.piece().ok_or_else(missing)?;
-            let length = left.min(CHUNK as u64) as usize;
-            let unpacked;
-            let chunk = if frame.tag == Tag::Compressed {
-                unpacked = zstd::bulk::decompress(stored, length).map_err(|_| missing())?;
-                &unpacked
-            } else {
-                stored
-            };
-            if chunk.len() != length {
-                return Err(missing());
+        for part in parts.unwrap_or(Some(vec![blob])).ok_or_else(missing)? {
+            let (mut offset, mut left) = (first(part), part.length);
+            while left > 0 {
+                let frame = Frame::at(&self.file, offset).ok_or_else(missing)?;
+                let stored = &*frame.piece().ok_or_else(missing)?;
+                let length = left.min(CHUNK as u64) as usize;
+                let unpacked;
+                let chunk = if frame.tag == Tag::Compressed {
+                    unpacked = zstd::bulk::decompress(stored, length).map_err(|_| missing())?;
+                    &unpacked
+                } else {
+                    stored
+                };
+                if chunk.len() != length {
+                    return Err(missing());
+                }
+                self.meter.tell(offset, self.size());
+                hasher.add(chunk);
+                sink(chunk)?;
+                left -= length as u64;
+                offset += frame.size();
             }
-            self.meter.tell(offset, self.size());
-            hasher.add(chunk);
-            sink(chunk)?;
-            left -= length as u64;
-            offset += frame.size();
         }
         if hasher.finish() == blob { Ok(()) } else { Err(missing()) }
     }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use zstd::bulk::Compressor;
 
 use crate::frame::{self, CHUNK, LARGEST_BLOCK, MAGIC, Tag};
-use crate::{Blob, Capture, Error, Process, Record, Run, VERSION};
+use crate::parts::{self, Cutter};
+use crate::{Attachment, Blob, Capture, Error, Process, Record, Run, VERSION};
 
 /// Records are compressed in blocks of about this size.
 const BLOCK: usize = 1 << 20;
@@ -62,6 +63,45 @@ impl<W: Write> Writer<W> {
         bytes.chunks(CHUNK).try_for_each(|chunk| self.add_chunk(blob, chunk))
     }
 
+    /// The same for the data of an attachment, which `read` gives piece by piece.
+    pub fn add_data(
+        &mut self,
+        attachment: &Attachment,
+        read: impl FnOnce(&mut dyn FnMut(&[u8]) -> io::Result<()>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Some(blob) = attachment.blob().filter(|&blob| !self.has_blob(blob)) else {
+            return Ok(());
+        };
+        if attachment.is_shared() && parts::is_cut(blob.length) {
+            let mut cutter = Cutter::new(|bytes| {
+                let part = Blob::of(bytes);
+                self.add_blob(part, bytes).map(|()| part)
+            });
+            read(&mut |piece| cutter.add(piece))?;
+            let list = cutter.finish()?;
+            self.stored.insert(blob);
+            return Ok(frame::write(&mut self.out, Tag::Parts, &[&blob.to_bytes(), &list])?);
+        }
+        self.begin_blob(blob)?;
+        // The pieces of data that was cut into parts are smaller than a frame.
+        let (mut chunk, mut left) = (Vec::new(), blob.length);
+        read(&mut |piece| {
+            piece.chunks(CHUNK).try_for_each(|piece| {
+                left = left.saturating_sub(piece.len() as u64);
+                if left > 0 && chunk.len() + piece.len() < CHUNK {
+                    chunk.extend_from_slice(piece);
+                    return Ok(());
+                }
+                let whole = if chunk.is_empty() {
+                    piece
+                } else {
+                    &[&std::mem::take(&mut chunk), piece].concat()
+                };
+                self.add_chunk(blob, whole)
+            })
+        })
+    }
+
     /// False if it is stored already. Records do not wait behind much data, where a cut would lose them.
     fn begin_blob(&mut self, blob: Blob) -> io::Result<bool> {
         let is_new = self.stored.insert(blob);
@@ -88,9 +128,9 @@ impl<W: Write> Writer<W> {
         self.begin_process(&capture.processes()[index])?;
         for record in capture.records(index) {
             let record = record?;
-            for blob in record.attachments().iter().filter_map(|attachment| attachment.blob()) {
-                if !capture.withholds(blob) && self.begin_blob(blob)? {
-                    capture.stream(blob, &mut |chunk| self.add_chunk(blob, chunk))?;
+            for attachment in record.attachments() {
+                if let Some(blob) = attachment.blob().filter(|&blob| !capture.withholds(blob)) {
+                    self.add_data(attachment, |sink| capture.stream(blob, sink))?;
                 }
             }
             self.add_record(record)?;

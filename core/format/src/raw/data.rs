@@ -141,7 +141,8 @@ mod tests {
         assert_eq!(data.metadata().unwrap().len(), 3 * each);
         let found = || {
             let stream = Stream::open(&stem.with_extension(CALLS)).unwrap();
-            [&first, &second, &third].map(|it| stream.payload(Blob::of(it), None).is_some())
+            [&first, &second, &third]
+                .map(|it| stream.payload(Blob::of(it), &Default::default()).is_some())
         };
         assert_eq!(found(), [true; 3]);
 

@@ -23,8 +23,8 @@ pub use tape::{Begun, Mark, Tape};
 use crate::{Attachment, Blob, Process, Record};
 
 const MAGIC: &[u8; 8] = b"CLTRAW\r\n";
-/// Version 1 had neither [`SUCCEEDED`] nor the entries of [`argument`].
-const VERSION: u32 = 2;
+/// Version 1 had neither [`SUCCEEDED`] nor the entries of [`argument`], and version 2 no parts.
+const VERSION: u32 = 3;
 const CALLS: &str = "calls";
 const DATA: &str = "data";
 
@@ -84,6 +84,11 @@ enum Item<'a> {
         call: u64,
         status: i32,
     },
+    /// A payload that was cut into parts, and the payload that lists them.
+    Parts {
+        blob: Blob,
+        list: Blob,
+    },
 }
 
 /// The start of an [`Item`], which is all that it takes to tell which call it belongs to.
@@ -98,6 +103,7 @@ enum Glance {
     Other,
     Argument,
     Status(u64),
+    Parts(Blob),
 }
 
 #[inline]

@@ -175,7 +175,7 @@ impl<'a> Packer<'a> {
                         current = None;
                     }
                 }
-                Glance::Data(blob) => drop(packer.small.insert(blob, offset)),
+                Glance::Data(blob) | Glance::Parts(blob) => drop(packer.small.insert(blob, offset)),
                 Glance::Other => current = None,
                 _ => {}
             }
@@ -239,11 +239,11 @@ impl<'a> Packer<'a> {
         let mut lost = false;
         for attachment in std::mem::take(&mut recorded.attachments) {
             if let Some(blob) = attachment.blob().filter(|&blob| !writer.has_blob(blob)) {
-                let Some(bytes) = self.stream.payload(blob, self.small.get(&blob).copied()) else {
+                let Some(bytes) = self.stream.payload(blob, &self.small) else {
                     lost = true;
                     continue;
                 };
-                writer.add_blob(blob, &bytes)?;
+                writer.add_data(&attachment, |sink| Ok(sink(&bytes)?))?;
                 (self.advance)(if self.small.contains_key(&blob) { 0 } else { blob.length });
             }
             recorded.attachments.push(attachment);

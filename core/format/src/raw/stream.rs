@@ -13,7 +13,7 @@ use super::{
 };
 use crate::mapping::PREFIX;
 use crate::pages::Pages;
-use crate::{Blob, Error, Record, frame};
+use crate::{Blob, Error, Record, frame, parts};
 
 /// The length and the checksum before each entry.
 const HEADER: usize = 8;
@@ -68,7 +68,9 @@ impl Stream {
     pub(super) fn glances(&self) -> impl Iterator<Item = Placed<Glance>> {
         self.entries(0, |entry| match postcard::from_bytes(entry) {
             _ if argument::is_entry(entry) => Some(Glance::Call),
-            Ok(Glance::Spilled(blob)) => postcard::from_bytes(&self.payload(blob, None)?).ok(),
+            Ok(Glance::Spilled(blob)) => {
+                postcard::from_bytes(&self.payload(blob, &FxHashMap::default())?).ok()
+            }
             glance => glance.ok(),
         })
     }
@@ -111,7 +113,9 @@ impl Stream {
             return Some(Item::Call { thread, time, call: Cow::Owned(argument.to_call()) });
         }
         match postcard::from_bytes(entry).ok()? {
-            Item::Spilled(blob) => postcard::from_bytes(&self.payload(blob, None)?).ok(),
+            Item::Spilled(blob) => {
+                postcard::from_bytes(&self.payload(blob, &FxHashMap::default())?).ok()
+            }
             Item::Argument { thread, time, argument } => {
                 Some(Item::Call { thread, time, call: Cow::Owned(argument.to_call()) })
             }
@@ -124,11 +128,29 @@ impl Stream {
         }
     }
 
-    /// A payload, from the log entry at `small` or from the data file. `None` if it is not there
-    /// whole, or if the application changed it while it was being written.
-    pub(super) fn payload(&self, blob: Blob, small: Option<u64>) -> Option<Cow<'_, [u8]>> {
-        let bytes = match small.and_then(|offset| self.items(offset).next()) {
+    /// A payload, from the data file or from the entry that `in_log` gives for it. `None` if it is
+    /// not there whole, or if the application changed it while it was being written.
+    pub(super) fn payload(
+        &self,
+        blob: Blob,
+        in_log: &FxHashMap<Blob, u64>,
+    ) -> Option<Cow<'_, [u8]>> {
+        self.payload_or_part(blob, in_log, true)
+    }
+
+    fn payload_or_part(
+        &self,
+        blob: Blob,
+        in_log: &FxHashMap<Blob, u64>,
+        may_be_cut: bool,
+    ) -> Option<Cow<'_, [u8]>> {
+        let bytes = match in_log.get(&blob).and_then(|&offset| self.items(offset).next()) {
             Some(Placed { item: Item::Data { bytes, .. }, .. }) => bytes,
+            Some(Placed { item: Item::Parts { list, .. }, .. }) if may_be_cut => {
+                let part = |part| self.payload_or_part(part, in_log, false);
+                let parts = parts::listed(&part(list)?, blob.length)?.into_iter().map(part);
+                parts.collect::<Option<Vec<_>>>()?.concat().into()
+            }
             _ => self.data.as_ref()?.get(*self.large.get(&blob)?, blob.length)?,
         };
         (Blob::of(&bytes) == blob).then_some(bytes)

@@ -15,7 +15,8 @@ use super::{
     SUCCEEDED, VERSION, argument, checksum, this_process,
 };
 use crate::mapping::{Appended, Log, PREFIX};
-use crate::{Attachment, Blob, Process, Record};
+use crate::parts::{self, Cutter};
+use crate::{Attachment, Blob, BlobHasher, Process, Record};
 
 /// A payload up to this size goes in the log, which saves a system call.
 const SMALL: u64 = 2048;
@@ -160,6 +161,30 @@ impl Tape {
             _ => data.append(pieces, length, known.map(|blob| blob.hash), &self.log.budget)?,
         };
         sample.into_iter().chain([blob]).for_each(|blob| data.remember(blob));
+        Ok(blob)
+    }
+
+    /// The same for shared memory, of which only the parts that are new are stored.
+    pub fn store_shared(&self, pieces: Pieces<'_>) -> io::Result<Blob> {
+        let known = Blob::of_pieces(pieces);
+        if self.data.lock().has_seen(known) {
+            return Ok(known);
+        } else if !parts::is_cut(known.length) {
+            return self.store(pieces);
+        }
+        // The name is that of the copies, in case another thread changes the memory meanwhile.
+        let (mut whole, mut added) = (BlobHasher::default(), Ok(()));
+        let mut cutter = Cutter::new(|part| {
+            whole.add(part);
+            self.store(&|reader| reader(part))
+        });
+        pieces(&mut |piece| {
+            added = std::mem::replace(&mut added, Ok(())).and_then(|()| cutter.add(piece))
+        });
+        let list = added.and_then(|()| cutter.finish())?;
+        let (blob, list) = (whole.finish(), self.store(&|reader| reader(&list))?);
+        self.append(&Item::Parts { blob, list })?;
+        self.data.lock().remember(blob);
         Ok(blob)
     }
 
