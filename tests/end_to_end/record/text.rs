@@ -55,7 +55,7 @@ fn a_mistake_in_ron_is_named_with_its_line() {
         ("\"CL_SUCCESS\"", "\"CL_SUCESS\"", "\"CL_SUCESS\" is not a constant"),
         ("thread: 1", "thread:\u{a0}1", "replace the no-break space"),
         ("thread: 1", "\u{1b}[1mthread: 1", "colour codes"),
-        ("version: 1", "version: 9", "upgrade cltape"),
+        ("version: 2", "version: 9", "upgrade cltape"),
     ] {
         let line = clean.lines().position(|line| line.contains(right)).unwrap() + 1;
         scene.write("run.ron", clean.replacen(right, wrong, 1));
