@@ -12,7 +12,7 @@ static const char SOURCE[] =
     "    a[i] = a[i] * 1664525u + key + STEP;\n"
     "    a[i] += 3 * b[i];\n"
     "}\n"
-    "kernel void mix(global uint *a, global uint *b, global const uint *c, global uint *d) {\n"
+    "kernel void aliased(global uint *a, global uint *b, global const uint *c, global uint *d) {\n"
     "    for (uint i = 0; i < 128; i++)\n"
     "        a[i] += 1, b[i] *= 3, d[i] += c[i];\n"
     "}\n";
@@ -43,7 +43,9 @@ static void set_up(void) {
         queues[i] = create_queue(i == 2 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
     kernels[0] = build_kernel(SOURCE, "-DSTEP=1", "blend");
     kernels[1] = build_kernel(SOURCE, "-DSTEP=2", "blend");
-    kernels[2] = build_kernel(SOURCE, "-DSTEP=1", "mix");
+    cl_program program;
+    CHECK(clGetKernelInfo(kernels[0], CL_KERNEL_PROGRAM, sizeof program, &program, NULL));
+    kernels[2] = create_kernel(program, "aliased");
     /* Equal contents, so that only their overlap tells blend(A, A) from blend(A, B). */
     objects[0] = seeded_buffer(words, 0);
     objects[1] = seeded_buffer(words, 0);
@@ -97,7 +99,7 @@ static void enqueue_aliased(struct step *step) {
     cl_mem used[4];
     for (unsigned i = 0; i < 4; i++)
         used[i] = objects[numbers[i] % OBJECTS];
-    if (!strcmp(step->operation, "mix")) {
+    if (!strcmp(step->operation, "aliased")) {
         for (unsigned i = 0; i < 4; i++)
             SET_ARG(kernels[2], i, used[i]);
         CHECK(clEnqueueTask(queues[0], kernels[2], 0, NULL, NULL));
@@ -205,7 +207,7 @@ int main(int argc, char **argv) {
             next_gate = gates[gate_count++] = create_user_event();
         else if (!strcmp(step->operation, "wait"))
             synchronise(i);
-        else if (!strcmp(step->operation, "mix") || !strcmp(step->operation, "batch") ||
+        else if (!strcmp(step->operation, "aliased") || !strcmp(step->operation, "batch") ||
                  !strcmp(step->operation, "overlap")) {
             /* These run alone. */
             synchronise(i);

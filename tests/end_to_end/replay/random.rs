@@ -14,7 +14,7 @@ use crate::harness::{App, Scene};
 
 const OPERATIONS: [&str; 15] = [
     "write", "pass", "fill", "copy", "launch", "launch", "launch", "map", "read", "read", "gate",
-    "wait", "mix", "batch", "overlap",
+    "wait", "aliased", "batch", "overlap",
 ];
 
 /// An operation of `tests/programs/interpret.c`, with its queue, target, source, offset and value.
