@@ -1,6 +1,6 @@
 //! A program as one device sees it.
 
-use cltape_source::{Definition, Options, Target, Unit, translate};
+use cltape_source::{Definition, Options, Target, Unit, read_preprocessed, translate};
 
 fn try_unit(source: &str) -> Result<Unit, String> {
     let target = Target { predefined: "#define cl_khr_fp16 1\n".into(), pointer_size: 4 };
@@ -65,6 +65,12 @@ fn arguments_have_the_sizes_that_c_gives_them() {
         ("typedef struct { char a; int b __attribute__((aligned(16))); } T;", Some(32)),
         ("typedef struct { char a; union { char b[5]; int c; }; } T;", Some(12)),
         ("enum { A = 2, B }; typedef struct { int a[B * sizeof(short)]; } T;", Some(24)),
+        (
+            "#pragma pack(push, 2)\ntypedef struct { char a; int b; } T;\n#pragma pack(pop)\n",
+            Some(6),
+        ),
+        ("#pragma pack(push, 1)\n#pragma pack(pop)\ntypedef struct { char a; int b; } T;", Some(8)),
+        ("_Pragma(\"pack(1)\") typedef struct { char a; int b; } T; _Pragma(\"pack()\")", Some(5)),
         ("typedef struct { __vendor_t a; } T;", None),
     ] {
         let kernel = last(&format!("{declarations} kernel void k(T value) {{}}")).kernel.unwrap();
@@ -140,4 +146,10 @@ fn a_declared_name_is_not_taken_for_a_built_in_one() {
     let unit = try_unit(source).unwrap();
     let single = unit.foreign_names.iter().map(|(name, _)| &**name).filter(|name| name.len() == 1);
     assert_eq!(Vec::from_iter(single), ["s", "g"]);
+}
+
+#[test]
+fn preprocessed_text_has_macros_left_only_in_its_pragmas() {
+    let unit = read_preprocessed(b"#define N N + 1\n#pragma unroll N\nN + 1", 8).unwrap();
+    assert!(unit.text.ends_with(b"#pragma unroll N + 1\n#line 3 \"<source>\"\nN + 1\n"));
 }

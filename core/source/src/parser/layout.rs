@@ -34,6 +34,7 @@ impl Parser {
         attributes: &[Words],
     ) -> Option<Layout> {
         let is_packed = attribute(attributes, "packed").is_some();
+        let largest_align = words.first().and_then(|word| word.pack).map_or(u64::MAX, u64::from);
         let mut whole = Layout { size: 0, align: 1 };
         while !words.is_empty() {
             let mut member = take_until(&mut words, &[";"]);
@@ -47,7 +48,8 @@ impl Parser {
                 if is_packed || attribute(&attributes, "packed").is_some() {
                     layout = self.aligned(Layout { align: 1, ..layout }, &attributes)?;
                 }
-                whole = whole.with(layout, is_union)?;
+                whole = whole
+                    .with(Layout { align: layout.align.min(largest_align), ..layout }, is_union)?;
             }
         }
         let Layout { size, align } = self.aligned(whole, attributes)?;

@@ -11,6 +11,8 @@ pub(crate) struct Word<'a> {
     pub(crate) is_name: bool,
     pub(crate) file: Option<&'a str>,
     pub(crate) line: u32,
+    /// The largest alignment of a member here, by `#pragma pack`.
+    pub(crate) pack: Option<u8>,
 }
 
 pub(crate) type Words<'a> = &'a [Word<'a>];
@@ -21,7 +23,7 @@ impl<'a> Word<'a> {
         let bytes = spellings.of(symbol);
         let text = std::str::from_utf8(bytes).unwrap_or("\u{FFFD}");
         let is_name = bytes.first().is_some_and(|&first| starts_identifier(first));
-        Word { text, is_name, file: None, line: 0 }
+        Word { text, is_name, file: None, line: 0, pack: None }
     }
 
     pub(crate) fn location(&self) -> Location {

@@ -6,21 +6,28 @@ use crate::macros::Expander;
 use crate::options::Options;
 use crate::syntax::{File, Spellings, Symbol, Token, TokenKind};
 
+/// Programs test for these with `#ifdef`.
+const OPERATORS: &str =
+    "#define __has_include __has_include\n#define __has_include_next __has_include_next\n";
+
 /// Each token, and the name of its file unless that is the main source. A [`TokenKind::Pragma`] is
 /// spelled as the text after `#pragma`.
 pub(crate) type Output = Vec<(Token, Option<Symbol>)>;
 
-/// `predefined` holds the directives that define the device's macros.
+/// `predefined` holds the directives that define the device's macros. With `None`, another
+/// preprocessor has made the source, and macros are expanded only in its pragmas.
 pub(crate) fn preprocess_exactly(
     source: &[u8],
     options: &Options,
-    predefined: &str,
+    predefined: Option<&str>,
     files: &mut dyn Files,
 ) -> Result<(Output, Spellings), Error> {
     let mut preprocessor = Preprocessor::new(options, files, None);
     (preprocessor.macros.exact, preprocessor.has_extensions) = (true, true);
     preprocessor.output = Some(Output::new());
-    let outcome = preprocessor.read(predefined.as_bytes(), 0);
+    preprocessor.is_expanded = predefined.is_none();
+    let directives = [OPERATORS, predefined.unwrap_or_default()].concat();
+    let outcome = preprocessor.read(directives.as_bytes(), 0);
     match outcome.and_then(|()| preprocessor.run(source, options)) {
         Ok(()) => Ok((preprocessor.output.unwrap_or_default(), preprocessor.cx.spellings)),
         Err(fault) => Err(fault.at(preprocessor.location())),
@@ -33,7 +40,7 @@ impl Preprocessor<'_> {
         text.extend(tokens);
         let mut rest = &text[..];
         while let Some(&first) = rest.first() {
-            if !self.macros.may_expand(first.symbol) {
+            if self.is_expanded || !self.macros.may_expand(first.symbol) {
                 self.keep(first);
                 rest = &rest[1..];
                 continue;

@@ -144,6 +144,8 @@ struct Preprocessor<'a> {
     sink: Option<&'a mut dyn Sink>,
     /// Takes the place of a sink where the device is known.
     output: Option<Output>,
+    /// The text has no macros left to expand.
+    is_expanded: bool,
     frame: Frame,
     /// `#include_next` and `#import` are carried out.
     has_extensions: bool,
@@ -169,6 +171,7 @@ impl<'a> Preprocessor<'a> {
             files,
             sink,
             output: None,
+            is_expanded: false,
             frame: Frame::default(),
             has_extensions: false,
             includers: Vec::new(),

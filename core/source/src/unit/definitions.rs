@@ -100,6 +100,7 @@ fn argument(parameter: Option<Declarator>) -> Result<Argument, &'static str> {
     Ok(Argument {
         name: name.to_owned(),
         type_name: ty.name,
+        resolved_type: ty.resolved_name.clone(),
         kind,
         size: ty.layout.map(|layout| layout.size),
         is_structure: ty.shape == Shape::Structure,

@@ -68,6 +68,8 @@ pub struct Argument {
     pub name: String,
     /// As declared, without qualifiers: `uint4`, `real*`, `struct foo`.
     pub type_name: String,
+    /// The same with typedefs resolved: `float*`.
+    pub resolved_type: String,
     pub kind: ParamKind,
     /// The bytes that it takes among the kernel's arguments, if they can be worked out.
     pub size: Option<u64>,
@@ -97,21 +99,52 @@ pub fn translate(
     headers: &[(&str, &[u8])],
     target: &Target,
 ) -> Result<Unit, Error> {
+    read(source, options, headers, Some(&target.predefined), target.pointer_size)
+}
+
+/// Reads the output of a preprocessor: the `text` of a [`Unit`], or what `clang -E -dD` prints.
+pub fn read_preprocessed(text: &[u8], pointer_size: u64) -> Result<Unit, Error> {
+    read(text, &Options::default(), &[], None, pointer_size)
+}
+
+/// Follows a pragma such as `pack ( push , 1 )`. The last item of `stack` is in force.
+fn pack(operands: &str, stack: &mut Vec<Option<u8>>) {
+    let words = Vec::from_iter(operands.split(' '));
+    let limit = words.iter().find_map(|word| word.parse().ok()).filter(|&limit| limit > 0);
+    let current = stack.pop().flatten();
+    if words.contains(&"push") {
+        stack.extend([current, limit.or(current)]);
+    } else if !words.contains(&"pop") {
+        stack.push(limit);
+    }
+}
+
+fn read(
+    source: &[u8],
+    options: &Options,
+    headers: &[(&str, &[u8])],
+    predefined: Option<&str>,
+    pointer_size: u64,
+) -> Result<Unit, Error> {
     let mut nothing = |_: Option<&str>, _: &str| None;
     let mut files = Search::new(options, headers, &mut nothing, Order::Clang);
-    let (output, spellings) = preprocess_exactly(source, options, &target.predefined, &mut files)?;
+    let (output, spellings) = preprocess_exactly(source, options, predefined, &mut files)?;
     let name_of = |file: Option<Symbol>| file.map(|name| Word::new(name, &spellings).text);
 
-    let (mut words, mut enabled) = (Vec::with_capacity(output.len()), Vec::new());
+    let (mut words, mut enabled, mut packing) =
+        (Vec::with_capacity(output.len()), Vec::new(), Vec::new());
     for &(token, file) in &output {
         let word = Word::new(token.symbol, &spellings);
         if token.kind != TokenKind::Pragma {
-            words.push(Word { file: name_of(file), line: token.line, ..word });
+            let pack = packing.last().copied().flatten();
+            words.push(Word { file: name_of(file), line: token.line, pack, ..word });
+        } else if let Some(operands) = word.text.strip_prefix("pack ") {
+            pack(operands, &mut packing);
         } else if let Some(extension) = word.text.strip_prefix("OPENCL EXTENSION ") {
             enabled.extend(extension.strip_suffix(" : enable").map(str::to_owned));
         }
     }
-    let mut parser = Parser::new(target.pointer_size);
+    let mut parser = Parser::new(pointer_size);
     let definitions = definitions::read(&mut parser, &words);
 
     let mut seen = FxHashSet::default();

@@ -185,10 +185,27 @@ impl Backing {
         Ok(Built { kernels: Mutex::default(), program, backing: self.clone() })
     }
 
+    /// A driver for OpenCL 3.0 need not take OpenCL C 2.0, and pocl 7 has images only in OpenCL C
+    /// 3.0. So such a source gets a second try in that version.
     fn translate(&self, entry: Entry, (text, options): &(&[u8], String)) -> Result<Owned, String> {
+        self.translate_with(entry, text, options).or_else(|log| {
+            let has_images = text.windows(5).any(|word| word == b"image");
+            let is_older = |word: &str| {
+                word == "-cl-std=CL2.0" || (has_images && word.starts_with("-cl-std=CL1"))
+            };
+            match options.split(' ').find(|word| is_older(word)) {
+                Some(older) => self
+                    .translate_with(entry, text, &options.replace(older, "-cl-std=CL3.0"))
+                    .or(Err(log)),
+                None => Err(log),
+            }
+        })
+    }
+
+    fn translate_with(&self, entry: Entry, text: &[u8], options: &str) -> Result<Owned, String> {
         let source = [
             Value::Int(1),
-            Value::Blobs(vec![Some((*text).into())]),
+            Value::Blobs(vec![Some(text.into())]),
             Value::Ints([text.len() as u64][..].into()),
         ];
         let program = self.context.make(Entry::clCreateProgramWithSource, source)?;

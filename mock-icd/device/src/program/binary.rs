@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use cltape_api::cl;
-use cltape_source::{Options, Target, translate};
 use serde::{Deserialize, Serialize};
 
-use super::module::{Module, Piece};
+use super::module::Module;
 use super::options::Dialect;
+use super::piece::Piece;
 use crate::machine::Device;
 
 const MAGIC: &[u8] = b"cltape emulated binary 1\n";
@@ -36,13 +36,9 @@ pub(super) fn write(module: &Module, device: &Device) -> Vec<u8> {
 
 pub(super) fn read(bytes: &[u8], device: &Device) -> Option<Module> {
     let binary: Binary = postcard::from_bytes(bytes.strip_prefix(MAGIC)?).ok()?;
-    let target = Target { predefined: String::new(), pointer_size: device.pointer_size() };
-    let pieces = binary.pieces.into_iter().map(|(dialect, text)| {
-        let mut unit = translate(&text, &Options::default(), &[], &target).ok()?;
-        // This one still has the source's line numbers.
-        unit.text = text;
-        Some(Arc::new(Piece { unit, dialect }))
-    });
+    let pieces = binary.pieces.into_iter();
+    let pieces =
+        pieces.map(|(dialect, text)| Piece::from_binary(text, dialect, device).map(Arc::new));
     let pieces = pieces.collect::<Option<_>>().filter(|_| binary.device == identity(device))?;
     Some(Module { kind: binary.kind, pieces, built: None })
 }

@@ -7,8 +7,9 @@ use cltape_profile::Check;
 use cltape_source::Options;
 use parking_lot::MutexGuard;
 
-use super::module::{Logged, Module, Piece, log};
+use super::module::{Logged, Module, log};
 use super::options::{Dialect, has_version};
+use super::piece::Piece;
 use super::{Build, Program};
 use crate::machine::Device;
 use crate::request::{Rejection, Request, Result, check, reject, require};
@@ -167,7 +168,9 @@ impl Request<'_> {
             let made = MutexGuard::unlocked(&mut self.state, || {
                 let pieces = match input {
                     Input::Source(source, dialect) => {
-                        vec![Arc::new(Piece::new(&source, &options, &headers, dialect, root)?)]
+                        let mut piece = Piece::new(&source, &options, &headers, dialect, root)?;
+                        piece.diagnose(mock, root)?;
+                        vec![Arc::new(piece)]
                     }
                     Input::Pieces(pieces) => pieces,
                     Input::Refused(_, log) => return Err(log),

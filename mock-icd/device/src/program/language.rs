@@ -1,10 +1,11 @@
-//! The optional parts of OpenCL C, told by the built-in names that a source uses.
+//! The optional parts of OpenCL C, by the built-in names that a source uses.
 //!
-//! The backing compiler would accept whatever its own device has, so these are checked first.
+//! clang cannot leave some of them out, such as `long` and images, and calls most others merely
+//! undeclared. This table says what the device lacks. With no clang, it is the only check.
 
 use cltape_api::cl;
 use cltape_profile::{Info, Version};
-use cltape_source::Unit;
+use cltape_source::{Location, Unit};
 
 use super::macros::CONSTANTS;
 
@@ -45,6 +46,12 @@ fn is_atomic(name: &str, prefix: &str) -> bool {
     name.strip_prefix(prefix).is_some_and(|operation| operations.contains(&operation))
 }
 
+fn is_sub_group(name: &str) -> bool {
+    ["sub_group_", "get_sub_group_", "get_num_sub_groups", "get_max_sub_group_size"]
+        .iter()
+        .any(|start| name.starts_with(start))
+}
+
 /// What the device would need for a built-in name, if it lacks that.
 fn lacking(name: &str, device: &Info, version: Version) -> Option<&'static str> {
     let extensions = || device.text(cl::CL_DEVICE_EXTENSIONS);
@@ -66,7 +73,7 @@ fn lacking(name: &str, device: &Info, version: Version) -> Option<&'static str> 
         _ if is_atomic(name, "atomic_") => {
             (has_atomics() || !is_embedded(device), "atomic functions")
         }
-        _ if name.starts_with("sub_group_") || name.starts_with("get_sub_group_") => {
+        _ if is_sub_group(name) => {
             let has = extensions().contains("_subgroups")
                 || device.int(cl::CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0;
             (has, "sub-groups")
@@ -76,23 +83,89 @@ fn lacking(name: &str, device: &Info, version: Version) -> Option<&'static str> 
     (!has).then_some(what)
 }
 
-/// The first thing in a source that a device, called `who`, cannot compile.
-pub(super) fn first_lack(
-    unit: &Unit,
+/// A built-in name that a source uses, and that a device does not have.
+pub(super) struct Missing<'a> {
+    pub(super) name: &'a str,
+    /// Its first use.
+    pub(super) at: &'a Location,
+    pub(super) message: String,
+}
+
+impl Missing<'_> {
+    /// A name that is valid wherever this one would be, so that one error does not cause others.
+    pub(super) fn substitute(&self) -> String {
+        match scalar_in(self.name) {
+            scalar @ ("double" | "half") => self.name.replace(scalar, "float"),
+            _ if needs_double(self.name) => "1.0f".into(),
+            _ => self.name.into(),
+        }
+    }
+}
+
+/// Everything in a source that a device, called `who`, cannot compile.
+pub(super) fn missing<'a>(
+    unit: &'a Unit,
     device: &Info,
     version: Version,
     who: &str,
-) -> Option<String> {
-    unit.foreign_names.iter().find_map(|(name, at)| {
-        Some(format!("{at}: '{name}' needs {}, which {who} lacks", lacking(name, device, version)?))
-    })
+) -> Vec<Missing<'a>> {
+    // Before OpenCL C 1.2, a pragma must enable `double`.
+    let needs_pragma = version < (1, 2) && !unit.enabled.iter().any(|name| FP64.contains(&&**name));
+    let found = unit.foreign_names.iter().filter_map(|(name, at)| {
+        let message = match lacking(name, device, version) {
+            Some(what) => format!("'{name}' needs {what}, which {who} lacks"),
+            None if needs_pragma && scalar_in(name) == "double" => {
+                format!("'{name}' needs #pragma OPENCL EXTENSION cl_khr_fp64 : enable")
+            }
+            // clang declares a few overloads of these in every version.
+            None if is_sub_group(name)
+                && version < (2, 0)
+                && !device.has_extension("cl_intel_subgroups") =>
+            {
+                remedy(name, device, version, who)?
+            }
+            None => return None,
+        };
+        Some(Missing { name, at, message })
+    });
+    found.collect()
 }
 
-/// Before OpenCL C 1.2, a pragma must enable `double`.
-pub(super) fn missing_pragma(unit: &Unit, version: Version) -> Option<String> {
-    if version >= (1, 2) || unit.enabled.iter().any(|name| FP64.contains(&name.as_str())) {
-        return None;
+/// What would make a built-in function exist that clang calls undeclared.
+pub(super) fn remedy(function: &str, device: &Info, version: Version, who: &str) -> Option<String> {
+    let starts = |starts: &[&str]| starts.iter().any(|start| function.starts_with(start));
+    let extension = match function {
+        "sub_group_shuffle" | "sub_group_shuffle_xor" => "cl_khr_subgroup_shuffle",
+        "sub_group_shuffle_up" | "sub_group_shuffle_down" => "cl_khr_subgroup_shuffle_relative",
+        "sub_group_elect" => "cl_khr_subgroup_non_uniform_vote",
+        _ if starts(&["sub_group_ballot", "sub_group_inverse_ballot"]) => "cl_khr_subgroup_ballot",
+        _ if starts(&["sub_group_clustered_reduce"]) => "cl_khr_subgroup_clustered_reduce",
+        _ if starts(&["sub_group_rotate"]) => "cl_khr_subgroup_rotate",
+        _ if starts(&["bitfield_", "bit_reverse"]) => "cl_khr_extended_bit_ops",
+        _ => "",
+    };
+    let is_newer = is_sub_group(function)
+        || starts(&[
+            "work_group_",
+            "get_enqueued_",
+            "atomic_fetch_",
+            "atomic_load",
+            "atomic_store",
+        ])
+        || matches!(function, "get_global_linear_id" | "get_local_linear_id" | "ctz");
+    let (major, minor) = version;
+    if !extension.is_empty() && !device.has_extension(extension) {
+        Some(format!("'{function}' needs {extension}, which {who} lacks"))
+    } else if is_newer && major < 2 {
+        let advice = if device.version(cl::CL_DEVICE_VERSION) < Some((2, 0)) {
+            format!("which {who} lacks")
+        } else {
+            format!(
+                "and this build is OpenCL C {major}.{minor}; add -cl-std=CL2.0 or -cl-std=CL3.0"
+            )
+        };
+        Some(format!("'{function}' needs OpenCL C 2.0, {advice}"))
+    } else {
+        None
     }
-    let (name, at) = unit.foreign_names.iter().find(|(name, _)| scalar_in(name) == "double")?;
-    Some(format!("{at}: '{name}' needs #pragma OPENCL EXTENSION cl_khr_fp64 : enable"))
 }

@@ -2,10 +2,13 @@
 
 mod binary;
 mod build;
+mod clang;
+mod diagnostics;
 mod language;
 mod macros;
 mod module;
 mod options;
+mod piece;
 
 use std::sync::Arc;
 

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use cltape_api::cl;
-use cltape_source::{Definition, Options, Signature, Unit, translate};
+use cltape_source::{Definition, Signature};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::options::Dialect;
-use super::{language, macros};
+use super::piece::Piece;
 use crate::Shared;
-use crate::backing::{Backing, Built};
+use crate::backing::Built;
 use crate::machine::Device;
 
 const WHOLE_RANGE_FUNCTIONS: [&str; 7] = [
@@ -21,12 +20,6 @@ const WHOLE_RANGE_FUNCTIONS: [&str; 7] = [
     "get_enqueued_local_size",
     "get_enqueued_num_sub_groups",
 ];
-
-/// One source, as the device sees it.
-pub(super) struct Piece {
-    pub(super) unit: Unit,
-    pub(super) dialect: Dialect,
-}
 
 pub(crate) struct Module {
     /// A `cl_program_binary_type`.
@@ -58,37 +51,6 @@ pub(super) fn log(error: impl std::fmt::Display) -> String {
     format!("error: {error}\n")
 }
 
-impl Piece {
-    pub(super) fn new(
-        source: &[u8],
-        options: &Options,
-        headers: &[(&str, &[u8])],
-        dialect: Dialect,
-        device: &Device,
-    ) -> Logged<Piece> {
-        let unit =
-            translate(source, options, headers, &macros::target(device, &dialect)).map_err(log)?;
-        let lack = language::first_lack(&unit, &device.info, dialect.version, &device.to_string());
-        match lack.or_else(|| language::missing_pragma(&unit, dialect.version)) {
-            Some(lack) => Err(log(lack)),
-            None => Ok(Piece { unit, dialect }),
-        }
-    }
-
-    /// What the device has for this source and the backing driver has not.
-    fn beyond(&self, backing: &Backing, device: &Device) -> Option<String> {
-        let is_beyond = |name: &&String| device.has(name) && !backing.info.has_extension(name);
-        language::first_lack(&self.unit, &backing.info, self.dialect.version, &backing.name)
-            .or_else(|| {
-                Some(format!(
-                    "{} lacks {}",
-                    backing.name,
-                    self.unit.enabled.iter().find(is_beyond)?
-                ))
-            })
-    }
-}
-
 impl Module {
     pub(super) fn new(
         mock: &Shared,
@@ -99,7 +61,9 @@ impl Module {
         let mut module = Module { kind, pieces, built: None };
         let mistake = module.pieces.iter().find_map(|piece| piece.unit.mistake.clone());
         let Some(backing) = mock.backing() else {
+            // Where clang has accepted a source, the mistake is cltape's.
             return mistake
+                .filter(|_| !module.pieces.iter().all(|piece| piece.is_diagnosed))
                 .map_or_else(|| module.check_names(), |mistake| Err(log(mistake)))
                 .map(|()| module);
         };

@@ -115,13 +115,23 @@ impl Dialect {
         }
     }
 
+    /// The version as `-cl-std` has it. Compilers have no name for OpenCL C 1.0, 2.1 or 2.2.
+    pub(super) fn standard(&self) -> Version {
+        match self.version {
+            (2, _) => (2, 0),
+            version => version.clamp((1, 1), (3, 0)),
+        }
+    }
+
+    /// A binary holds its dialect, and may come from anywhere, so only known options are given.
+    pub(super) fn math_options(&self) -> impl Iterator<Item = &'static str> {
+        MATH.into_iter().filter(|name| self.math.iter().any(|own| own == name))
+    }
+
     /// The backing driver's warnings are not the device's, so they are turned off.
     pub(super) fn backing_options(&self) -> String {
-        // OpenCL C 1.0 has no name in `-cl-std`.
-        let (major, minor) = self.version.max((1, 1));
-        // A binary holds its dialect, and may come from anywhere.
-        let math = MATH.into_iter().filter(|name| self.math.iter().any(|own| own == name));
-        format!("-w -cl-std=CL{major}.{minor} {}", math.collect::<Vec<_>>().join(" "))
+        let ((major, minor), math) = (self.standard(), Vec::from_iter(self.math_options()));
+        format!("-w -cl-std=CL{major}.{minor} {}", math.join(" "))
     }
 }
 
