@@ -199,12 +199,14 @@ impl Inner {
     }
 
     fn note_gaps(&self, call: &Call, reply: &Reply) {
-        if let Some(what) = call.row().outside().filter(|_| reply.succeeded(call)) {
+        if let Some(what) = call.outside().filter(|_| reply.succeeded(call)) {
             self.log.gap(format!("{what} ({})", call.entry.name()));
         }
         if call.row().returns == Returns::Function && reply.result == Value::Present {
             let name = call.find(|kind| kind == Kind::Text).text();
-            self.log.gap(format!("the extension function {name}, which fails under cltape"));
+            self.log.gap(format!(
+                "the extension function {name}, for which the application was given NULL"
+            ));
         }
     }
 }

@@ -49,7 +49,7 @@ pub(crate) unsafe fn read(
             Value::Ids(handles.iter().map(|&handle| id_of(class, handle)).collect())
         }
         (Type::Properties(list), _) => {
-            raw::map_platform(list, &mut ints, |handle| id_of(Class::Platform, handle).to_int());
+            raw::map_handles(list, &mut ints, |class, handle| id_of(class, handle).to_int());
             Value::Ints(ints)
         }
         (Type::Strings, pointers) => Value::Blobs(
@@ -92,7 +92,7 @@ pub(crate) unsafe fn write(
         Value::Ints(ints) => {
             let mut ints = ints.clone();
             if let Type::Properties(list) = answer {
-                raw::map_platform(list, &mut ints, |id| Id::from_int(id).map_or(0, &handle_of));
+                raw::map_handles(list, &mut ints, |_, id| Id::from_int(id).map_or(0, &handle_of));
             }
             put(&mut ints.into_iter());
         }

@@ -38,12 +38,13 @@ pub mod param {
     types! {
         i32 => Int Status;
         u32 => Uint Bool Blocking Symbol Query Count Entries;
-        u64 => Flags;
+        u64 => Flags Ulong;
         usize => Size Length Capacity;
         usize => Handle Handles WaitList Sizes Triple Addresses SyncPoints Properties Format
             Descriptor Region Text Options Texts Sources Binaries Lengths Data FillColor Argument
             Words ExecInfo HostPtr SvmPtr Opaque Callback OutInfo OutInfoSize OutHandles OutFormats
-            OutCount OutStatuses OutSizes OutUint OutUlong OutSize OutEvent Errcode;
+            OutCount OutStatuses OutSizes OutUint OutUlong OutSize OutEvent OutObject Errcode Uints
+            Ulongs Changes BaseConfig;
     }
 }
 

@@ -17,6 +17,9 @@ macro_rules! slot {
     (Superseded $name:ident) => {
         None
     };
+    (Recorded $name:ident) => {
+        None
+    };
     ($origin:ident $name:ident) => {
         Some(offset_of!(cl_icd_dispatch, $name) / WORD)
     };

@@ -2,11 +2,11 @@
 
 use std::ptr::null_mut;
 
-use cltape_api::{Host, Pointer};
+use cltape_api::{Host, Pointer, Printed};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::raw;
+use crate::{dma_buf, raw, stdout};
 
 pub struct ThisProcess;
 
@@ -35,12 +35,28 @@ impl Host for ThisProcess {
 
     fn read(&self, start: Pointer, length: u64, reader: &mut dyn FnMut(&[u8])) {
         // SAFETY: the range is in an allocation, or in memory that the application handed over.
-        reader(unsafe { raw::bytes(checked(start, length), length) });
+        let mut read = || reader(unsafe { raw::bytes(checked(start, length), length) });
+        match dma_buf::at(start.address()) {
+            Some(imported) => imported.synchronised(false, read),
+            None => read(),
+        }
     }
 
     fn write(&self, start: Pointer, length: u64, writer: &mut dyn FnMut(&mut [u8])) {
+        let imported = dma_buf::at(start.address());
+        if imported.as_ref().is_some_and(|imported| !imported.is_writable) {
+            return self.read(start, length, &mut |bytes| {
+                let mut copy = bytes.to_vec();
+                writer(&mut copy);
+                assert!(copy == bytes, "a command changes a dma-buf that is open for reading only");
+            });
+        }
         // SAFETY: the range is in an allocation, or in memory that the application handed over.
-        writer(unsafe { raw::bytes_mut(checked(start, length), length) });
+        let mut write = || writer(unsafe { raw::bytes_mut(checked(start, length), length) });
+        match imported {
+            Some(imported) => imported.synchronised(true, write),
+            None => write(),
+        }
     }
 
     fn allocate(&self, length: u64, alignment: u64) -> Option<Pointer> {
@@ -87,6 +103,14 @@ impl Host for ThisProcess {
         // SAFETY: the kernel checks the range, and writes one byte for each of its pages.
         unsafe { libc::mincore(first as *mut _, length, resident.as_mut_ptr()) };
         resident.iter().any(|page| page & 1 != 0)
+    }
+
+    fn watch_output(&self, work: &mut dyn FnMut()) -> Option<Printed> {
+        stdout::watch(work)
+    }
+
+    fn print(&self, printed: &Printed) {
+        stdout::print(printed);
     }
 
     fn crash(&self, signal: i32) -> ! {

@@ -9,11 +9,14 @@ mod answer;
 pub mod crash;
 mod ctype;
 mod dispatch;
+mod dma_buf;
 mod host;
 pub mod inbound;
 pub mod outbound;
 pub mod process;
 mod raw;
+mod stdout;
+mod structures;
 
 pub use host::ThisProcess;
 

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use cltape_api::cl::cl_image_desc;
-use cltape_api::{Ints, PropertyList};
+use cltape_api::{Class, Ints, PropertyList};
 
 /// The size of a pointer or a `size_t`.
 pub(crate) const WORD: usize = size_of::<usize>();
@@ -142,12 +142,12 @@ pub(crate) unsafe fn write_ints(address: u64, width: usize, ints: impl IntoItera
     }
 }
 
-/// Replaces the platform in a property list, between its pointer and its id.
-pub(crate) fn map_platform(list: PropertyList, ints: &mut [u64], map: impl Fn(u64) -> u64) {
-    for index in 0..ints.len() {
-        if list.holds_platform(ints, index) {
-            ints[index] = map(ints[index]);
-        }
+/// Replaces the handles in a property list, between their pointers and their ids.
+pub(crate) fn map_handles(list: PropertyList, ints: &mut [u64], map: impl Fn(Class, u64) -> u64) {
+    // A handle that maps to null would end an inner list, so the layout is worked out first.
+    let handles = (0..ints.len()).filter_map(|at| Some((at, list.handle_at(ints, at)?)));
+    for (at, class) in handles.collect::<Vec<_>>() {
+        ints[at] = map(class, ints[at]);
     }
 }
 

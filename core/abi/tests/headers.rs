@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use cltape_abi::c::{param, result};
-use cltape_api::{Entry, Kind, Origin, Returns};
+use cltape_api::{Entry, Extension, Kind, Origin, Returns};
 use regex::Regex;
 
 const INCLUDES: &str = "#define CL_TARGET_OPENCL_VERSION 300
@@ -16,6 +16,22 @@ const EXTENSIONS: &str = "#include <CL/cl_gl.h>\n#include <CL/cl_egl.h>\n#includ
 /// What Debian 12's headers are too old for. The first is checked in its KHR form.
 const NEWER: [&str; 3] =
     ["clGetKernelSuggestedLocalWorkSize", "clCommandSVMMemcpyKHR", "clCommandSVMMemFillKHR"];
+
+/// The extensions that those headers lack, or that need the headers of another API.
+const UNDECLARED: [Extension; 12] = [
+    Extension::cl_ext_buffer_device_address,
+    Extension::cl_img_cancel_command,
+    Extension::cl_intel_program_scope_host_pipe,
+    Extension::cl_intel_sharing_format_query_va_api,
+    Extension::cl_intel_va_api_media_sharing,
+    Extension::cl_khr_command_buffer_multi_device,
+    Extension::cl_khr_external_semaphore_sync_fd,
+    Extension::cl_khr_unified_svm,
+    Extension::cl_nv_create_buffer,
+    Extension::cl_pocl_content_size,
+    Extension::cl_qcom_perf_hint,
+    Extension::cl_qcom_recordable_queues,
+];
 
 macro_rules! define {
     ($(
@@ -109,7 +125,9 @@ fn each_row_has_the_signature_of_its_declaration() {
         }
     }
     cc(&source, &["-fsyntax-only"]);
-    let symbols = Entry::ALL.iter().map(|entry| entry.row().symbol());
+    let is_declared =
+        |entry: &&Entry| entry.row().extension.is_none_or(|it| !UNDECLARED.contains(&it));
+    let symbols = Entry::ALL.iter().filter(is_declared).map(|entry| entry.row().symbol());
     let unchecked: Vec<_> =
         symbols.filter(|name| !checked.contains(name) && !NEWER.contains(name)).collect();
     assert_eq!(unchecked, [""; 0]);

@@ -3,10 +3,13 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Args, Callback, Entry, Form, Id, Kind, Param, Returns, Role, Row, Value, cl, info};
+use crate::{
+    Args, Callback, Class, Entry, Extension, Form, Id, Kind, Origin, Param, Returns, Role, Row,
+    Value, cl, info,
+};
 
 /// The most parameters that any entry point has.
-pub const MAX_PARAMS: usize = 16;
+pub const MAX_PARAMS: usize = 17;
 
 /// A launch has this many, and so needs no allocation.
 const INLINE_PARAMS: usize = 9;
@@ -130,6 +133,19 @@ impl Call {
     #[inline]
     pub fn query(&self) -> Option<u32> {
         self.row().at.query.map(|at| self.at(Some(at)).int() as u32)
+    }
+
+    /// What the call involves that no capture can hold: that of its row, or of its properties.
+    #[inline]
+    pub fn outside(&self) -> Option<&'static str> {
+        let row = self.row();
+        if row.returns == Returns::Object(Class::Semaphore) && self.has_local_property() {
+            return Extension::cl_khr_external_semaphore.gap();
+        }
+        if row.origin == Origin::Recorded && self.wanted_event().is_some() {
+            return Some("the event of a launch in a recording");
+        }
+        row.outside()
     }
 
     /// The index of the kernel argument that the call sets or asks about.

@@ -45,6 +45,14 @@ impl Driver for Aside<'_> {
     }
 }
 
+/// What a driver wrote to the standard output.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Printed {
+    pub text: Vec<u8>,
+    /// It went through C's `stdout`, and so came after what the application had buffered there.
+    pub is_buffered: bool,
+}
+
 /// The application's process and its memory.
 ///
 /// Memory is named by a [`Pointer`] that the C boundary or [`Host::allocate`] made. To read, write
@@ -70,6 +78,14 @@ pub trait Host: Send + Sync {
     fn is_touched(&self, _start: Pointer, _length: u64) -> bool {
         false
     }
+    /// Runs `work`, and gives what the process wrote to its standard output meanwhile, which still
+    /// arrives there. `None` if that cannot be told from other output.
+    fn watch_output(&self, work: &mut dyn FnMut()) -> Option<Printed> {
+        work();
+        None
+    }
+    /// Writes to the standard output in the way that the driver did.
+    fn print(&self, _printed: &Printed) {}
     /// Ends the process as a crash by this signal would.
     fn crash(&self, signal: i32) -> !;
 }

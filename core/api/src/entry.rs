@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ChangeList::{
+    Arguments, Configs, ExecInfos, GlobalOffsets, GlobalSizes, LocalSizes, SvmArguments,
+};
 use crate::Class::{
-    CommandBuffer, Context, Device, Event, Kernel, Mem, Platform, Program, Queue, Sampler,
-    SubDevice,
+    Accelerator, CommandBuffer, Context, Device, Event, Kernel, Mem, MutableCommand, Platform,
+    Program, Queue, Sampler, Semaphore, SubDevice,
 };
 use crate::Group::{
     Addressing, BufferCreateType, DeviceType, ExecInfoName, Filter, MapFlags, MemFlags, MemType,
@@ -14,7 +17,16 @@ use crate::Notify::{self, Built, ContextError, Destroyed, SvmFree};
 use crate::PropertyList::{Narrow, Partition, PartitionExt, Wide};
 use crate::positions::Positions;
 use crate::view::{self, View};
-use crate::{Class, Extension, Kind, Value, cl};
+use crate::{Class, Extension, Kind, Value};
+
+/// The constants of `opencl-sys`, and the command types that it lacks on Linux.
+mod cl {
+    #[allow(clippy::wildcard_imports)]
+    pub(super) use opencl_sys::*;
+
+    pub(super) const CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL: u32 = 0x409A;
+    pub(super) const CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL: u32 = 0x409B;
+}
 
 const ON_EVENT: Notify = Notify::Event;
 
@@ -48,8 +60,10 @@ pub enum Origin {
     Exported(u8, u8),
     /// An extension that is only fetched by name.
     Fetched,
-    /// A `cl_khr_command_buffer` function as it was before revision 0.9.5 added a parameter.
+    /// An extension function as it was before [a revision](Extension::revised_in) changed it.
     Superseded,
+    /// A core command that is given to a queue while that is recording, and so does not run yet.
+    Recorded,
 }
 
 /// What a call does to the objects that it names.
@@ -112,9 +126,15 @@ pub enum Returns {
 }
 
 impl Row {
-    /// The name that C knows the function by. A superseded row's name has a suffix.
+    /// The name that C knows the function by. The name of a variant has a suffix.
     pub fn symbol(&self) -> &'static str {
-        self.name.split_once('_').map_or(self.name, |(symbol, _)| symbol)
+        let parts = self.name.rsplit_once('_').filter(|_| self.is_variant());
+        parts.map_or(self.name, |(symbol, _)| symbol)
+    }
+
+    /// Whether this is a second row for the C function of another.
+    pub fn is_variant(&self) -> bool {
+        matches!(self.origin, Origin::Superseded | Origin::Recorded)
     }
 
     /// The `cl_command_type` of what the call enqueues or adds to a command buffer. An extension's
@@ -166,7 +186,7 @@ impl Row {
     #[inline]
     pub fn outside(&self) -> Option<&'static str> {
         match self.extension {
-            Some(extension) => extension.sharing(),
+            Some(extension) => extension.gap(),
             None if self.role == Role::Command(cl::CL_COMMAND_NATIVE_KERNEL) => {
                 Some("a native kernel")
             }
@@ -191,6 +211,8 @@ macro_rules! define {
             pub const ALL: &'static [Entry] = &[$(Entry::$name),*];
         }
 
+        // The command types of `opencl-sys` have several integer types.
+        #[allow(clippy::unnecessary_cast)]
         static ROWS: &[Row] = &[$({
             // Lets a kind name the parameter that gives its length.
             #[allow(dead_code, non_camel_case_types, non_upper_case_globals)]
@@ -203,7 +225,7 @@ macro_rules! define {
                 name: stringify!($name),
                 origin: Origin::$origin $(($($version)*))?,
                 extension: [$(Some(Extension::$extension),)? None][0],
-                role: Role::$role $((cl::$command))?,
+                role: Role::$role $((cl::$command as u32))?,
                 params: PARAMS,
                 returns: Returns::$returns $(($class))?,
                 like: [$(Some(Entry::$like),)? None][0],
@@ -240,6 +262,25 @@ impl Entry {
 
     pub fn name(self) -> &'static str {
         self.row().name
+    }
+
+    /// The row for the same function in older revisions of its extension, if that differs.
+    pub fn superseded(self) -> Option<Entry> {
+        self.row().extension?.revised_in()?;
+        let is_it = |row: &Row| row.origin == Origin::Superseded && row.symbol() == self.name();
+        Entry::ALL.iter().copied().find(|entry| is_it(entry.row()))
+    }
+
+    /// The row for the C function called `symbol`. `is_older` says whether the driver's revision of
+    /// an extension is older than a `cl_version`.
+    pub fn for_symbol(
+        symbol: &str,
+        is_older: impl FnOnce(Extension, u32) -> bool,
+    ) -> Option<Entry> {
+        let entry = Entry::named(symbol).filter(|entry| !entry.row().is_variant())?;
+        let revised = entry.row().extension.and_then(|it| Some((it, it.revised_in()?)));
+        let is_old = |_: &Entry| revised.is_some_and(|(it, revision)| is_older(it, revision));
+        Some(entry.superseded().filter(is_old).unwrap_or(entry))
     }
 
     pub fn named(name: &str) -> Option<Entry> {
@@ -316,6 +357,16 @@ mod tests {
             assert_eq!(Entry::try_from(u16::from(entry)), Ok(entry));
         }
         assert!(Entry::try_from(Entry::ALL.len() as u16).is_err());
-        assert_eq!(Entry::clCommandFillImageKHR_090.row().symbol(), "clCommandFillImageKHR");
+    }
+
+    #[test]
+    fn the_revision_of_an_extension_chooses_between_the_rows_of_a_symbol() {
+        let row = |symbol, is_older| Entry::for_symbol(symbol, |_, _| is_older);
+        let (fill, surface) = ("clCommandFillImageKHR", "clCreateFromVA_APIMediaSurfaceINTEL");
+        assert_eq!(row(fill, false), Some(Entry::clCommandFillImageKHR));
+        assert_eq!(row(fill, true), Some(Entry::clCommandFillImageKHR_090));
+        assert_eq!(Entry::clCommandFillImageKHR_090.row().symbol(), fill);
+        assert_eq!(row(surface, true).unwrap().row().symbol(), surface);
+        assert_eq!(row("clCommandFillImageKHR_090", true), None);
     }
 }

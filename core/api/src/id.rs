@@ -23,10 +23,15 @@ pub enum Class {
     CommandBuffer,
     /// A pointer that the application passed as a handle, but that cltape never gave out.
     Foreign,
+    Semaphore,
+    /// A launch in a command buffer, which can be changed later.
+    MutableCommand,
+    /// The 4 bits of an id have no room for a class after this one.
+    Accelerator,
 }
 
 impl Class {
-    pub const ALL: [Class; 12] = [
+    pub const ALL: [Class; 15] = [
         Class::Platform,
         Class::Device,
         Class::SubDevice,
@@ -39,6 +44,9 @@ impl Class {
         Class::Event,
         Class::CommandBuffer,
         Class::Foreign,
+        Class::Semaphore,
+        Class::MutableCommand,
+        Class::Accelerator,
     ];
 
     /// The position in [`Class::ALL`].
@@ -60,6 +68,9 @@ impl Class {
             Class::Event => "event",
             Class::CommandBuffer => "commands",
             Class::Foreign => "foreign",
+            Class::Semaphore => "semaphore",
+            Class::MutableCommand => "mutable",
+            Class::Accelerator => "accelerator",
         }
     }
 
@@ -77,6 +88,9 @@ impl Class {
             Class::Event => cl::CL_INVALID_EVENT,
             Class::CommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
             Class::Foreign => cl::CL_INVALID_VALUE,
+            Class::Semaphore => cl::CL_INVALID_SEMAPHORE_KHR,
+            Class::MutableCommand => cl::CL_INVALID_MUTABLE_COMMAND_KHR,
+            Class::Accelerator => cl::CL_INVALID_ACCELERATOR_INTEL,
         }
     }
 }

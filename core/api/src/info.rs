@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::Class::{Context, Device, Mem, Platform, Program, Queue};
+use crate::Class::{CommandBuffer, Context, Device, Kernel, Mem, Platform, Program, Queue};
 use crate::Group::{
     AccessQualifier, AddressQualifier, Addressing, AtomicCapabilities, BinaryType, Boolean,
     BuildStatus, CacheType, CommandType, DeviceType, ExecCapabilities, ExecutionStatus, Filter,
@@ -376,5 +376,33 @@ queries! {
             CL_COMMAND_BUFFER_NUM_QUEUES_KHR CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR
             CL_COMMAND_BUFFER_STATE_KHR;
         Type::Properties(Wide) => CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR;
+    }
+    clGetMutableCommandInfoKHR {
+        Type::Handle(Queue) => CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR;
+        Type::Handle(CommandBuffer) => CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR;
+        Type::Handle(Kernel) => CL_MUTABLE_DISPATCH_KERNEL_KHR;
+        Type::Properties(Wide) => CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR;
+        Type::Symbol(CommandType) => CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR;
+        Type::Uint => CL_MUTABLE_DISPATCH_DIMENSIONS_KHR;
+        Type::Sizes =>
+            CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR
+            CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR;
+    }
+    clGetSemaphoreInfoKHR {
+        Type::Handle(Context) => CL_SEMAPHORE_CONTEXT_KHR;
+        Type::Handles(Device) => CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR;
+        Type::Properties(Wide) => CL_SEMAPHORE_PROPERTIES_KHR;
+        Type::Uint => CL_SEMAPHORE_REFERENCE_COUNT_KHR CL_SEMAPHORE_TYPE_KHR;
+        Type::Ulong => CL_SEMAPHORE_PAYLOAD_KHR;
+    }
+    clGetAcceleratorInfoINTEL {
+        Type::Handle(Context) => CL_ACCELERATOR_CONTEXT_INTEL;
+        Type::Uint => CL_ACCELERATOR_REFERENCE_COUNT_INTEL CL_ACCELERATOR_TYPE_INTEL;
+    }
+    clGetImageRequirementsInfoEXT {
+        Type::Size =>
+            CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT CL_IMAGE_REQUIREMENTS_SIZE_EXT
+            CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT
+            CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT;
     }
 }

@@ -1,6 +1,6 @@
 //! The kinds of argument. Everything that handles calls is written once per kind.
 
-use crate::{Class, Group, cl};
+use crate::{ChangeList, Class, Group, PropertyList};
 
 /// What a C parameter is. A `u8` is the position of the parameter that gives its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,6 +8,7 @@ pub enum Kind {
     Handle(Class),
     Uint,
     Int,
+    Ulong,
     Size,
     Bool,
     /// The `cl_bool` that makes a command blocking.
@@ -29,10 +30,16 @@ pub enum Kind {
     WaitList(u8),
     /// One size for each dimension of a launch.
     Sizes(u8),
-    /// An origin or region: three sizes.
+    /// An origin or region: three sizes. An origin in a mipmapped 3D image or 2D array has a fourth.
     Triple,
     Addresses(u8),
     SyncPoints(u8),
+    Uints(u8),
+    Ulongs(u8),
+    /// An array of changes to the launches in a command buffer.
+    Changes(ChangeList, u8),
+    /// A `cl_mutable_base_config_khr`, which held such changes before revision 0.9.2.
+    BaseConfig,
     Properties(PropertyList),
     Format,
     Descriptor,
@@ -82,6 +89,8 @@ pub enum Kind {
     OutUlong,
     OutSize,
     OutEvent,
+    /// One new object other than an event.
+    OutObject(Class),
     Errcode,
 }
 
@@ -95,33 +104,6 @@ pub enum Notify {
     Destroyed,
     Event,
     SvmFree,
-}
-
-/// The layout of a zero-terminated property list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PropertyList {
-    /// Pairs of `intptr_t`.
-    Narrow,
-    /// Pairs of `cl_ulong`.
-    Wide,
-    /// A partition scheme and its operands, as `intptr_t`.
-    Partition,
-    /// The same as `cl_ulong`, for `cl_ext_device_fission`.
-    PartitionExt,
-}
-
-impl PropertyList {
-    /// Whether the elements are as wide as a pointer.
-    pub fn is_narrow(self) -> bool {
-        matches!(self, PropertyList::Narrow | PropertyList::Partition)
-    }
-
-    /// Whether the element at `index` is a platform, held as [`Id::to_int`](crate::Id::to_int).
-    pub fn holds_platform(self, list: &[u64], index: usize) -> bool {
-        self == PropertyList::Narrow
-            && index % 2 == 1
-            && list[index - 1] == cl::CL_CONTEXT_PLATFORM as u64
-    }
 }
 
 /// How a value reads as text.
@@ -152,6 +134,7 @@ impl Kind {
             self,
             Kind::Uint
                 | Kind::Int
+                | Kind::Ulong
                 | Kind::Size
                 | Kind::Bool
                 | Kind::Blocking
@@ -181,6 +164,7 @@ impl Kind {
                 | Kind::OutUlong
                 | Kind::OutSize
                 | Kind::OutEvent
+                | Kind::OutObject(_)
                 | Kind::Errcode
         )
     }
@@ -193,7 +177,8 @@ impl Kind {
             | Kind::Handles(..)
             | Kind::WaitList(_)
             | Kind::OutHandles(..)
-            | Kind::OutEvent => Form::Handle,
+            | Kind::OutEvent
+            | Kind::OutObject(_) => Form::Handle,
             Kind::Uint
             | Kind::Size
             | Kind::Count
@@ -201,6 +186,11 @@ impl Kind {
             | Kind::Sizes(_)
             | Kind::Triple
             | Kind::SyncPoints(_)
+            | Kind::Ulong
+            | Kind::Uints(_)
+            | Kind::Ulongs(_)
+            | Kind::Changes(..)
+            | Kind::BaseConfig
             | Kind::Region(_)
             | Kind::Lengths(_)
             | Kind::Words(_)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use crate::{Id, Pointer, Pointers};
+use crate::{Change, Id, Import, Pointer, Pointers};
 
 // The inline capacities hold the arguments of every cheap call, so those do not allocate.
 pub type Ints = SmallVec<[u64; 4]>;
@@ -34,9 +34,14 @@ pub enum Value {
     /// An address in the application's memory, which has not been read.
     Address(Pointer),
     Callback(Callback),
+    Changes(Vec<Change>),
     /// A list of pointers that a vendor's driver may be given. A capture holds it as `Ints`.
     #[serde(skip)]
     Pointers(Pointers),
+    /// A host pointer that leads to a descriptor. A capture holds the address of the memory that
+    /// it describes, or `Present` if that is out of reach.
+    #[serde(skip)]
+    Import(Arc<Import>),
 }
 
 impl Serialize for Value {
@@ -58,6 +63,8 @@ impl Serialize for Value {
             Value::Blobs(blobs) => variant!(7 "Blobs" blobs),
             Value::Address(pointer) => variant!(8 "Address" pointer),
             Value::Callback(callback) => variant!(9 "Callback" callback),
+            Value::Changes(changes) => variant!(10 "Changes" changes),
+            Value::Import(import) => Value::stored(import).serialize(serializer),
         }
     }
 }
@@ -71,6 +78,11 @@ impl Value {
     pub fn pointer(pointer: impl Into<Pointer>) -> Value {
         let pointer = pointer.into();
         if pointer.is_null() { Value::Null } else { Value::Address(pointer) }
+    }
+
+    /// An import as a capture holds it.
+    pub fn stored(import: &Import) -> Value {
+        if import.data.is_null() { Value::Present } else { Value::Address(import.data) }
     }
 
     /// A list of pointers. It is plain integers if one of them is a bare address.
@@ -109,6 +121,7 @@ impl Value {
         match self {
             Value::Int(int) => *int,
             Value::Address(pointer) => pointer.address(),
+            Value::Import(import) => import.data.address(),
             _ => 0,
         }
     }
@@ -118,6 +131,7 @@ impl Value {
     pub fn to_pointer(&self) -> Pointer {
         match self {
             Value::Address(pointer) => *pointer,
+            Value::Import(import) => import.data,
             other => other.int().into(),
         }
     }
@@ -160,6 +174,21 @@ impl Value {
         match self {
             Value::Blobs(blobs) => blobs,
             _ => &[],
+        }
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        match self {
+            Value::Changes(changes) => changes,
+            _ => &[],
+        }
+    }
+
+    /// The import, which keeps cltape's mapping of the memory alive.
+    pub fn import(&self) -> Option<&Arc<Import>> {
+        match self {
+            Value::Import(import) => Some(import),
+            _ => None,
         }
     }
 

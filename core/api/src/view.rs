@@ -51,12 +51,13 @@ macro_rules! views {
 
 views! { 'a:
     Id => Handle;
-    u64 => Uint Int Size Bool Blocking Symbol Status Flags Query Count Length Opaque Entries
+    u64 => Uint Int Ulong Size Bool Blocking Symbol Status Flags Query Count Length Opaque Entries
         Capacity;
     Pointer => HostPtr SvmPtr;
     &'a [Id] => Handles WaitList;
-    &'a [u64] => Sizes Triple Addresses SyncPoints Properties Format Descriptor Region Lengths Words;
+    &'a [u64] => Sizes Triple Addresses SyncPoints Properties Format Descriptor Region Lengths Words
+        Uints Ulongs;
     &'a Value => Text Options Texts Sources Binaries Data FillColor Argument ExecInfo Callback
         OutInfo OutInfoSize OutHandles OutFormats OutCount OutStatuses OutSizes OutUint OutUlong
-        OutSize OutEvent Errcode;
+        OutSize OutEvent OutObject Errcode Changes BaseConfig;
 }

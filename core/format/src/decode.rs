@@ -3,7 +3,7 @@
 //! Through serde, a call is built and moved several times over, and that would be most of the time
 //! that opening a capture takes. So calls are decoded here, into the room of the call before.
 
-use cltape_api::{Bytes, Call, Callback, Entry, Id, Reply, Value};
+use cltape_api::{Bytes, Call, Callback, Change, Entry, Id, Reply, Value};
 use serde::de::DeserializeOwned;
 
 use crate::reader::damaged;
@@ -119,6 +119,7 @@ impl Input<'_> {
             }
             8 => value.set(Value::Address(self.int()?.into())),
             9 => value.set(Value::Callback(Callback::default())),
+            10 => value.set(Value::Changes(self.list(Input::other::<Change>)?)),
             _ => return None,
         }
         Some(())

@@ -15,6 +15,9 @@ use crate::redacted::Redacted;
 pub struct Run {
     pub command: Vec<String>,
     pub exit: Option<Exit>,
+    /// The functions that `libOpenCL.so` exported, where that was a vendor's driver and no loader.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exports: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -168,6 +171,8 @@ pub enum Attachment {
     KernelName(String),
     /// This call shows a bug: a correct driver succeeds, and gives these bytes.
     Expected(Option<Blob>),
+    /// What the kernels of a command printed, and whether that went through C's `stdout`.
+    Printed { text: Blob, is_buffered: bool },
 }
 
 /// What a callback was told.
@@ -190,6 +195,7 @@ impl Attachment {
             Attachment::Sent(blob)
             | Attachment::Received(blob)
             | Attachment::Expected(Some(blob))
+            | Attachment::Printed { text: blob, .. }
             | Attachment::SharedBefore { content: blob, .. }
             | Attachment::SharedAfter { content: blob, .. } => Some(*blob),
             _ => None,
@@ -200,6 +206,7 @@ impl Attachment {
         if let Attachment::Sent(blob)
         | Attachment::Received(blob)
         | Attachment::Expected(Some(blob))
+        | Attachment::Printed { text: blob, .. }
         | Attachment::SharedBefore { content: blob, .. }
         | Attachment::SharedAfter { content: blob, .. } = self
         {

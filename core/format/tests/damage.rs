@@ -95,7 +95,7 @@ fn damage_to_a_whole_recording_never_gives_other_data() {
 
 #[test]
 fn a_cut_in_large_data_keeps_the_records_before_it() {
-    let mut writer = Writer::new(Vec::new(), &Run { command: Vec::new(), exit: None }).unwrap();
+    let mut writer = Writer::new(Vec::new(), &Run::default()).unwrap();
     writer.begin_process(&Process::default()).unwrap();
     for number in 0..10 {
         let noise = (0..1u32 << 16).map(|at| Blob::of(&(number << 16 | at).to_le_bytes()).hash);

@@ -1,6 +1,6 @@
 //! A capture loses nothing on its way to RON and back, whatever it holds.
 
-use cltape_api::{Call, Callback, Class, Entry, Id, Reply, Value, cl};
+use cltape_api::{Call, Callback, Change, Class, Entry, Id, Reply, Setting, Value, cl};
 use cltape_format::text::{Document, Syntax, write_document};
 use cltape_format::{
     Attachment, Blob, Capture, Exit, Notified, Process, Purpose, Record, Recorded, Run, Stack,
@@ -45,8 +45,20 @@ fn bytes() -> impl Strategy<Value = cltape_api::Bytes> {
 
 /// Any value for any parameter: a capture holds what applications get wrong too.
 fn value() -> impl Strategy<Value = Value> {
+    let change = (id(), any::<[u32; 2]>(), select(&Setting::NAMES[..]), int(), plain_value());
+    let change = change.prop_map(|(command, [dispatch, index], (setting, _), size, value)| {
+        Change { command, dispatch, setting, index, size, value }
+    });
     prop_oneof![
-        select(vec![Value::Null, Value::Present, Value::Callback(Callback::default())]),
+        16 => plain_value(),
+        1 => Just(Value::Callback(Callback::default())),
+        1 => vec(change, 0..3).prop_map(Value::Changes),
+    ]
+}
+
+fn plain_value() -> impl Strategy<Value = Value> {
+    prop_oneof![
+        select(vec![Value::Null, Value::Present]),
         int().prop_map(Value::Int),
         int().prop_map(|address| Value::Address(address.into())),
         id().prop_map(Value::Id),
@@ -64,6 +76,8 @@ fn attachment() -> impl Strategy<Value = Attachment> {
         blob().prop_map(Attachment::Received),
         any::<i32>().prop_map(Attachment::Failed),
         option::of(blob()).prop_map(Attachment::Expected),
+        (blob(), any::<bool>())
+            .prop_map(|(text, is_buffered)| Attachment::Printed { text, is_buffered }),
         (int(), blob())
             .prop_map(|(address, content)| Attachment::SharedBefore { address, content }),
         (int(), blob()).prop_map(|(address, content)| Attachment::SharedAfter { address, content }),
@@ -132,7 +146,12 @@ fn process() -> impl Strategy<Value = (Process, Vec<Record>)> {
 fn run() -> impl Strategy<Value = Run> {
     let exit =
         prop_oneof![any::<i32>().prop_map(Exit::Status), any::<i32>().prop_map(Exit::Signal)];
-    (vec(any::<String>(), 0..3), option::of(exit)).prop_map(|(command, exit)| Run { command, exit })
+    let words = || vec(any::<String>(), 0..3);
+    (words(), option::of(exit), words()).prop_map(|(command, exit, exports)| Run {
+        command,
+        exit,
+        exports,
+    })
 }
 
 fn open(bytes: &[u8]) -> Capture {

@@ -15,7 +15,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        library::install(&self.folder)
+        library::install(&self.folder, cltape_launcher::exports::of_system())
             .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         let folder = self.folder.canonicalize()?;
         // CUDA's loader needs the slash at the end.

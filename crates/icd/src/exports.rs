@@ -1,4 +1,4 @@
-//! A C function for each entry point that a loader exports, and the library's destructor.
+//! A C function for each entry point that a loader or a vendor's library exports, and the library's destructor.
 
 #![allow(unsafe_code, non_snake_case)]
 
@@ -17,7 +17,17 @@ macro_rules! export {
             Word::from_word(unsafe { cltape_abi::inbound::exported(crate::stack, Entry::$name, &words) })
         }
     };
-    ($($fetched:tt)*) => {};
+    (Fetched $name:ident $($signature:tt)*) => {
+        export!(words $name: a b c d e f g h i j k l m n o p q r);
+    };
+    (words $name:ident: $($word:ident)*) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($word: usize),*) -> usize {
+            // SAFETY: the words begin with the arguments that the application passed.
+            unsafe { cltape_abi::inbound::exported_extension(crate::stack, Entry::$name, [$($word),*]) }
+        }
+    };
+    ($($variant:tt)*) => {};
 }
 
 macro_rules! define {

@@ -57,7 +57,14 @@ fn stack() -> Stack {
     process::after_fork(forked);
     process::at_exit(|status| _ = RECORDER.get().inspect(|recorder| recorder.exiting(status)));
     exports::call_last(exiting);
-    Stack { driver, failed: report::failed }
+    Stack { driver, failed: report::failed, warn }
+}
+
+/// A recording names the same things as gaps of its capture.
+fn warn(warning: &str) {
+    if settings::text(variable::RECORD).is_none() {
+        report::report(Report::Warning(warning.to_owned()));
+    }
 }
 
 extern "C" fn forked() {

@@ -6,6 +6,7 @@ pub mod behaviour;
 mod checking;
 mod child;
 pub mod describe;
+pub mod exports;
 mod launch;
 pub mod library;
 mod observe;

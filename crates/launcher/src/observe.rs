@@ -38,7 +38,7 @@ impl Stack {
         let say = Arc::new(move |line: &str| said.lock().expect("no panic").push(line.to_owned()));
         let launch = &Launch { say: say.clone(), note: say, ..launch.clone() };
 
-        let stage = Stage::new(launch)?;
+        let stage = Stage::new(self, launch)?;
         let [raw, packed] = ["raw", "calls.cltape"].map(|name| stage.session.0.join(name));
         fs::create_dir(&raw)?;
         let mut command = self.command(&stage, launch)?;
@@ -46,7 +46,7 @@ impl Stack {
         let (ended, [stdout, stderr]) = child::run_captured(command, launch, &stage.session)?;
         let verdict = self.judge(&ended, &stage, launch)?;
 
-        let run = Run { command: launch.words(), exit: Some(ended.exit) };
+        let run = Run { command: launch.words(), exit: Some(ended.exit), ..Run::default() };
         let mut writer = Writer::new(BufWriter::new(File::create(&packed)?), &run)?;
         Folder::open(&raw)?.pack(&mut writer)?;
         writer.finish()?;

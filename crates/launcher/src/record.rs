@@ -34,7 +34,7 @@ impl Record {
         if self.append {
             earlier(&output)?;
         }
-        let (raw, stage) = (output.raw_folder()?, Stage::new(launch)?);
+        let (raw, stage) = (output.raw_folder()?, Stage::new(stack, launch)?);
         let mut command = stack.command(&stage, launch)?;
         if describes && !describe::gather(raw.path(), &command)? {
             (launch.say)(
@@ -80,7 +80,11 @@ impl Record {
             None if has_failed => Err(anyhow::anyhow!("the recording is incomplete")),
             None => self.save(
                 &folder,
-                &Run { command: launch.words(), exit: Some(ended.exit) },
+                &Run {
+                    command: launch.words(),
+                    exit: Some(ended.exit),
+                    exports: stage.exports.clone(),
+                },
                 &output,
                 launch,
             ),

@@ -26,8 +26,11 @@ impl Replay {
         self.capture.display().to_string()
     }
 
+    pub(crate) fn open(&self) -> Result<Capture> {
+        Capture::open(&self.capture).with_context(|| self.name())
+    }
+
     pub(crate) fn set_up(&self, command: &mut Command) -> Result<()> {
-        Capture::open(&self.capture).with_context(|| self.name())?;
         command
             .env(variable::REPLAY, std::path::absolute(&self.capture)?)
             .env(variable::MATCH, self.mode.name());

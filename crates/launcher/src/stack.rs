@@ -97,9 +97,18 @@ impl Stack {
         if let Base::Emulated(device) = &self.base { Some(device) } else { None }
     }
 
+    /// The functions that the application is to find in `libOpenCL.so`, unless that is a loader.
+    pub(crate) fn exports(&self) -> Result<Vec<String>> {
+        Ok(match &self.base {
+            Base::Drivers(_) => crate::exports::of_system().to_vec(),
+            Base::Emulated(_) => Vec::new(),
+            Base::Replay(replay) => replay.open()?.run().exports.clone(),
+        })
+    }
+
     /// Runs the application with this process's streams.
     pub fn run(&self, launch: &Launch) -> Result<Verdict> {
-        let stage = Stage::new(launch)?;
+        let stage = Stage::new(self, launch)?;
         let ended = child::run(self.command(&stage, launch)?, launch, &stage.session)?;
         self.judge(&ended, &stage, launch)
     }

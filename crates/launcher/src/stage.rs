@@ -12,7 +12,7 @@ use cltape_format::text::shell_words;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use tempfile::TempDir;
 
-use crate::{Launch, library};
+use crate::{Launch, Stack, library};
 
 /// With a cache of binaries, an application's calls depend on earlier runs. With a pool of buffers,
 /// what a kernel gets depends on timing.
@@ -67,10 +67,12 @@ pub(crate) struct Stage {
     /// Each run has its own copy of the library, so runs cannot disturb each other.
     folder: Scratch<TempDir>,
     pub(crate) session: Session,
+    /// What the drop-in exports, where it stands for a vendor's library and not for a loader.
+    pub(crate) exports: Vec<String>,
 }
 
 impl Stage {
-    pub(crate) fn new(launch: &Launch) -> Result<Stage> {
+    pub(crate) fn new(stack: &Stack, launch: &Launch) -> Result<Stage> {
         let temporary = env::temp_dir();
         let advice = || format!("cannot use {}; set TMPDIR to another folder", temporary.display());
         let folder = Scratch::new(|| TempDir::with_prefix("cltape-")).with_context(advice)?;
@@ -82,10 +84,11 @@ impl Stage {
                 temporary.display()
             );
         }
-        library::install(folder.path()).with_context(advice)?;
+        let exports = stack.exports()?;
+        library::install(folder.path(), &exports).with_context(advice)?;
         let session = Session(folder.path().into());
         std::fs::write(session.command(), shell_words(&launch.words())).with_context(advice)?;
-        Ok(Stage { folder, session })
+        Ok(Stage { folder, session, exports })
     }
 
     /// Leaves a file for the library to read.
@@ -112,7 +115,7 @@ impl Stage {
             .envs(CACHES_AND_POOLS)
             .env("OCL_ICD_VENDORS", self.folder.path().join(""));
         command.env(variable::SESSION, &self.session.0);
-        if launch.drop_in || !matches!(System::get(), System::Loader) {
+        if launch.drop_in || !self.exports.is_empty() || !matches!(System::get(), System::Loader) {
             let own = launch.variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");
             let others = own.map(|(_, own)| own.clone()).or(env::var_os("LD_LIBRARY_PATH"));
             let others = others.filter(|others| !others.is_empty());

@@ -50,9 +50,13 @@ fn link(archive: &Path) -> io::Result<PathBuf> {
     let out = PathBuf::from(variable("OUT_DIR")?);
     let mut versions: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for row in Entry::ALL.iter().map(|entry| entry.row()) {
-        if let Origin::Core(major, minor) | Origin::Exported(major, minor) = row.origin {
-            versions.entry((major, minor)).or_default().push(row.name);
-        }
+        let version = match row.origin {
+            Origin::Core(major, minor) | Origin::Exported(major, minor) => (major, minor),
+            // The launcher hides these, unless the library that the drop-in replaces has them.
+            Origin::Fetched => (1, 0),
+            Origin::Superseded | Origin::Recorded => continue,
+        };
+        versions.entry(version).or_default().push(row.name);
     }
     // The launcher and its tests may be compiled at the same time, and they share the folder.
     let [script, draft] =

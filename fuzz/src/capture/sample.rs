@@ -44,6 +44,7 @@ pub(super) fn data_of(attachment: &mut Attachment) -> Option<&mut Blob> {
         Attachment::Sent(blob)
         | Attachment::Received(blob)
         | Attachment::Expected(Some(blob))
+        | Attachment::Printed { text: blob, .. }
         | Attachment::SharedBefore { content: blob, .. }
         | Attachment::SharedAfter { content: blob, .. } => Some(blob),
         _ => None,
@@ -81,7 +82,7 @@ impl Sample {
 
     /// Data is made up from its name, so what was equal stays equal.
     pub fn file(self) -> Vec<u8> {
-        let run = Run { command: vec![HOSTILE.into()], exit: self.exit };
+        let run = Run { command: vec![HOSTILE.into()], exit: self.exit, ..Run::default() };
         let mut writer = Writer::new(Vec::new(), &run).unwrap();
         for (bits, records) in self.processes {
             writer.begin_process(&process(bits)).unwrap();

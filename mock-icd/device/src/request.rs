@@ -220,6 +220,8 @@ impl<'a> Request<'a> {
             Class::Device | Class::SubDevice => Check::InvalidDevice,
             Class::Context => Check::InvalidContext,
             Class::Queue => Check::InvalidQueue,
+            // No call on a semaphore, a mutable command or an accelerator gets this far.
+            Class::Semaphore | Class::MutableCommand | Class::Accelerator => Check::InvalidMem,
             Class::Mem | Class::Foreign => Check::InvalidMem,
             Class::Sampler => Check::InvalidSampler,
             Class::Program => Check::InvalidProgram,

@@ -1,23 +1,15 @@
 //! The key of a call: its entry point and arguments, with identities for handles. It decides the
 //! reply. What memory holds is not part of it.
 
-use cltape_api::{Args, Call, Class, Entry, Form, Group, Id, Kind, Param, Role, Value, cl};
+use cltape_api::{
+    Args, Call, Class, Element, Entry, Form, Group, Id, Kind, Param, Role, Value, cl,
+};
 use cltape_format::text::show;
 use cltape_state::{Argument, Facts, Image, Memory, Mode, SetArgument, State};
 
 use super::program::joined;
 use super::{Model, identity};
 use crate::key::{Detail, Key, Keyer};
-
-/// Context properties whose values are pointers.
-const POINTER_PROPERTIES: [u64; 6] = [
-    cl::CL_PRINTF_CALLBACK_ARM as u64,
-    cl::CL_GL_CONTEXT_KHR as u64,
-    cl::CL_EGL_DISPLAY_KHR as u64,
-    cl::CL_GLX_DISPLAY_KHR as u64,
-    cl::CL_WGL_HDC_KHR as u64,
-    cl::CL_CGL_SHAREGROUP_KHR as u64,
-];
 
 impl Model {
     /// The key of a query leaves out how much room the application has for the answer. That of
@@ -34,7 +26,7 @@ impl Model {
         }
         let row = call.row();
         keyer.add(call.entry);
-        keyer.unsupported = row.outside();
+        keyer.unsupported = call.outside();
         let context = self.tracker.context_of(call.subject());
         for (position, (param, value)) in call.params().enumerate() {
             self.key_param(call, position, param, value, context, keyer);
@@ -225,18 +217,20 @@ impl Model {
                 let image = Image::of(call);
                 let used =
                     image.map(|image| (image.extent, image.pitch, self.identity(image.parent)));
-                keyer.text(name, (fields.first(), fields.get(7..9), used), shown);
+                // A query about an image that is not created has no `Image`.
+                let all = used.is_none().then_some(fields);
+                keyer.text(name, (fields.first(), fields.get(7..9), used, all), shown);
             }
             (Kind::Properties(layout), Value::Ints(list)) => {
                 // No flag or count of a context needs more than 32 bits.
                 let is_wide =
                     |int: u64| layout.is_narrow() && int > u32::MAX.into() && (int as i64) > 0;
-                let is_pointer = |at: usize| {
-                    at % 2 == 1 && (POINTER_PROPERTIES.contains(&list[at - 1]) || is_wide(list[at]))
+                let mask = |at: usize| match layout.element(list, at) {
+                    Element::Local => list[at].min(1),
+                    Element::Number if is_wide(list[at]) => 1,
+                    _ => list[at],
                 };
-                let masked: Vec<_> = (0..list.len())
-                    .map(|at| if is_pointer(at) { list[at].min(1) } else { list[at] })
-                    .collect();
+                let masked: Vec<_> = (0..list.len()).map(mask).collect();
                 keyer.text(name, masked, shown);
             }
             (Kind::Query | Kind::Symbol(Group::ExecInfoName), _) => {

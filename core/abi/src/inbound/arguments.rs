@@ -1,11 +1,13 @@
 //! C arguments to values, one kind at a time.
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Argument, Call, Class, Ints, Kind, Pointer, PropertyList, Value, cl};
+use cltape_api::{
+    Argument, Call, ChangeList, Class, Element, Ints, Kind, Pointer, PropertyList, Value, cl,
+};
 
-use super::{callbacks, handles};
-use crate::answer;
+use super::{callbacks, changes, handles};
 use crate::raw::{self, WORD};
+use crate::{answer, structures};
 
 /// A kernel argument above this size is an error on any device, and is not read.
 const LARGEST_ARGUMENT: u64 = 1 << 20;
@@ -43,21 +45,55 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
 /// `words` are the C arguments of that call.
 #[inline]
 pub(super) unsafe fn kernel_argument([kernel, index, size, at]: [u64; 4]) -> Argument {
-    let value = if at == 0 || size > LARGEST_ARGUMENT || !raw::continues(at, size) {
-        // SAFETY: the application passed this pointer.
-        Value::pointer(unsafe { Pointer::from_c(at) })
-    } else {
-        // SAFETY: the first byte is the application's promise, and `continues` checked the rest.
-        let bytes = unsafe { raw::bytes(at, size) };
-        // Only its value tells a handle from a scalar of the same size.
-        let word = bytes.try_into().ok().map(|word| usize::from_ne_bytes(word) as u64);
-        let passable = [Class::Mem, Class::Sampler, Class::Queue];
-        match word.and_then(handles::own) {
-            Some(id) if passable.into_iter().any(|class| id.is(class)) => Value::Id(id),
-            _ => Value::from_bytes(bytes),
-        }
-    };
+    // SAFETY: the caller's promise.
+    let value = unsafe { argument_value(at, size) };
     Argument { kernel: handles::id(kernel), index: index as u32, size, value }
+}
+
+/// # Safety
+/// The application passed `at` as the value of a kernel argument of `size` bytes.
+#[inline(always)]
+pub(super) unsafe fn argument_value(at: u64, size: u64) -> Value {
+    if at == 0 || size > LARGEST_ARGUMENT || !raw::continues(at, size) {
+        // SAFETY: the application passed this pointer.
+        return Value::pointer(unsafe { Pointer::from_c(at) });
+    }
+    // SAFETY: the first byte is the application's promise, and `continues` checked the rest.
+    let bytes = unsafe { raw::bytes(at, size) };
+    // Only its value tells a handle from a scalar of the same size.
+    let word = bytes.try_into().ok().map(|word| usize::from_ne_bytes(word) as u64);
+    let passable = [Class::Mem, Class::Sampler, Class::Queue, Class::Accelerator];
+    match word.and_then(handles::own) {
+        Some(id) if passable.into_iter().any(|class| id.is(class)) => Value::Id(id),
+        _ => Value::from_bytes(bytes),
+    }
+}
+
+/// # Safety
+/// The application passed `at`, which is not null, as the value of the exec info called `name`.
+pub(super) unsafe fn exec_info(name: u32, at: u64, size: u64) -> Option<Value> {
+    const POINTER_LISTS: [u32; 3] = [
+        cl::CL_KERNEL_EXEC_INFO_SVM_PTRS,
+        cl::CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM,
+        cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+    ];
+    // SAFETY: the first byte is the application's promise, and `continues` checks the rest.
+    unsafe {
+        if POINTER_LISTS.contains(&name) {
+            return pointers(at, size / WORD as u64);
+        }
+        raw::continues(at, size).then(|| Value::from_bytes(raw::bytes(at, size)))
+    }
+}
+
+/// # Safety
+/// The application passed `at`, which is not null, as an array of `count` pointers.
+unsafe fn pointers(at: u64, count: u64) -> Option<Value> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let addresses = structures::read::<usize>(at, count)?.into_iter();
+        Some(Value::pointers(addresses.map(|address| Pointer::from_c(address as u64))))
+    }
 }
 
 /// # Safety
@@ -71,11 +107,10 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         // SAFETY: as above.
         readable.then(|| unsafe { raw::ints(at, count, width) })
     };
-    let pointers = |count: u64| {
-        // SAFETY: the application passed these pointers.
-        let from_c = |address| unsafe { Pointer::from_c(address) };
-        Some(Value::pointers(ints(at, count, WORD)?.into_iter().map(from_c)))
-    };
+    // SAFETY: the application passed this pointer as an array of pointers.
+    let pointers = |count| unsafe { pointers(at, count) };
+    // SAFETY: the reader is given the application's pointers for this parameter.
+    let reader = || unsafe { changes::Reader::new() };
     // SAFETY: the application passed this pointer as a C string.
     let string = |at| unsafe { raw::string(at) };
     let blobs = |count: u8, lengths: Option<&Ints>, is_text: bool| {
@@ -97,7 +132,8 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         Kind::Sizes(count) | Kind::Lengths(count) => Value::Ints(ints(at, word(count), WORD)?),
         Kind::Addresses(count) => pointers(word(count))?,
         Kind::Triple => Value::Ints(ints(at, 3, WORD)?),
-        Kind::SyncPoints(count) => Value::Ints(ints(at, word(count), 4)?),
+        Kind::SyncPoints(count) | Kind::Uints(count) => Value::Ints(ints(at, word(count), 4)?),
+        Kind::Ulongs(count) => Value::Ints(ints(at, word(count), 8)?),
         Kind::Format => Value::Ints(ints(at, 2, 4)?),
         Kind::Region(of) if word(of) == u64::from(cl::CL_BUFFER_CREATE_TYPE_REGION) => {
             Value::Ints(ints(at, 2, WORD)?)
@@ -121,10 +157,15 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         }
         Kind::Data(length) => Value::from_bytes(bytes(at, word(length))?),
         Kind::FillColor => Value::from_bytes(bytes(at, 16)?),
-        Kind::ExecInfo(name, length) if !is_pointer_list(word(name) as u32) => {
-            Value::from_bytes(bytes(at, word(length))?)
+        // SAFETY: the application passed this pointer as the value of this exec info.
+        Kind::ExecInfo(name, length) => unsafe { exec_info(word(name) as u32, at, word(length))? },
+        Kind::BaseConfig => reader().base_config(at)?,
+        Kind::Changes(ChangeList::Configs, count) => {
+            reader().configs(at, word(count), word(count + 1))?
         }
-        Kind::ExecInfo(_, length) => pointers(word(length) / WORD as u64)?,
+        Kind::Changes(list, count) => {
+            reader().recording(handles::id(word(1)), list, at, word(count))?
+        }
         Kind::Words(length) => Value::Ints(ints(at, word(length) / WORD as u64, WORD)?),
 
         Kind::Callback(notify, user_data) => {
@@ -142,10 +183,6 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
     })
 }
 
-fn is_pointer_list(name: u32) -> bool {
-    matches!(name, cl::CL_KERNEL_EXEC_INFO_SVM_PTRS | cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL)
-}
-
 /// Reads a property list, with its terminator.
 ///
 /// # Safety
@@ -160,23 +197,23 @@ unsafe fn properties(list: PropertyList, at: u64) -> Ints {
     let mut next = || {
         // SAFETY: the list has not ended yet.
         ints.push(unsafe { raw::int(at + (ints.len() * width) as u64, width) });
-        ints[ints.len() - 1]
+        (ints[ints.len() - 1], list.element(&ints, ints.len() - 1))
     };
     loop {
         match next() {
-            0 => break,
+            (0, Element::Name) => break,
             // Applications often leave out the terminator that should follow these two lists.
-            name if is_partition && BY_COUNTS.contains(&name) => {
-                while next() != 0 {}
+            (name, Element::Name) if is_partition && BY_COUNTS.contains(&name) => {
+                while next().0 != 0 {}
                 break;
             }
-            BY_NAMES if is_partition => {
-                while next() as i32 != -1 {}
+            (BY_NAMES, Element::Name) if is_partition => {
+                while next().0 as i32 != -1 {}
                 break;
             }
-            _ => next(),
-        };
+            _ => {}
+        }
     }
-    raw::map_platform(list, &mut ints, |pointer| handles::id(pointer).to_int());
+    raw::map_handles(list, &mut ints, |_, pointer| handles::id(pointer).to_int());
     ints
 }

@@ -2,8 +2,11 @@
 
 mod arguments;
 mod callbacks;
+mod changes;
 mod extensions;
 mod handles;
+mod imports;
+mod known;
 mod loader;
 mod results;
 mod shims;
@@ -11,8 +14,9 @@ mod shims;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-use cltape_api::{Call, Class, Driver, Entry, Kind, Reply, Returns, Value, cl};
+use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 
+pub use extensions::EXPORT_WORDS;
 pub(crate) use loader::MARKER;
 pub use loader::loader_sorts_platforms;
 
@@ -21,6 +25,8 @@ pub struct Stack {
     pub driver: &'static dyn Driver,
     /// Told when cltape itself fails in a call.
     pub failed: fn(&str),
+    /// Told when the application gets less from cltape than it would from the driver.
+    pub warn: fn(&str),
 }
 
 static MAKE_STACK: OnceLock<fn() -> Stack> = OnceLock::new();
@@ -34,6 +40,32 @@ pub unsafe fn exported(make_stack: fn() -> Stack, entry: Entry, words: &[u64]) -
     MAKE_STACK.get_or_init(|| make_stack);
     // SAFETY: the caller's promise.
     unsafe { crate::outbound::own_call(entry, words).unwrap_or_else(|| enter(entry, words)) }
+}
+
+/// The body of an exported extension function. It passes the arguments on as machine words, in their
+/// places, because what they are may depend on the driver's revision of the extension.
+///
+/// # Safety
+/// `words` begin with the C arguments of a call to `entry`, or to its superseded form.
+pub unsafe fn exported_extension(
+    make_stack: fn() -> Stack,
+    entry: Entry,
+    words: [usize; EXPORT_WORDS],
+) -> usize {
+    MAKE_STACK.get_or_init(|| make_stack);
+    let find =
+        || crate::outbound::own_function(entry).unwrap_or_else(|| extensions::exported(entry));
+    let function = catch_unwind(find).unwrap_or_else(|_| shims::address(entry));
+    macro_rules! call {
+        ($($at:literal)*) => {{
+            type Function = unsafe extern "C" fn($(call!(type $at)),*) -> usize;
+            std::mem::transmute::<usize, Function>(function)($(words[$at]),*)
+        }};
+        (type $at:literal) => { usize };
+    }
+    // SAFETY: every argument is an integer or a pointer. In C the caller removes the arguments, so
+    // the function ignores the words that it does not take.
+    unsafe { call!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17) }
 }
 
 fn stack() -> &'static Stack {
@@ -75,13 +107,36 @@ unsafe fn serve(entry: Entry, words: &[u64]) -> u64 {
             return address as u64;
         }
         default_platform(&mut call);
+        if let Some(recording) = known::recording_of(&call) {
+            // SAFETY: the caller's promise.
+            return unsafe { add_to_recording(recording, words) };
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            known::correct_lengths(&mut call, words);
+            if call.row().role == Role::Create {
+                imports::resolve(&mut call);
+            }
+        }
         let mut reply = stack().driver.call(&call);
+        known::note(&call, &reply);
         loader::ensure_suffix(&call, &mut reply);
         // SAFETY: the caller's promise.
         unsafe { results::write(&call, &reply, words) }
     };
     // SAFETY: the caller's promise.
     catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| unsafe { fail(entry, words) })
+}
+
+/// Serves a launch on a queue that is recording.
+///
+/// # Safety
+/// `words` are the C arguments of a `clEnqueueNDRangeKernel`.
+#[cold]
+unsafe fn add_to_recording(recording: Id, words: &[u64]) -> u64 {
+    let words = [&[handles::pointer(recording)], words].concat();
+    // SAFETY: this row has the recording, and then the arguments of a launch.
+    unsafe { serve(Entry::clEnqueueNDRangeKernel_recorded, &words) }
 }
 
 /// Answers a call in which cltape has panicked.
@@ -105,11 +160,13 @@ fn default_platform(call: &mut Call) {
         row.params.first().map(|param| param.kind) == Some(Kind::Handle(Class::Platform));
     let defaults = row.returns == Returns::Status && call.entry != Entry::clUnloadPlatformCompiler;
     if takes_platform && defaults && call.values[0].is_null() {
-        let list = Call::new(Entry::clGetPlatformIDs, [Value::Int(1), Value::Present]);
-        let reply = stack().driver.call(&list);
-        let platforms = reply.output(&list, |kind| matches!(kind, Kind::OutHandles(..)));
-        if let Some(&first) = platforms.and_then(|platforms| platforms.ids().first()) {
-            call.values[0] = Value::Id(first);
-        }
+        call.values[0] = first_platform();
     }
+}
+
+fn first_platform() -> Value {
+    let list = Call::new(Entry::clGetPlatformIDs, [Value::Int(1), Value::Present]);
+    let reply = stack().driver.call(&list);
+    let platforms = reply.output(&list, |kind| matches!(kind, Kind::OutHandles(..)));
+    platforms.and_then(|platforms| platforms.ids().first()).map_or(Value::Null, |&id| Value::Id(id))
 }

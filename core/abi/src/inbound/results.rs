@@ -63,7 +63,9 @@ unsafe fn output(call: &Call, kind: Kind, value: &Value, at: u64, words: &[u64])
         Kind::OutCount | Kind::OutUint => put(4, 1, int),
         Kind::OutUlong => put(8, 1, int),
         Kind::OutSize => put(WORD, 1, int),
-        Kind::OutEvent => put(WORD, 1, &mut std::iter::once(handles::pointer(value.id()))),
+        Kind::OutEvent | Kind::OutObject(_) => {
+            put(WORD, 1, &mut std::iter::once(handles::pointer(value.id())))
+        }
         _ => {}
     }
 }

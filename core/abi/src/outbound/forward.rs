@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use cltape_api::info::{self, Type};
 use cltape_api::{
-    Call, Class, Entry, Id, Kind, MAX_PARAMS, Pointer, Reply, Returns, Role, Value, cl,
+    Call, Class, Entry, Id, Kind, MAX_PARAMS, Origin, Pointer, Reply, Returns, Role, Setting,
+    Value, cl,
 };
 
 use super::callbacks::{self, Bound};
@@ -32,12 +33,22 @@ pub(super) struct Forward<'a> {
 fn is_bare_address(kind: Kind, value: &Value) -> bool {
     match (kind, value) {
         (_, Value::Address(pointer)) => !pointer.can_be_passed(),
+        (_, Value::Import(import)) => !import.given.can_be_passed(),
+        (_, Value::Changes(changes)) => changes.iter().any(|change| match change.setting {
+            Setting::ExecInfo => is_bare_address(Kind::ExecInfo(0, 0), &change.value),
+            _ => is_bare_address(Kind::Opaque, &change.value),
+        }),
         (_, Value::Int(int)) => *int != 0 && !kind.is_scalar(),
         (Kind::Addresses(_) | Kind::ExecInfo(..) | Kind::OutInfo(..), Value::Ints(addresses)) => {
             addresses.iter().any(|&address| address != 0)
         }
         _ => false,
     }
+}
+
+/// The row that has the C signature of a call's function.
+pub(super) fn c_entry(call: &Call) -> Entry {
+    call.row().like.filter(|_| call.row().origin == Origin::Recorded).unwrap_or(call.entry)
 }
 
 impl Forward<'_> {
@@ -66,8 +77,10 @@ impl Forward<'_> {
         let words = &words[..row.params.len()];
 
         let library = &self.objects.platforms[self.platform as usize].library;
+        // A launch in a recording has that recording before its C arguments.
+        let (entry, own) = (c_entry(self.call), usize::from(row.origin == Origin::Recorded));
         // SAFETY: each word is the application's own argument, or points to a copy in `scratch`.
-        let returned = unsafe { library.invoke(self.call.entry, function, words) };
+        let returned = unsafe { library.invoke(entry, function, &words[own..]) };
 
         let mut reply = Reply::default();
         if row.returns == Returns::Status {
@@ -132,6 +145,7 @@ impl Forward<'_> {
             (Kind::OutInfoSize, _) => marked(WORD),
             (Kind::OutCount, _) => marked(4),
             (_, Value::Null | Value::Int(_) | Value::Address(_)) => value.int(),
+            (_, Value::Import(import)) => import.given.address(),
 
             (Kind::Handle(_), _) => self.objects.pointer(value.id()),
             (Kind::Handles(_, count) | Kind::WaitList(count), _) => {
@@ -162,7 +176,10 @@ impl Forward<'_> {
                 ints(WORD, self.int(size) / WORD as u64)
             }
             (Kind::Triple | Kind::Region(_), _) => ints(WORD, 3),
-            (Kind::SyncPoints(count), _) => ints(4, self.int(count)),
+            (Kind::SyncPoints(count) | Kind::Uints(count), _) => ints(4, self.int(count)),
+            (Kind::Ulongs(count), _) => ints(8, self.int(count)),
+            (Kind::Changes(list, _), _) => self.changes(list, value.changes()),
+            (Kind::BaseConfig, _) => self.base_config(value.changes()),
             (Kind::Format, _) => ints(4, 2),
             (Kind::Descriptor, _) => {
                 let address = scratch.zeroed(size_of::<cl::cl_image_desc>());
@@ -177,7 +194,7 @@ impl Forward<'_> {
             }
             (Kind::Properties(list), _) => {
                 let mut ints = value.ints().to_vec();
-                raw::map_platform(list, &mut ints, pointer);
+                raw::map_handles(list, &mut ints, |_, id| pointer(id));
                 scratch.ints(raw::property_width(list), 0, ints.into_iter())
             }
 
@@ -194,7 +211,7 @@ impl Forward<'_> {
             }
             (Kind::OutUint, _) => marked(4),
             (Kind::OutUlong, _) => marked(8),
-            (Kind::OutSize | Kind::OutEvent, _) => marked(WORD),
+            (Kind::OutSize | Kind::OutEvent | Kind::OutObject(_), _) => marked(WORD),
             _ => 0,
         }
     }
@@ -216,9 +233,11 @@ impl Forward<'_> {
             let int = unsafe { raw::int(at, width) };
             (int != UNWRITTEN & (u64::MAX >> (64 - 8 * width))).then_some(int)
         };
-        // The size or count follows what it measures.
-        let filled =
-            |room: u64, width| written(words[position + 1], width).map_or(room, |n| n.min(room));
+        // The size or count, where there is one, follows what it measures.
+        let filled = |room: u64, width| match self.call.row().params[position + 1].kind {
+            Kind::Errcode => room,
+            _ => written(words[position + 1], width).map_or(room, |count| count.min(room)),
+        };
         let identify = |class, pointer| self.objects.identify(class, pointer, self.platform);
         Some(match kind {
             Kind::OutInfoSize => Value::Int(answer::widen(self.answer_type(), written(at, WORD)?)),
@@ -232,6 +251,7 @@ impl Forward<'_> {
             }
             _ if status != cl::CL_SUCCESS => return None,
             Kind::OutEvent => Value::handle(self.adopt(Class::Event, written(at, WORD)?)),
+            Kind::OutObject(class) => Value::handle(self.adopt(class, written(at, WORD)?)),
             Kind::OutInfo(..) if self.answer_type() == Type::Binaries => {
                 self.binaries(position, words[0])
             }

@@ -126,7 +126,11 @@ pub(super) fn inside<T>(library: Option<&'static unix::Library>, work: impl FnOn
 /// # Safety
 /// `words` are the C arguments of a call to `entry`.
 pub(crate) unsafe fn own_call(entry: Entry, words: &[u64]) -> Option<u64> {
-    let function = symbol(INSIDE.get()?, entry.name());
     // SAFETY: the function is the driver's export of that name.
-    (function != 0).then(|| unsafe { invoke(entry, function, words) })
+    own_function(entry).map(|function| unsafe { invoke(entry, function, words) })
+}
+
+/// The export of the driver that this thread is inside, if it is not an ICD.
+pub(crate) fn own_function(entry: Entry) -> Option<usize> {
+    Some(symbol(INSIDE.get()?, entry.name())).filter(|&function| function != 0)
 }

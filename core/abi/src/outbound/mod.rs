@@ -1,8 +1,10 @@
 //! Real drivers, behind the [`Driver`] trait.
 
 mod callbacks;
+mod changes;
 mod created;
 mod discover;
+mod exports;
 pub(crate) mod foreign;
 mod forward;
 mod library;
@@ -21,10 +23,11 @@ use cltape_api::{
 
 use crate::crash;
 pub use discover::{VENDORS, installed_drivers, is_icd_file, library_in, registered};
+pub use exports::exports_of;
 use forward::Forward;
 use library::Library;
 pub use library::LoadError;
-pub(crate) use library::own_call;
+pub(crate) use library::{own_call, own_function};
 use objects::Objects;
 use platform::Platform;
 use scratch::Scratch;
@@ -160,7 +163,7 @@ impl Loaded {
             Err(status) => return Reply::status(status),
         };
         let platform = &self.objects.platforms[number as usize];
-        let Some(function) = platform.function(call.entry) else {
+        let Some(function) = platform.function(forward::c_entry(call)) else {
             // A loader would jump through the empty slot, and the application must meet the same.
             if is_applications && platform.has_slot(call.entry) {
                 crate::ThisProcess.crash(libc::SIGSEGV);
@@ -229,12 +232,8 @@ fn fetched(platform: &Platform, call: &Call, function: usize) -> Value {
         return Value::Null;
     }
     let name = call.find(|kind| kind == Kind::Text).text();
-    let mut rows = Entry::ALL.iter().copied().filter(|entry| entry.row().symbol() == name);
-    let entry = match (rows.next(), rows.next()) {
-        (None, _) => return Value::Present,
-        (_, Some(superseded)) if platform.has_superseded_command_buffers() => superseded,
-        (Some(entry), _) => entry,
-    };
+    let is_older = |extension, revision| platform.has_older(extension, revision);
+    let Some(entry) = Entry::for_symbol(&name, is_older) else { return Value::Present };
     if !matches!(entry.row().origin, Origin::Core(..)) {
         platform.set_function(entry, function);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cltape_api::{Entry, cl};
+use cltape_api::{Entry, Extension, cl};
 use parking_lot::Mutex;
 
 use super::library::{Library, list};
@@ -65,7 +65,7 @@ impl Platform {
     #[cold]
     fn find(&self, entry: Entry) -> usize {
         let name = entry.row().symbol();
-        let Some(slot) = slot(entry) else { return self.library.fetch(name) };
+        let Some(slot) = slot(entry) else { return self.library.fetch_or_symbol(name) };
         if !self.library.is_icd {
             return self.library.symbol(name);
         }
@@ -129,16 +129,15 @@ impl Platform {
         }
     }
 
-    /// Whether this platform's `cl_khr_command_buffer` is older than revision 0.9.5.
-    pub(super) fn has_superseded_command_buffers(&self) -> bool {
-        const REVISION: u32 = 9 << 12 | 5;
+    /// Whether a device of this platform has an extension in a revision before this one.
+    pub(super) fn has_older(&self, wanted: Extension, revision: u32) -> bool {
         self.list_devices(cl::CL_DEVICE_TYPE_ALL).into_iter().any(|device| {
             let name = cl::CL_DEVICE_EXTENSIONS_WITH_VERSION;
             let extensions = self.info(Entry::clGetDeviceInfo, device, name);
             extensions.chunks_exact(size_of::<cl::cl_name_version>()).any(|extension| {
                 let (version, name) = extension.split_first_chunk().expect("a version comes first");
-                name.starts_with(b"cl_khr_command_buffer\0")
-                    && u32::from_ne_bytes(*version) < REVISION
+                name.split(|&byte| byte == 0).next() == Some(wanted.name().as_bytes())
+                    && u32::from_ne_bytes(*version) < revision
             })
         })
     }

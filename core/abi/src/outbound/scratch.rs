@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell, UnsafeCell};
 use std::mem::MaybeUninit;
 
 use crate::raw;
+use crate::structures::Plain;
 
 const INLINE_WORDS: usize = 320;
 
@@ -48,6 +49,15 @@ impl Scratch {
         let address = self.zeroed(ints.len().max(count as usize) * width);
         // SAFETY: there is room for every one of them.
         unsafe { raw::write_ints(address, width, ints) };
+        address
+    }
+
+    /// The address of a copy of some C structures.
+    pub(super) fn array<T: Plain>(&self, elements: impl IntoIterator<Item = T>) -> usize {
+        let elements: Vec<T> = elements.into_iter().collect();
+        let address = self.zeroed(size_of_val(&elements[..])) as usize;
+        // SAFETY: there is room for all of them, aligned for any integer.
+        unsafe { (address as *mut T).copy_from_nonoverlapping(elements.as_ptr(), elements.len()) };
         address
     }
 

@@ -149,6 +149,7 @@ impl Display for Attachment {
             Attachment::Include { name, .. } => write!(f, "includes {name:?} (not found)"),
             Attachment::Expected(Some(blob)) => write!(f, "expected {blob}"),
             Attachment::Expected(None) => f.write_str("expected to succeed"),
+            Attachment::Printed { text, .. } => write!(f, "printed {text}"),
             Attachment::KernelName(name) => write!(f, "kernel {name:?}"),
         }
     }

@@ -1,6 +1,7 @@
 //! A capture as text: RON both ways, JSON, and one line a call for reading.
 
 mod call;
+mod change;
 mod document;
 mod line;
 mod node;

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use cltape_api::{Bytes, Callback, Form, Group, Id, PropertyList, Value};
+use cltape_api::{Bytes, Callback, Element, Form, Group, Id, PropertyList, Value};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::change;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) enum Node {
@@ -42,6 +44,9 @@ const TAGGED: [(&str, Form); 5] = [
     ("callback", Form::Callback),
 ];
 
+/// The tag of a list of changes to launches.
+const CHANGES: &str = "changes";
+
 fn holds_bytes(form: Form) -> bool {
     matches!(form, Form::Text | Form::CString | Form::Hex)
 }
@@ -54,9 +59,12 @@ fn element(form: Form, before: &[u64]) -> Form {
         Form::Formats => Form::Symbol(Group::ChannelType),
         Form::Descriptor if index == 0 => Form::Symbol(Group::MemType),
         Form::Descriptor if index == 9 => Form::Handle,
-        Form::Properties(list) if list.holds_platform(before, index) => Form::Handle,
-        Form::Properties(PropertyList::Narrow | PropertyList::Wide) if index % 2 == 1 => {
-            Form::Number
+        Form::Properties(list @ (PropertyList::Narrow | PropertyList::Wide)) => {
+            match list.element(before, index) {
+                Element::Name => Form::Symbol(Group::PropertyName),
+                Element::Handle(_) => Form::Handle,
+                Element::Number | Element::Local => Form::Number,
+            }
         }
         Form::Properties(_) => Form::Symbol(Group::PropertyName),
         other => other,
@@ -100,6 +108,11 @@ impl Node {
             Value::Address(_) => tagged(3),
             Value::Callback(_) if form == Form::Callback => Node::Text("callback".into()),
             Value::Callback(_) => tagged(4),
+            Value::Import(import) => Node::of(form, &Value::stored(import)),
+            Value::Changes(changes) => {
+                let changes = Node::List(changes.iter().map(change::to_node).collect());
+                Node::Map(vec![(CHANGES.into(), changes)])
+            }
         }
     }
 
@@ -168,6 +181,12 @@ impl Node {
                 let nodes = DESCRIPTOR.map(|name| field(name).ok_or(format!("{name} is missing")));
                 ints(form, nodes.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter())?
             }
+            Node::Map(fields)
+                if let [(name, Node::List(nodes))] = &fields[..]
+                    && name == CHANGES =>
+            {
+                Value::Changes(nodes.iter().map(change::from_node).collect::<Result<_, _>>()?)
+            }
             Node::Map(fields) => {
                 match TAGGED.iter().find(|tag| fields.len() == 1 && fields[0].0 == tag.0) {
                     Some((_, form)) => fields[0].1.value(*form)?,
@@ -181,7 +200,7 @@ impl Node {
         })
     }
 
-    fn to_int(&self, form: Form) -> Result<u64, String> {
+    pub(super) fn to_int(&self, form: Form) -> Result<u64, String> {
         let symbol = |group: Group, name: &str| {
             let hex =
                 name.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());

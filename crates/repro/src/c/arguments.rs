@@ -83,6 +83,7 @@ impl Function<'_, '_> {
                 }
             }
             Kind::Size => size(int),
+            Kind::Ulong => text::narrow("cl_ulong", int),
             _ => (int as u32).to_string(),
         }
     }
@@ -169,7 +170,7 @@ impl Function<'_, '_> {
             PropertyList::Wide | PropertyList::PartitionExt => "cl_ulong",
         };
         let item = |(at, &int): (usize, &u64)| match at {
-            _ if list.holds_platform(ints, at) => {
+            _ if list.handle_at(ints, at).is_some() => {
                 format!("({element}){}", self.object(Id::from_int(int).unwrap_or_default()))
             }
             _ if at % 2 == 0 && Group::PropertyName.name(int).is_some() => {

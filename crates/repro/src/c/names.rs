@@ -52,7 +52,7 @@ pub(super) fn type_name(class: Class) -> &'static str {
         Class::Kernel => "cl_kernel",
         Class::Event => "cl_event",
         // Not every header has the extension's types.
-        Class::CommandBuffer | Class::Foreign => "void *",
+        _ => "void *",
     }
 }
 

@@ -1,7 +1,7 @@
 //! The arguments of a call in a script, one kind at a time.
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Class, Kind, Notify, Role, Value, cl};
+use cltape_api::{Call, Class, Extension, Kind, Notify, Role, Source, Value, cl};
 use cltape_source::ParamKind;
 use cltape_state::Rows;
 
@@ -34,6 +34,7 @@ fn fits(kind: Kind, value: &Value) -> bool {
         Value::Int(_) => kind.is_scalar(),
         _ if kind.is_scalar() => false,
         Value::Address(_) | Value::Pointers(_) => true,
+        Value::Import(_) | Value::Changes(_) => false,
         Value::Present => kind.is_output(),
         Value::Id(_) => matches!(kind, Kind::Handle(_) | Kind::Argument(_)),
         Value::Ids(_) => matches!(kind, Kind::Handles(..) | Kind::WaitList(_)),
@@ -66,10 +67,26 @@ fn fits(kind: Kind, value: &Value) -> bool {
     }
 }
 
+/// What replay can answer, and a script cannot issue.
+fn unsupported(call: &Call) -> Option<&'static str> {
+    let wants_handle = !call.find(|kind| matches!(kind, Kind::OutObject(_))).is_null();
+    match call.row().extension {
+        Some(Extension::cl_khr_semaphore) => Some("a semaphore"),
+        Some(Extension::cl_intel_accelerator) => Some("an accelerator"),
+        Some(Extension::cl_qcom_recordable_queues) => Some("a recordable queue"),
+        Some(Extension::cl_khr_command_buffer_mutable_dispatch) => Some("mutable dispatch"),
+        _ if wants_handle => Some("mutable dispatch"),
+        _ => call
+            .import()
+            .filter(|&source| source != Source::HostMemory)
+            .map(|_| "memory that is imported by a descriptor"),
+    }
+}
+
 impl Lowering<'_> {
     /// Why a call cannot be issued, if it cannot.
     pub(super) fn obstacle(&self, item: &Item, facts: &Facts) -> Option<&'static str> {
-        if let Some(what) = item.call.row().outside() {
+        if let Some(what) = item.call.outside().or_else(|| unsupported(&item.call)) {
             return Some(what);
         }
         if named(&item.call).any(|id| id.is(Class::Foreign)) {

@@ -139,7 +139,7 @@ pub(crate) fn named(call: &Call) -> impl Iterator<Item = Id> {
 pub(crate) fn holds_handle(kind: Kind, ints: &[u64], at: usize) -> bool {
     const DESCRIPTOR_OBJECT: usize = 9;
     match kind {
-        Kind::Properties(list) => list.holds_platform(ints, at),
+        Kind::Properties(list) => list.handle_at(ints, at).is_some(),
         kind => kind == Kind::Descriptor && at == DESCRIPTOR_OBJECT,
     }
 }
@@ -182,7 +182,7 @@ impl Trace {
             Some(Death::Exit(status)) => Exit::Status(status),
             None => Exit::Status(self.items.iter().any(|item| item.is_culprit).into()),
         };
-        let run = Run { command: Vec::new(), exit: Some(exit) };
+        let run = Run { exit: Some(exit), ..Run::default() };
         let mut writer = Writer::new(out, &run)?;
         for (number, process) in data.capture.processes().iter().enumerate() {
             if process.purpose == Purpose::Description {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use cltape_api::{Call, Entry, Form, Group, Origin, Value, status_name};
+use cltape_api::{Call, Entry, Form, Group, Value, status_name};
 use cltape_format::text::signal_name;
 use cltape_ron::{bad_pattern, unknown};
 use regex::bytes::Regex;
@@ -219,7 +219,7 @@ impl FromStr for Calls {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Calls, String> {
-        let current = Entry::ALL.iter().filter(|entry| entry.row().origin != Origin::Superseded);
+        let current = Entry::ALL.iter().filter(|entry| !entry.row().is_variant());
         let found = current.clone().find(|entry| entry.name() == name);
         let wrong = || unknown("an OpenCL function", name, current.map(|entry| entry.name()));
         found.map(|&entry| Calls(vec![entry])).ok_or_else(wrong)
