@@ -1,10 +1,17 @@
 /* Stands in for a board's libOpenCL.so that is not an ICD: it exports a few OpenCL 1.1 functions,
  * and calls its own exports. With -DEXTENSIONS it also has Arm's import of host memory and Intel's
- * unified shared memory. pocl does the work. */
+ * unified shared memory, and with -DBOARD all of stand_in_board.h. pocl does the work. */
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+/* The header declares some of the board's functions with the types of another revision. */
+#define clImportMemoryARM declared_import
+#define clGetDeviceImageInfoQCOM declared_image_info
+#define clUpdateMutableCommandsKHR declared_update
 #include <CL/cl_icd.h>
+#undef clImportMemoryARM
+#undef clGetDeviceImageInfoQCOM
+#undef clUpdateMutableCommandsKHR
 #include <dlfcn.h>
 #include <string.h>
 
@@ -53,13 +60,11 @@ cl_int clFinish(cl_command_queue queue) {
     }
 
 FORWARD(clGetDeviceIDs)
-FORWARD(clGetDeviceInfo)
 FORWARD(clCreateContext)
 FORWARD(clReleaseContext)
 FORWARD(clCreateCommandQueue)
 FORWARD(clReleaseCommandQueue)
 FORWARD(clFlush)
-FORWARD(clCreateBuffer)
 FORWARD(clReleaseMemObject)
 FORWARD(clCreateProgramWithSource)
 FORWARD(clBuildProgram)
@@ -67,14 +72,22 @@ FORWARD(clReleaseProgram)
 FORWARD(clCreateKernel)
 FORWARD(clSetKernelArg)
 FORWARD(clReleaseKernel)
-FORWARD(clEnqueueNDRangeKernel)
 FORWARD(clEnqueueReadBuffer)
 FORWARD(clEnqueueWriteBufferRect)
 FORWARD(clEnqueueWriteBuffer)
 FORWARD(clEnqueueMapBuffer)
 FORWARD(clEnqueueUnmapMemObject)
 
-#ifdef EXTENSIONS
+#ifdef BOARD
+#include "stand_in_board.h"
+#else
+#define BOARD_FUNCTIONS
+FORWARD(clGetDeviceInfo)
+FORWARD(clCreateBuffer)
+FORWARD(clEnqueueNDRangeKernel)
+#endif
+
+#if defined(EXTENSIONS) || defined(BOARD)
 static cl_mem import(cl_context context, cl_mem_flags flags, const void *properties, void *memory,
                      size_t size, cl_int *status) {
     return pocl->clCreateBuffer(context, flags | CL_MEM_USE_HOST_PTR, size, memory, status);
@@ -102,6 +115,7 @@ void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const ch
         const char *name;
         void *function;
     } functions[] = {
+        BOARD_FUNCTIONS
         {"clImportMemoryARM", import},
         {"clHostMemAllocINTEL", host_alloc},
         {"clDeviceMemAllocINTEL", device_alloc},
