@@ -132,11 +132,11 @@ fn constant(query: u32, word: &str) -> Option<u64> {
 }
 
 fn constants(query: u32, text: &str) -> Option<Vec<u64>> {
-    let parted_by = |separators: &[char]| -> Option<Vec<u64>> {
+    let split_at = |separators: &[char]| -> Option<Vec<u64>> {
         let words = text.split(separators).filter(|word| !word.trim().is_empty());
         words.map(|word| constant(query, word)).collect()
     };
-    parted_by(&[',', '|']).or_else(|| parted_by(&[',', '|', ' ']))
+    split_at(&[',', '|']).or_else(|| split_at(&[',', '|', ' ']))
 }
 
 /// Names, each followed by "0x400000 (1.0.0)" or by ":0x400000".
@@ -181,4 +181,64 @@ fn bit_ranges(text: &str) -> Option<u64> {
         let mut each = first.parse().ok()?..=last.parse().ok()?;
         each.try_fold(bits, |bits, bit| Some(bits | 1u64.checked_shl(bit)?))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::{Value, cl};
+    use cltape_profile::values;
+
+    use super::{Format, Meaning, answer, bit_ranges, number, of_row, pci};
+
+    #[test]
+    fn numbers_have_bases_and_units() {
+        for (text, expected) in [
+            ("4096", Some(4096)),
+            ("0x10de", Some(0x10de)),
+            ("1002h", Some(0x1002)),
+            ("600MHz", Some(600)),
+            ("32 MByte", Some(32 << 20)),
+            ("49152 (48KiB)", Some(49152)),
+            ("12 apples", None),
+            ("99999999999999999 GB", None),
+        ] {
+            assert_eq!(number(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_read_by_the_type_of_its_query() {
+        let gpu = Value::Int(cl::CL_DEVICE_TYPE_GPU | cl::CL_DEVICE_TYPE_DEFAULT);
+        let versions = values::versioned([("OpenCL C".to_owned(), 0x40_2000)]);
+        for (query, text, expected) in [
+            (cl::CL_DEVICE_TYPE, "Default, GPU", Some(gpu.clone())),
+            (cl::CL_DEVICE_TYPE, "CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT", Some(gpu)),
+            (cl::CL_DEVICE_TYPE, "Toaster", None),
+            (cl::CL_DEVICE_IMAGE_SUPPORT, "Yes", Some(Value::Int(1))),
+            (cl::CL_DEVICE_LOCAL_MEM_TYPE, "Global", Some(Value::Int(cl::CL_GLOBAL.into()))),
+            (cl::CL_DEVICE_MAX_WORK_ITEM_SIZES, "256x128x64", Some(values::ints([256, 128, 64]))),
+            (cl::CL_DEVICE_VERSION, "OpenCL 1.2", Some(values::text("OpenCL 1.2 "))),
+            (cl::CL_DEVICE_EXTENSIONS, "None", Some(values::text(""))),
+            (cl::CL_DEVICE_OPENCL_C_ALL_VERSIONS, "OpenCL C  0x402000 (1.2.0)", Some(versions)),
+            (cl::CL_DEVICE_MAX_COMPUTE_UNITS, "4294967296", None),
+        ] {
+            assert_eq!(answer(query, text, Format::Human), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn one_row_may_answer_several_queries() {
+        let sizes = [cl::CL_DEVICE_IMAGE2D_MAX_WIDTH, cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT];
+        let read = |text| of_row(&Meaning::Several(sizes.into()), text, Format::Human);
+        let expected = vec![(sizes[0], Value::Int(8192)), (sizes[1], Value::Int(4096))];
+        assert_eq!(read("8192x4096 pixels"), Some(expected));
+        assert_eq!(read("1x2x3 pixels"), None);
+    }
+
+    #[test]
+    fn addresses_and_ranges_of_bits() {
+        assert_eq!(pci("PCI-E, 0001:0a:1f.2"), Some((Some(1), [10, 31, 2])));
+        assert_eq!(pci("PCI[ B#3, D#0, F#1 ]"), Some((None, [3, 0, 1])));
+        assert_eq!(["0-3, 16", "64"].map(bit_ranges), [Some(0x1_000F), None]);
+    }
 }

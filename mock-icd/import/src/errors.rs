@@ -13,18 +13,18 @@ const STEPS: [(&str, &str); 4] = [
     ("create kernel", "clCreateKernel"),
 ];
 
-/// `<printDeviceInfo:105: get number of CL_DEVICE_SEMAPHORE_TYPES_KHR : error -30>`
-pub(crate) struct Printed {
+/// An error such as `<printDeviceInfo:105: get number of CL_DEVICE_SEMAPHORE_TYPES_KHR : error -30>`
+pub(crate) struct PrintedError {
     /// Without spaces, since a wrap may have added or lost one.
     what: String,
     status: i32,
 }
 
-impl Printed {
-    pub(crate) fn parse(value: &str) -> Option<Printed> {
+impl PrintedError {
+    pub(crate) fn parse(value: &str) -> Option<PrintedError> {
         let value: String = value.strip_prefix('<')?.split_whitespace().collect();
         let parts = pattern!(r"^\w+:\d+:(.*):error(-\d+)>?$").captures(&value)?;
-        Some(Printed { what: parts[1].into(), status: parts[2].parse().ok()? })
+        Some(PrintedError { what: parts[1].into(), status: parts[2].parse().ok()? })
     }
 
     /// The query that failed, where a row asks several.
@@ -41,7 +41,7 @@ impl Printed {
         is_sized && !self.what.ends_with("size") && !self.what.contains("numberof")
     }
 
-    /// Leaves the answer whose size was given.
+    /// If the driver gave the size of the answer, the query needs an answer. This sets an empty one.
     pub(crate) fn assume(&self, info: &mut Info, query: u32) {
         if self.is_after_size(query) {
             let empty = if info::type_of(query) == Type::Text {
@@ -76,7 +76,7 @@ impl Printed {
     }
 }
 
-/// clinfo's own small program did not build, so none is expected to.
+/// Adds a rule that fails every build, for a device on which clinfo's own program did not build.
 pub(crate) fn add_failed_build(
     profile: &mut Profile,
     device: Id,
@@ -86,4 +86,22 @@ pub(crate) fn add_failed_build(
         format!("clBuildProgram gives {} on {device}", status_name(cl::CL_BUILD_PROGRAM_FAILURE));
     let when = format!("call: clBuildProgram, device: \"{device}\"");
     rules::add(profile, &name, &when, &Failure::Build { log })
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::cl;
+
+    use super::PrintedError;
+
+    #[test]
+    fn an_error_names_its_query_even_if_a_wrap_split_it() {
+        let error =
+            PrintedError::parse("<printDeviceInfo:9: get CL_DEVICE_NA ME : error -6>").unwrap();
+        assert_eq!((error.query(), error.status), (Some(cl::CL_DEVICE_NAME), -6));
+        assert!(error.is_after_size(cl::CL_DEVICE_NAME));
+        let error = PrintedError::parse("<f:9: get CL_DEVICE_NAME size : error -6>").unwrap();
+        assert!(!error.is_after_size(cl::CL_DEVICE_NAME));
+        assert!(PrintedError::parse("<no name>").is_none());
+    }
 }

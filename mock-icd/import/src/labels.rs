@@ -48,11 +48,11 @@ pub(crate) enum Meaning {
     Devices,
     /// Devices that AMD's compiler knows, and that are not there.
     Offline,
-    /// What follows says nothing new.
+    /// The useful part of the dump ends here.
     End,
     /// The log of clinfo's own program follows.
     BuildLog,
-    /// A heading, a handle, or what other rows say too.
+    /// A row to ignore: a heading, a handle, or a fact that other rows give too.
     Nothing,
 }
 

@@ -1,4 +1,4 @@
-//! Turns the output of clinfo and its kin, as people paste it, into a device profile.
+//! Turns the output of clinfo and similar tools, as people paste it, into a device profile.
 //! `docs/import.md` describes what is understood.
 //!
 //! The text is cleaned ([`paste`]), one dump is picked from it and cut into rows ([`rows`], [`json`]),
@@ -36,14 +36,14 @@ const MOST_LINES: usize = 1_000_000;
 const UNREAD: &str = "not understood";
 
 pub struct Import {
-    /// Whole: what the dump leaves out is assumed.
+    /// A complete profile. The values that the dump leaves out are marked as assumed.
     pub profile: Profile,
     pub format: Format,
     /// The first and last lines of the dump.
     pub lines: (usize, usize),
     /// The lines within the dump that were not understood, in order.
     pub unread: Vec<Remark>,
-    /// What else is amiss, in the order of the lines.
+    /// The other problems, in the order of the lines.
     pub remarks: Vec<Remark>,
 }
 
@@ -114,3 +114,6 @@ impl Remark {
         Remark::new(line, format!("{UNREAD}: {}", excerpt.trim_end()))
     }
 }
+
+#[cfg(test)]
+mod tests;

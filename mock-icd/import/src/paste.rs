@@ -23,10 +23,10 @@ pub(crate) struct Line<'a> {
     pub(crate) number: usize,
     /// With its own spaces, also at both ends.
     pub(crate) text: Cow<'a, str>,
-    /// The characters that it took up when it was wrapped, if it was.
+    /// Its length in characters, with any quotation marks. Wrapping is detected from this.
     pub(crate) width: usize,
-    /// Whether the text ends in it, with no line break.
-    pub(crate) is_open: bool,
+    /// It is the last line and has no line break, so it may have been cut short.
+    pub(crate) is_unterminated: bool,
 }
 
 pub(crate) fn lines(text: &str) -> Vec<Line<'_>> {
@@ -38,7 +38,7 @@ pub(crate) fn lines(text: &str) -> Vec<Line<'_>> {
             Cow::Borrowed(plain) => Cow::Borrowed(unquoted(plain)),
             Cow::Owned(plain) => Cow::Owned(unquoted(&plain).into()),
         };
-        Line { number: at + 1, text, width, is_open: !whole.ends_with(separator) }
+        Line { number: at + 1, text, width, is_unterminated: !whole.ends_with(separator) }
     });
     all.filter(|line| !line.text.trim().is_empty()).collect()
 }
@@ -66,4 +66,33 @@ fn unquoted(mut line: &str) -> &str {
         return "";
     }
     line.trim_matches('`')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lines;
+
+    fn cleaned(text: &str) -> Vec<(usize, String)> {
+        lines(text).into_iter().map(|line| (line.number, line.text.into_owned())).collect()
+    }
+
+    #[test]
+    fn markup_is_removed_and_the_spacing_is_kept() {
+        for pasted in [
+            "> >   Name  a_b <c>",
+            "\x1b[1m  Name\x1b[0m  a_b <c>\r\n",
+            "<pre>&nbsp;\u{a0}**Name**  a\\_b &lt;c&gt;</pre>",
+            "2024-01-02T03:04:05.678Z   Name  a_b <c>",
+            "`  Name  a_b <c>`",
+        ] {
+            assert_eq!(cleaned(pasted), [(1, "  Name  a_b <c>".into())], "{pasted:?}");
+        }
+    }
+
+    #[test]
+    fn lines_keep_their_numbers_when_blank_lines_and_fences_go() {
+        for text in ["```text\na\n\nb\n```\n", "```\ra\r \rb\r"] {
+            assert_eq!(cleaned(text), [(2, "a".into()), (4, "b".into())], "{text:?}");
+        }
+    }
 }

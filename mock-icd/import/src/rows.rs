@@ -4,7 +4,7 @@ use cltape_api::cl;
 use cltape_api::info::{self, Type};
 use cltape_profile::queries::VERSIONED_LISTS;
 
-use crate::errors::Printed;
+use crate::errors::PrintedError;
 use crate::labels::{self, Format, Label, Meaning};
 use crate::paste::Line;
 use crate::{Remark, answers, words, wraps};
@@ -39,16 +39,16 @@ pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
         parts.iter().find(|other| other.start > part.start).map_or(lines.len(), |next| next.start);
     let reader = Reader::new(&lines[part.start..end], format);
     let lines = wraps::unwrap(&lines[part.start..end], &|text| Some(reader.row(text)?.1));
-    reader.cut(&lines, &mut dump);
+    reader.read_rows(&lines, &mut dump);
     Some(dump)
 }
 
-/// From one "Number of platforms" to the next.
+/// The lines from one "Number of platforms" to the next, which may be one dump.
 #[derive(Default)]
 struct Part {
     start: usize,
     has_header: bool,
-    /// The lines that are rows of each format.
+    /// For each format, the number of lines that could be its rows.
     votes: [usize; 4],
 }
 
@@ -83,11 +83,11 @@ fn candidates(line: &str) -> impl Iterator<Item = (&'static Label, &str)> {
     let prefixed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
     let line =
         prefixed.filter(|parts| parts.0.contains('/')).map_or(line, |parts| parts.1.trim_start());
-    labels::matching(line).filter(|(label, rest)| may_be(&label.meaning, rest.trim()))
+    labels::matching(line).filter(|(label, rest)| is_plausible(&label.meaning, rest.trim()))
 }
 
 /// Tells a row from a sentence that begins with the same words.
-fn may_be(meaning: &Meaning, value: &str) -> bool {
+fn is_plausible(meaning: &Meaning, value: &str) -> bool {
     let is_numeric = match meaning {
         Meaning::Platforms => return answers::number(value).is_some(),
         Meaning::Flag(..) => return answers::yes_or_no(value).is_some(),
@@ -112,7 +112,7 @@ impl Reader {
     fn new(lines: &[Line<'_>], format: Format) -> Reader {
         let loose = Reader { format, is_aligned: false };
         let rests = lines.iter().filter_map(|line| loose.row(&line.text)).map(|row| row.1);
-        let balance: isize = rests.map(|rest| if is_apart(rest) { 1 } else { -8 }).sum();
+        let balance: isize = rests.map(|rest| if starts_with_gap(rest) { 1 } else { -8 }).sum();
         Reader { format, is_aligned: format == Format::Human && balance > 0 }
     }
 
@@ -121,81 +121,82 @@ impl Reader {
             let (label, rest) = candidates(line).find(|(label, _)| label.format == self.format)?;
             let is_text =
                 matches!(label.meaning, Meaning::One(query) if info::type_of(query) == Type::Text);
-            (!self.is_aligned || !is_text || is_apart(rest)).then_some((label, rest))
+            (!self.is_aligned || !is_text || starts_with_gap(rest)).then_some((label, rest))
         };
         // A driver's message may lack its line break, and then a row follows it.
         let after_message = || {
             let mut starts = line.trim().match_indices("  ").take(1).filter(|_| self.is_aligned);
             let row = starts.find_map(|(at, _)| at_start(&line.trim()[at..]));
-            row.filter(|(_, rest)| !rest.is_empty() && is_apart(rest))
+            row.filter(|(_, rest)| !rest.is_empty() && starts_with_gap(rest))
         };
         at_start(line).or_else(after_message)
     }
 
-    fn cut(&self, lines: &[Line<'_>], dump: &mut Dump) {
-        let (mut strays, mut last_line) = (Vec::new(), None);
+    fn read_rows(&self, lines: &[Line<'_>], dump: &mut Dump) {
+        let (mut unread, mut last_line) = (Vec::new(), None);
         for line in lines {
             let text = line.text.trim();
             if let Some(crash) = crash_in(line).filter(|_| !dump.rows.is_empty()) {
                 return dump.remarks.push(crash);
             }
             // The rest of an error may begin with the name of a query.
-            let row =
-                self.row(text).filter(|_| !dump.rows.last().is_some_and(|row| row.lacks(text)));
+            let row = self
+                .row(text)
+                .filter(|_| !dump.rows.last().is_some_and(|row| row.is_completed_by(text)));
             match (row, dump.rows.last_mut()) {
                 (Some((Label { meaning: Meaning::End, .. }, _)), Some(_)) => return,
                 (Some((Label { meaning: Meaning::End, .. }, _)), None) | (None, None) => {}
                 (Some((label, rest)), _) => {
-                    let strays = strays.drain(..);
-                    dump.remarks.extend(strays.map(|(at, text)| Remark::not_understood(at, text)));
+                    let unread = unread.drain(..);
+                    dump.remarks.extend(unread.map(|(at, text)| Remark::not_understood(at, text)));
                     let (meaning, value) = (&label.meaning, rest.trim().into());
                     dump.rows.push(Row { line: line.number, meaning, value, label: &label.text });
                     last_line = Some(line);
                 }
                 (None, Some(row)) => {
-                    if row.go_on(text, strays.is_empty()) {
+                    if row.try_append(text, unread.is_empty()) {
                         last_line = Some(line);
                     } else {
-                        strays.push((line.number, text));
+                        unread.push((line.number, text));
                     }
                 }
             }
         }
-        if let Some(line) = last_line.filter(|line| line.is_open) {
+        if let Some(line) = last_line.filter(|line| line.is_unterminated) {
             let text = "the text ends inside this line; check that its value is whole";
             dump.remarks.push(Remark::new(line.number, text));
         }
     }
 }
 
-fn is_apart(rest: &str) -> bool {
+fn starts_with_gap(rest: &str) -> bool {
     rest.trim().is_empty()
         || rest.starts_with("  ")
         || rest.trim_start_matches(' ').starts_with('\t')
 }
 
-/// What a shell says of a process that died.
+/// A remark, if the line is a shell's message that the process crashed.
 pub(crate) fn crash_in(line: &Line<'_>) -> Option<Remark> {
-    let deaths =
+    let signals =
         ["Segmentation fault", "segmentation fault", "Aborted", "Bus error", "Illegal instruction"];
-    let death = deaths.into_iter().find(|death| line.text.contains(death))?;
-    let text = format!("the dump ends in a crash ({death}); what it lacks is assumed");
+    let signal = signals.into_iter().find(|signal| line.text.contains(signal))?;
+    let text = format!("the dump ends in a crash ({signal}); what it lacks is assumed");
     Some(Remark::new(line.number, text))
 }
 
 impl Row {
     /// Whether the row holds the first part of an error, and the line the rest.
-    fn lacks(&self, line: &str) -> bool {
+    fn is_completed_by(&self, line: &str) -> bool {
         self.value.starts_with('<')
             && !self.value.ends_with('>')
-            && Printed::parse(&format!("{}{line}", self.value)).is_some()
+            && PrintedError::parse(&format!("{}{line}", self.value)).is_some()
     }
 
     /// Takes a line that has no label, if it is more of this row's value.
-    fn go_on(&mut self, line: &str, is_next: bool) -> bool {
+    fn try_append(&mut self, line: &str, is_next: bool) -> bool {
         let separator = match *self.meaning {
             Meaning::BuildLog => Some("\n"),
-            _ if self.lacks(line) => Some(""),
+            _ if self.is_completed_by(line) => Some(""),
             Meaning::One(query) if answers::EXTENSIONS.contains(&query) => {
                 more_extensions(line, is_next && !self.value.is_empty())
             }

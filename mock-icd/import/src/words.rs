@@ -3,7 +3,8 @@
 use cltape_api::info::{self, Type};
 use cltape_api::{Group, cl};
 
-/// Constants in order. A `;` parts the spellings of one, beyond the name that [`Group`] has for it.
+/// Constants in order. A `;` separates the spellings of one constant. The name that [`Group`]
+/// has for it is always accepted too.
 type Names = &'static [&'static str];
 
 /// What a word stands for in the answer to a query.

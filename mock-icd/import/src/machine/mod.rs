@@ -9,7 +9,7 @@ use cltape_api::{Group, Value, cl};
 use cltape_profile::queries::{self, Subject};
 use cltape_profile::{Info, Origin, Profile, values};
 
-use crate::errors::Printed;
+use crate::errors::PrintedError;
 use crate::labels::{Format, Meaning};
 use crate::rows::{Dump, Row};
 use crate::{Error, Remark, answers};
@@ -23,8 +23,8 @@ struct Section {
     info: Info,
     /// The line that answered each query.
     lines: BTreeMap<u32, usize>,
-    /// With no query, the listing of devices failed.
-    errors: Vec<(Option<u32>, Printed)>,
+    /// The queries that failed. `None` stands for `clGetDeviceIDs`.
+    errors: Vec<(Option<u32>, PrintedError)>,
     build_log: Option<String>,
 }
 
@@ -46,7 +46,7 @@ struct Machine<'a> {
     heading: Option<u32>,
     is_offline: bool,
     /// Whether the flags that follow are of another object, such as a queue.
-    is_elsewhere: bool,
+    is_other_object: bool,
     remarks: &'a mut Vec<Remark>,
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn assemble(dump: &mut Dump) -> Result<Profile, Error> {
         current: 0,
         heading: None,
         is_offline: false,
-        is_elsewhere: false,
+        is_other_object: false,
         remarks: &mut dump.remarks,
     };
     let mut rows = dump.rows.iter().peekable();
@@ -81,7 +81,7 @@ impl Machine<'_> {
     fn take(&mut self, row: &Row) {
         let heading = self.heading.take();
         if !matches!(row.meaning, Meaning::Flag(..)) {
-            self.is_elsewhere = *row.meaning == Meaning::Nothing;
+            self.is_other_object = *row.meaning == Meaning::Nothing;
         }
         let is_understood = match *row.meaning {
             Meaning::Platforms => {
@@ -92,7 +92,7 @@ impl Machine<'_> {
             Meaning::Offline => return self.is_offline = true,
             _ if self.is_offline => true,
             Meaning::BuildLog => return self.device().build_log = Some(row.value.clone()),
-            Meaning::Flag(..) if self.is_elsewhere => true,
+            Meaning::Flag(..) if self.is_other_object => true,
             Meaning::Flag(group, flag) => {
                 self.heading = heading.filter(|&query| group_of(query) == Some(group));
                 self.set_flag(row, flag).is_some()
@@ -107,7 +107,7 @@ impl Machine<'_> {
     }
 
     fn take_answers(&mut self, row: &Row) -> Option<()> {
-        if let Some(error) = Printed::parse(&row.value) {
+        if let Some(error) = PrintedError::parse(&row.value) {
             let query = error.query().or(first_query(row.meaning))?;
             let section = self.section(query)?;
             error.assume(&mut section.info, query);
@@ -148,14 +148,14 @@ impl Machine<'_> {
 
     fn set_flag(&mut self, row: &Row, flag: u64) -> Option<()> {
         let (query, is_set) = (self.heading?, answers::yes_or_no(&row.value)?);
-        // The flags that a dump never came to are those that every device has.
-        let demanded = match query {
+        // A dump may end before it gives every flag, so start with those that the spec requires.
+        let required = match query {
             cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => cl::CL_QUEUE_PROFILING_ENABLE,
             cl::CL_DEVICE_SINGLE_FP_CONFIG => cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST,
             _ => 0,
         };
         let device = self.device();
-        let flags = device.info.get(query).map_or(demanded, Value::int);
+        let flags = device.info.get(query).map_or(required, Value::int);
         device.set(row, query, Value::Int(if is_set { flags | flag } else { flags & !flag }));
         Some(())
     }
@@ -168,7 +168,7 @@ impl Machine<'_> {
         Some(())
     }
 
-    /// The platform or device that an answer belongs to, which it may be the first row of.
+    /// The platform or device that an answer belongs to. The answer may start a new one.
     fn section(&mut self, query: u32) -> Option<&mut Section> {
         if Subject::of(queries::numbered(query)?)? == Subject::Platform {
             let is_next = |last: &PlatformSection| {
@@ -209,14 +209,14 @@ impl Machine<'_> {
     /// clinfo describes all platforms first, and then names each again before its devices.
     fn begin_devices(&mut self, count: &Row, name: Option<&Row>) {
         let query = cl::CL_PLATFORM_NAME;
-        let is_it = |platform: &PlatformSection| {
+        let is_wanted = |platform: &PlatformSection| {
             let own = platform.own.info.text(query);
             let is_same = |name: &Row| own.split_whitespace().eq(name.value.split_whitespace());
             platform.listed.is_none()
                 && platform.devices.is_empty()
                 && (own.is_empty() || name.is_none_or(is_same))
         };
-        self.current = self.platforms.iter().position(is_it).unwrap_or_else(|| {
+        self.current = self.platforms.iter().position(is_wanted).unwrap_or_else(|| {
             self.platforms.push(PlatformSection::default());
             self.platforms.len() - 1
         });
@@ -225,7 +225,7 @@ impl Machine<'_> {
             platform.own.set(name, query, values::text(&name.value));
         }
         platform.listed = Some((count.line, answers::number(&count.value)));
-        platform.own.errors.extend(Printed::parse(&count.value).map(|error| (None, error)));
+        platform.own.errors.extend(PrintedError::parse(&count.value).map(|error| (None, error)));
         (self.heading, self.is_offline) = (None, false);
     }
 }
