@@ -1,7 +1,7 @@
 //! Reading a record from postcard's wire format.
 //!
 //! Through serde, a call is built and moved several times over, and that would be most of the time
-//! that opening a capture takes. So calls are decoded here, into the room of the call before.
+//! that opening a capture takes. So calls are decoded here, reusing the memory of the last call.
 
 use cltape_api::{Bytes, Call, Callback, Change, Entry, Id, Reply, Value};
 use serde::de::DeserializeOwned;
@@ -182,7 +182,7 @@ impl Input<'_> {
         }
     }
 
-    /// Anything rare. None of it holds a list.
+    /// Decodes a rare value through serde. No such value holds a list.
     fn other<T: DeserializeOwned>(&mut self) -> Option<T> {
         let value;
         (value, self.bytes) = postcard::take_from_bytes(self.bytes).ok()?;

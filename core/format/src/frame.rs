@@ -9,7 +9,7 @@ use twox_hash::XxHash3_64;
 use crate::pages::Pages;
 use crate::{Blob, Error};
 
-/// The line ending shows a copy made in text mode.
+/// The line ending at its end reveals a file that was copied in text mode.
 pub(crate) const MAGIC: &[u8; 8] = b"CLTAPE\r\n";
 
 /// Payloads are cut into frames of this many bytes, so that memory use does not follow their size.
@@ -81,7 +81,7 @@ pub(crate) fn write(out: &mut impl Write, tag: Tag, parts: &[&[u8]]) -> io::Resu
 }
 
 impl<'a> Frame<'a> {
-    /// The frame at an offset, if its header is sound and all of it is there.
+    /// The frame at an offset, if its header is valid and all of it is there.
     pub(crate) fn at(file: &'a Pages, offset: u64) -> Option<Frame<'a>> {
         let header = file.get(offset, HEADER as u64)?;
         let (fields, check) = header.split_last_chunk()?;
@@ -115,7 +115,7 @@ impl<'a> Frame<'a> {
         Blob::split(&start).map(|(blob, _)| blob)
     }
 
-    /// That piece, which the name checks.
+    /// The bytes of that piece. The hash in the name is their checksum.
     pub(crate) fn piece(&self) -> Option<Cow<'a, [u8]>> {
         self.file.get(self.offset + Blob::SIZE as u64, self.length.checked_sub(Blob::SIZE as u64)?)
     }

@@ -47,7 +47,7 @@ pub(crate) fn within_size_limit(size: u64) -> io::Result<()> {
     if size > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
 }
 
-/// One byte for each of some things, shared by every process that opens the same file.
+/// An array of one-byte flags, shared by every process that opens the same file.
 pub struct SharedFlags(MmapRaw);
 
 impl SharedFlags {

@@ -1,12 +1,12 @@
-//! Telling how far a pass over large files is.
+//! Reporting the progress of a pass over large files.
 
 use std::sync::Arc;
 
-/// Smaller files are done before anyone wonders.
+/// Smaller files are read too quickly to need a progress report.
 const LARGE: u64 = 1 << 20;
 
-/// Told the bytes that are done and the bytes that there are. They are equal once a pass has ended,
-/// and another may follow. The default tells nobody.
+/// A callback that gets the bytes done and the total. They are equal once a pass has ended,
+/// and another may follow. The default does nothing.
 #[derive(Clone, Default)]
 pub struct Meter(Option<Arc<dyn Fn(u64, u64) + Send + Sync>>);
 

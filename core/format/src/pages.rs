@@ -21,7 +21,7 @@ pub(crate) struct Pages {
 }
 
 enum Source {
-    /// This needs no descriptor, any of which an application may close or reuse.
+    /// This keeps no file descriptor open, since an application may close or reuse any of them.
     Mapped(Mmap),
     Large(File),
 }

@@ -24,7 +24,7 @@ impl<'a> Records<'a> {
         Records { file, meter, blocks, offset, block, position, time, record: Record::Fork }
     }
 
-    /// The next record, lent. That is much faster than taking it, as the iterator does.
+    /// Borrows the next record. That is much faster than moving it out, as the iterator does.
     pub fn advance(&mut self) -> Result<Option<&Record>, Error> {
         match self.read() {
             Ok(has_read) => Ok(has_read.then_some(&self.record)),
@@ -50,7 +50,7 @@ impl<'a> Records<'a> {
 
     #[cold]
     fn unpack(&mut self, offset: u64) -> Result<(), Error> {
-        // A block stands behind the data of its records.
+        // In the file, a block comes after the payloads that its records name.
         self.meter.tell(std::mem::replace(&mut self.offset, offset), self.file.length());
         let frame = Frame::at(self.file, offset).ok_or_else(|| damaged("it changed"))?;
         let packed = &*frame.checked()?;

@@ -102,7 +102,8 @@ impl<W: Write> Writer<W> {
         })
     }
 
-    /// False if it is stored already. Records do not wait behind much data, where a cut would lose them.
+    /// False if it is stored already. Pending records are written before much more data is, so that
+    /// a truncated file loses few of them.
     fn begin_blob(&mut self, blob: Blob) -> io::Result<bool> {
         let is_new = self.stored.insert(blob);
         if is_new {
@@ -116,7 +117,7 @@ impl<W: Write> Writer<W> {
 
     fn add_chunk(&mut self, blob: Blob, chunk: &[u8]) -> io::Result<()> {
         let compressed = self.compressor.compress(chunk)?;
-        // Plain bytes replay at the speed of memory, which a small saving is not worth.
+        // Uncompressed bytes replay at the speed of memory, so compression must save a lot to be used.
         let worth_it = compressed.len() < chunk.len() - chunk.len() / 8;
         let (tag, bytes) =
             if worth_it { (Tag::Compressed, &*compressed) } else { (Tag::Plain, chunk) };
@@ -160,7 +161,7 @@ impl<W: Write> Writer<W> {
         }
         if !self.block.is_empty() {
             let compressed = self.compressor.compress(&self.block)?;
-            // Readers refuse what packs too well. zstd steps over a frame with this magic.
+            // Readers refuse a block that compresses too well, so it is padded with a frame that zstd skips.
             let lack = (self.block.len() / frame::MOST_EXPANSION as usize)
                 .saturating_sub(compressed.len());
             let padding =

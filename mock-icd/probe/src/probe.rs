@@ -12,12 +12,13 @@ use crate::cases;
 use crate::description::Description;
 use crate::worker::{self, End, Job, Outcome};
 
-/// A description is hundreds of calls and a build for each device, so it has the time of as many cases.
+/// A description takes hundreds of calls and a build for each device. So its time limit is that of
+/// this many cases.
 const CASES_FOR_DESCRIPTION: u32 = 4;
 
 pub struct Probe {
     pub drivers: Vec<OsString>,
-    /// For each case. One that takes longer counts as a hang.
+    /// The time limit of each case. A case that takes longer counts as a hang.
     pub time_limit: Duration,
 }
 
@@ -25,7 +26,7 @@ pub struct Findings {
     pub profile: Profile,
     /// The cases that gave an answer, on all devices together.
     pub answered: usize,
-    /// Those that do not apply to a device, or that it could not be set up for.
+    /// The cases that do not apply to a device, or that it could not be set up for.
     pub left_out: Vec<(Id, Check)>,
     pub warnings: Vec<String>,
 }

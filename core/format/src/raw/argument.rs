@@ -3,7 +3,8 @@
 
 use cltape_api::{Argument, Id, Value};
 
-/// In place of the number of an item's variant. Each says what the value is.
+/// An entry starts with one of these tags, where an item has the number of its variant. The tag
+/// gives the kind of the argument's value.
 const NULL: u8 = 0x7d;
 const HANDLE: u8 = 0x7e;
 const BYTES: u8 = 0x7f;

@@ -19,7 +19,7 @@ pub(super) const LARGE: u64 = 1 << 20;
 /// A piece of this size takes much longer to hash than a thread takes to start.
 const WORTH_A_THREAD: usize = 2 << 20;
 
-/// Forgetting payloads bounds memory. Packing removes what is then stored twice.
+/// At most this many payloads are remembered, to bound memory. Packing removes any duplicates.
 const REMEMBERED: usize = 1 << 17;
 
 /// Gives some bytes to a reader, in order, as often as it is asked.
@@ -146,7 +146,7 @@ mod tests {
         };
         assert_eq!(found(), [true; 3]);
 
-        // So a process leaves it that dies before it has named the last.
+        // The file looks like this if the process dies before it writes the last payload's name.
         data.write_all_at(&[0; 16], 2 * each).unwrap();
         assert_eq!(found(), [true, true, false]);
     }

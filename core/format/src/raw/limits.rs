@@ -43,14 +43,14 @@ impl fmt::Display for Size {
     }
 }
 
-/// The error of a recording that has used up its size. It is no failure.
+/// The error of a recording that has used up its size. It does not fail the run.
 #[derive(Debug, thiserror::Error)]
 #[error("{REACHED}{0}")]
 pub struct LimitReached(Size);
 
 pub(super) const REACHED: &str = "it reached the size limit of ";
 
-/// The room that the processes of one run share.
+/// The disk space that is left, which the processes of one run share.
 pub(crate) struct Budget(Option<(Size, SharedFlags)>);
 
 impl Budget {

@@ -30,7 +30,7 @@ const DATA: &str = "data";
 
 /// Where the log's prefix holds the signal and thread of a crash, as two 32-bit words.
 const CRASH_AT: usize = 12;
-/// In place of a thread: one of the driver's own, or the application's code on any.
+/// Stored in place of a thread's number, for a crash on a driver's thread or in the application.
 const DRIVER_THREAD: u32 = 0;
 const APPLICATION: u32 = u32::MAX;
 /// Where it holds the reason why recording stopped, as NUL-terminated text.
@@ -93,7 +93,7 @@ enum Item<'a> {
 
 /// The start of an [`Item`], which is all that it takes to tell which call it belongs to.
 #[derive(Deserialize)]
-enum Glance {
+enum ItemHeader {
     Start,
     Call,
     Return(u64),
@@ -112,7 +112,7 @@ fn checksum(entry: &[u8]) -> u32 {
 }
 
 fn this_process(known: &Process) -> Process {
-    // That of cltape's own process would only disclose paths.
+    // The command line of cltape's own process is left out, since it would only disclose paths.
     let is_application = known.purpose == crate::Purpose::Application;
     let command = if is_application { crate::session::command_line() } else { Vec::new() };
     Process { command, architecture: std::env::consts::ARCH.into(), ..known.clone() }

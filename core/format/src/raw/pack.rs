@@ -9,14 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::limits::REACHED;
-use super::stream::{Placed, Stream};
-use super::{CALLS, Glance, Item};
+use super::stream::{LogEntry, Stream};
+use super::{CALLS, Item, ItemHeader};
 use crate::{Blob, Error, Meter, Process, Purpose, Record, Recorded, Writer};
 
 /// The raw files of a run.
 pub struct Folder {
     /// In the order in which they began.
-    members: Vec<Member>,
+    members: Vec<RawProcess>,
     stopped: Vec<String>,
     /// Why some processes could not even begin.
     left_out: Option<String>,
@@ -25,7 +25,7 @@ pub struct Folder {
     meter: Meter,
 }
 
-struct Member {
+struct RawProcess {
     path: PathBuf,
     process: Process,
     clock: u64,
@@ -59,7 +59,7 @@ impl Folder {
                     ron::from_str(&process).map_err(|error| Error::Damaged(error.to_string()))?;
                 let parent =
                     parent.map(|(name, end)| (folder.join(name).with_extension(CALLS), end));
-                members.push(Member { path, process, clock, parent });
+                members.push(RawProcess { path, process, clock, parent });
             } else {
                 left_out = left_out.or(stream.stopped());
             }
@@ -68,7 +68,7 @@ impl Folder {
         Ok(Folder { members, stopped, left_out, size, meter: Meter::default() })
     }
 
-    /// Has `meter` told how far packing is.
+    /// Reports the progress of packing to `meter`.
     pub fn watch(&mut self, meter: Meter) {
         self.meter = meter;
     }
@@ -90,12 +90,12 @@ impl Folder {
                 self.meter.tell(before, self.size);
             }
         };
-        let packed = self.pack_members(writer, &advance);
+        let packed = self.pack_processes(writer, &advance);
         self.meter.end(self.size);
         packed
     }
 
-    fn pack_members<W: Write>(
+    fn pack_processes<W: Write>(
         &self,
         writer: &mut Writer<W>,
         advance: &dyn Fn(u64),
@@ -142,9 +142,9 @@ fn rest_of_run(why: &str) -> Record {
 struct Packer<'a> {
     stream: &'a Stream,
     end: u64,
-    /// Told of the bytes that have been dealt with.
+    /// Is called with the number of bytes that have been packed.
     advance: &'a dyn Fn(u64),
-    /// For a call, the items of its that do not follow it directly.
+    /// For each call, those of its items that do not follow it directly.
     scattered: FxHashMap<u64, SmallVec<[u64; 2]>>,
     /// The calls during which something else was recorded.
     overlapped: FxHashSet<u64>,
@@ -161,22 +161,25 @@ impl<'a> Packer<'a> {
             overlapped: FxHashSet::default(),
             small: FxHashMap::default(),
         };
-        // The call that nothing has come after but its own items.
+        // The latest call, as long as only its own items have followed it.
         let mut current = None;
-        for Placed { offset, item, .. } in stream.glances().take_while(|it| it.offset < end) {
+        for LogEntry { offset, item, .. } in stream.item_headers().take_while(|it| it.offset < end)
+        {
             match item {
-                Glance::Call | Glance::Argument => current = Some(offset),
-                Glance::Return(call) | Glance::Status(call) | Glance::Attach(call)
+                ItemHeader::Call | ItemHeader::Argument => current = Some(offset),
+                ItemHeader::Return(call) | ItemHeader::Status(call) | ItemHeader::Attach(call)
                     if current != Some(call) =>
                 {
                     packer.scattered.entry(call).or_default().push(offset);
-                    if !matches!(item, Glance::Attach(_)) {
+                    if !matches!(item, ItemHeader::Attach(_)) {
                         packer.overlapped.insert(call);
                         current = None;
                     }
                 }
-                Glance::Data(blob) | Glance::Parts(blob) => drop(packer.small.insert(blob, offset)),
-                Glance::Other => current = None,
+                ItemHeader::Data(blob) | ItemHeader::Parts(blob) => {
+                    drop(packer.small.insert(blob, offset))
+                }
+                ItemHeader::Other => current = None,
                 _ => {}
             }
         }
@@ -186,7 +189,7 @@ impl<'a> Packer<'a> {
     fn pack<W: Write>(&self, writer: &mut Writer<W>) -> Result<(), Error> {
         let mut current: Option<(u64, Recorded)> = None;
         let (mut threads, mut reached) = (FxHashMap::default(), 0);
-        for Placed { offset, item, has_succeeded } in self.stream.items(0) {
+        for LogEntry { offset, item, has_succeeded } in self.stream.items(0) {
             if offset >= self.end {
                 break;
             }

@@ -8,7 +8,7 @@ use cltape_api::Reply;
 use rustc_hash::FxHashMap;
 
 use super::{
-    APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Glance, Item, MAGIC, STOPPED_AT, SUCCEEDED,
+    APPLICATION, CRASH_AT, DATA, DRIVER_THREAD, Item, ItemHeader, MAGIC, STOPPED_AT, SUCCEEDED,
     VERSION, argument, checksum,
 };
 use crate::mapping::PREFIX;
@@ -25,7 +25,7 @@ pub(super) struct Stream {
     large: FxHashMap<Blob, u64>,
 }
 
-pub(super) struct Placed<T> {
+pub(super) struct LogEntry<T> {
     pub(super) offset: u64,
     pub(super) item: T,
     /// It is a call that has returned 0, and that has no entry for that.
@@ -61,17 +61,17 @@ impl Stream {
     }
 
     /// The items from an offset on. One that was cut short is left out.
-    pub(super) fn items(&self, from: u64) -> impl Iterator<Item = Placed<Item<'static>>> {
+    pub(super) fn items(&self, from: u64) -> impl Iterator<Item = LogEntry<Item<'static>>> {
         self.entries(from, |entry| self.parse(entry))
     }
 
-    pub(super) fn glances(&self) -> impl Iterator<Item = Placed<Glance>> {
+    pub(super) fn item_headers(&self) -> impl Iterator<Item = LogEntry<ItemHeader>> {
         self.entries(0, |entry| match postcard::from_bytes(entry) {
-            _ if argument::is_entry(entry) => Some(Glance::Call),
-            Ok(Glance::Spilled(blob)) => {
+            _ if argument::is_entry(entry) => Some(ItemHeader::Call),
+            Ok(ItemHeader::Spilled(blob)) => {
                 postcard::from_bytes(&self.payload(blob, &FxHashMap::default())?).ok()
             }
-            glance => glance.ok(),
+            header => header.ok(),
         })
     }
 
@@ -79,7 +79,7 @@ impl Stream {
         &self,
         from: u64,
         parse: impl Fn(&[u8]) -> Option<T>,
-    ) -> impl Iterator<Item = Placed<T>> {
+    ) -> impl Iterator<Item = LogEntry<T>> {
         let mut offset = from.max(PREFIX as u64);
         let (mut start, mut piece) = (offset, self.log.at_least(offset, 0));
         std::iter::from_fn(move || {
@@ -101,7 +101,7 @@ impl Stream {
                 if let flipped @ (0 | SUCCEEDED) = word(rest, 4)? ^ checksum(entry)
                     && let Some(item) = parse(entry)
                 {
-                    return Some(Placed { offset: at, item, has_succeeded: flipped != 0 });
+                    return Some(LogEntry { offset: at, item, has_succeeded: flipped != 0 });
                 }
             }
         })
@@ -145,8 +145,8 @@ impl Stream {
         may_be_cut: bool,
     ) -> Option<Cow<'_, [u8]>> {
         let bytes = match in_log.get(&blob).and_then(|&offset| self.items(offset).next()) {
-            Some(Placed { item: Item::Data { bytes, .. }, .. }) => bytes,
-            Some(Placed { item: Item::Parts { list, .. }, .. }) if may_be_cut => {
+            Some(LogEntry { item: Item::Data { bytes, .. }, .. }) => bytes,
+            Some(LogEntry { item: Item::Parts { list, .. }, .. }) if may_be_cut => {
                 let part = |part| self.payload_or_part(part, in_log, false);
                 let parts = parts::listed(&part(list)?, blob.length)?.into_iter().map(part);
                 parts.collect::<Option<Vec<_>>>()?.concat().into()

@@ -189,7 +189,7 @@ impl Tape {
     }
 
     fn append(&self, item: &Item<'_>) -> io::Result<u64> {
-        let mut short = Short { bytes: [0; _], length: 0 };
+        let mut short = StackEntry { bytes: [0; _], length: 0 };
         if postcard::serialize_with_flavor(item, &mut short).is_ok() {
             let entry = &short.bytes[..short.length];
             return Ok(self.log.append(entry, checksum(entry))?.offset);
@@ -204,12 +204,12 @@ impl Tape {
 }
 
 /// An entry on the stack. postcard's own slices call `memcpy` for each integer.
-struct Short {
+struct StackEntry {
     bytes: [u8; 192],
     length: usize,
 }
 
-impl postcard::ser_flavors::Flavor for &mut Short {
+impl postcard::ser_flavors::Flavor for &mut StackEntry {
     type Output = ();
 
     #[inline]

@@ -35,7 +35,7 @@ pub const DESCRIPTOR: [&str; 10] = [
     "mem_object",
 ];
 
-/// The forms of the values that fill in for one that does not fit its parameter's form.
+/// The forms to try for a value that does not fit the form of its parameter.
 const TAGGED: [(&str, Form); 5] = [
     ("number", Form::Number),
     ("handle", Form::Handle),

@@ -1,4 +1,4 @@
-//! What is amiss with the platforms and devices of a driver that loads.
+//! What is wrong with the platforms and devices of a driver that loads.
 
 use cltape_api::{Args, Entry, Id, cl, status_name};
 use cltape_profile::{Device, Platform, Profile};

@@ -23,7 +23,7 @@ const MACHINES: [(u16, &str); 6] = [
     (243, "RISC-V"),
 ];
 
-/// The libraries that a loader would try, each after what names it.
+/// The libraries that a loader would try. Each comes with the file or variable that names it.
 pub(super) fn registered(diagnosis: &mut Diagnosis) -> Vec<(String, OsString)> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let listed = variable("OCL_ICD_FILENAMES").unwrap_or_default();

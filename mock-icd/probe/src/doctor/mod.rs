@@ -18,7 +18,7 @@ use crate::worker::{self, End, Job, Outcome};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-/// What applications link with, and what Android and some boards have instead.
+/// The name of the loader that applications link with, and the name on Android and some boards.
 const LOADERS: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -173,7 +173,7 @@ impl Diagnosis {
     }
 }
 
-/// How a worker came to grief, if it did.
+/// How a worker failed, if it did.
 fn failure(outcome: &Outcome) -> Option<String> {
     let unfinished = outcome.calls().last().filter(|(_, reply)| reply.is_none());
     let place = unfinished.map_or(String::new(), |(call, _)| format!(" in {}", call.entry.name()));

@@ -85,7 +85,7 @@ mod tests {
             diagnosis.findings.into_iter().map(|finding| finding.text).collect::<String>()
         };
         assert!(findings("libMaliOpenCL.so").ends_with("/mali*, is missing"));
-        // Permissions do not bind root, whom tests may run as. Nobody can open a dead link.
+        // Tests may run as root, who can open any file. Not even root can open a broken link.
         std::os::unix::fs::symlink("nowhere", dev.path().join("mali0")).unwrap();
         assert!(findings("ARM Platform").starts_with("this user cannot read and write"));
         std::fs::write(dev.path().join("nowhere"), "").unwrap();
