@@ -26,7 +26,8 @@ def measure(command: list[str], keeps_output: bool = True, wanted: int = 0) -> d
     if child.returncode != wanted:
         sys.exit(f"{' '.join(command)} ended with {child.returncode}:\n{text}")
     printed = re.findall(r"^(\w+)=(\d+\.\d)$", text, re.MULTILINE)
-    own = {"seconds": seconds, "peak": usage.ru_maxrss * 1024.0}
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    own = {"seconds": seconds, "cpu_seconds": cpu_seconds, "peak": usage.ru_maxrss * 1024.0}
     return {name: float(value) for name, value in printed} | own
 
 

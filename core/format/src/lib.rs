@@ -16,6 +16,7 @@ mod reader;
 mod record;
 mod records;
 pub mod redacted;
+pub mod running;
 pub mod session;
 mod summary;
 pub mod text;

@@ -24,6 +24,8 @@ pub mod variable {
     pub const PROJECT: &str = "CLTAPE_PROJECT";
     pub const DEVICE: &str = "CLTAPE_DEVICE";
     pub const DRY: &str = "CLTAPE_DRY";
+    /// This is not in `ALL`, so it passes from the user's environment to the application.
+    pub const ENGINE: &str = "CLTAPE_ENGINE";
     pub const SCHEDULE: &str = "CLTAPE_SCHEDULE";
     pub const LEAKS: &str = "CLTAPE_LEAKS";
     pub const FAULTS: &str = "CLTAPE_FAULTS";

@@ -20,7 +20,7 @@ use cltape_format::Process;
 use cltape_format::raw::Limits;
 use cltape_format::session::{Report, Session, command_line, variable};
 use cltape_format::text::shell_words;
-use cltape_mock::{Message, Mock, Schedule};
+use cltape_mock::{Backends, Engine, Message, Mock, Schedule, engine_clang};
 use cltape_profile::Profile;
 use cltape_recorder::Recorder;
 use cltape_replay::{Replay, Rules};
@@ -177,8 +177,13 @@ fn emulated(
     let profile = Profile::load(device).map_err(|error| error.to_string())?;
     let rules = profile.faults.clone();
     let is_dry = settings::switch(variable::DRY)?;
-    let drivers = Some(settings::drivers()).filter(|drivers| !is_dry && !drivers.is_empty());
-    (stack.emulated, stack.dry) = (Some(profile.name.clone()), drivers.is_none());
+    let drivers = Some(settings::drivers()).filter(|drivers| !drivers.is_empty());
+    (stack.emulated, stack.dry) = (Some(profile.name.clone()), is_dry);
+    let engine = settings::parsed(variable::ENGINE)?.unwrap_or_default();
+    if engine == Engine::Clang && !is_dry {
+        engine_clang().map_err(|cause| format!("the engine cannot run kernels: {cause}"))?;
+    }
+    let driver = drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _);
     let report = |message| {
         report::report(match message {
             Message::Note(text) => Report::Note(text),
@@ -195,7 +200,7 @@ fn emulated(
     let schedule = if is_checked { Schedule::Late } else { Schedule::default() };
     let settings = cltape_mock::Settings {
         profile,
-        backing: drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _),
+        backing: (!is_dry).then_some(Backends { engine, driver, announce: Some(report::running) }),
         seed,
         schedule: settings::parsed(variable::SCHEDULE)?.unwrap_or(schedule),
         checks,

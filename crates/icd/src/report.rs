@@ -1,10 +1,12 @@
 //! Telling the `cltape` command what has happened, or the user where no such command is running.
 
+use std::any::Any;
 use std::io::Write;
 use std::sync::LazyLock;
 
 use cltape_faults::{Account, Rule};
 use cltape_findings::Severity;
+use cltape_format::running::RunningKernels;
 use cltape_format::session::{Report, Session, missed_races, status, variable};
 use parking_lot::Mutex;
 
@@ -20,6 +22,13 @@ pub(crate) fn report(report: Report) {
         print(&report);
         OWN.lock().push(report);
     }
+}
+
+/// Lets the command name this kernel if the time limit ends the run before the result is dropped.
+pub(crate) fn running(kernel: &str) -> Option<Box<dyn Any>> {
+    static RUNNING: LazyLock<Option<RunningKernels>> =
+        LazyLock::new(|| RunningKernels::open(SESSION.as_ref()?).ok());
+    Some(Box::new(RUNNING.as_ref()?.start(kernel)?))
 }
 
 pub(crate) fn failed(cause: &str) {

@@ -11,7 +11,9 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use cltape_child::{Child, Event, signals};
 use cltape_format::Exit;
+use cltape_format::running::RunningKernels;
 use cltape_format::session::{Report, Session, status, variable};
+use cltape_format::text::printable;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::Launch;
@@ -128,6 +130,11 @@ fn supervise(
             streams.iter().map(|stream| stream.bytes.len()).sum::<usize>() <= LARGEST_OUTPUT,
             "the application printed more than 64 MiB; have it write to a file, and print a checksum"
         );
+        if timed_out {
+            for kernel in RunningKernels::open(session).iter().flat_map(RunningKernels::names) {
+                (launch.say)(&printable(&format!("cltape: kernel \"{kernel}\" had not ended")));
+            }
+        }
         if let Some(status) = status {
             return Ok(Ended { exit: exit_of(status), timed_out, reports });
         }

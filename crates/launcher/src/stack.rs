@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cltape_abi::outbound;
 use cltape_faults::{Account, Rule, RuleFile, account};
 use cltape_format::session::{Report, variable};
-use cltape_mock::Schedule;
+use cltape_mock::{Engine, Schedule, engine_clang};
 use cltape_profile::Profile;
 
 use crate::child::{self, Ended};
@@ -41,6 +41,7 @@ pub struct Emulated {
     pub profile: Arc<Profile>,
     /// What runs the kernels, as for [`Base::Drivers`].
     pub drivers: Vec<OsString>,
+    pub engine: Engine,
     pub dry: bool,
     /// The default is eager, and late in a checked run.
     pub schedule: Option<Schedule>,
@@ -53,16 +54,34 @@ impl Emulated {
     /// `device` is a built-in name, a profile or a capture.
     pub fn load(device: &OsStr) -> Result<Emulated> {
         let (profile, drivers) = (Arc::new(Profile::load(device)?), Vec::new());
-        Ok(Emulated { profile, drivers, dry: false, schedule: None, checking: None, leaks: false })
+        let named = env::var(variable::ENGINE).ok().filter(|name| !name.is_empty());
+        let engine = named.map(|name| name.parse()).transpose();
+        let engine =
+            engine.map_err(|cause| anyhow!("{}: {cause}", variable::ENGINE))?.unwrap_or_default();
+        Ok(Emulated {
+            profile,
+            drivers,
+            engine,
+            dry: false,
+            schedule: None,
+            checking: None,
+            leaks: false,
+        })
     }
 
     pub fn name(&self) -> &str {
         &self.profile.name
     }
 
-    /// Whether no kernel will run: by choice, or because no driver is installed.
+    /// Whether no kernel will run: by choice, or because nothing that could run one is installed.
     pub fn is_dry(&self) -> bool {
-        self.dry || libraries(&self.drivers).is_empty()
+        let has_none = || libraries(&self.drivers).is_empty();
+        self.dry
+            || match self.engine {
+                Engine::Auto => has_none() && engine_clang().is_err(),
+                Engine::Clang => false,
+                Engine::Driver => has_none(),
+            }
     }
 }
 
@@ -135,6 +154,15 @@ impl Stack {
                         driver.display()
                     );
                 }
+                if device.engine == Engine::Clang
+                    && !device.dry
+                    && let Err(cause) = engine_clang()
+                {
+                    bail!(
+                        "--engine clang cannot run kernels: {cause}; install clang, or name it in CLTAPE_CLANG"
+                    );
+                }
+                command.env(variable::ENGINE, device.engine.name());
                 // A profile is known by the name of its file.
                 let file = Path::new("device").join(device.name());
                 command.env(variable::DEVICE, stage.file(&file, &device.profile.to_ron())?);

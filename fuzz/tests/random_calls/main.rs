@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use cltape_api::{Call, Class, Driver, Entry, Host, Id, Kind, Origin, Reply, Role, Value, cl};
 use cltape_fuzz::StrictHost;
-use cltape_mock::{Mock, Schedule, Settings};
+use cltape_mock::{Backends, Engine, Mock, Schedule, Settings};
 use cltape_profile::{Check, Profile, Quirk};
 use fastrand::Rng;
 use proptest::prelude::{ProptestConfig, any};
@@ -32,7 +32,11 @@ fn mock(
     schedule: Schedule,
     host: &'static dyn Host,
 ) -> Mock {
-    let backing = backing.map(|mock| Box::new(mock) as Box<dyn Driver>);
+    let backing = backing.map(|mock| Backends {
+        engine: Engine::Driver,
+        driver: Some(Box::new(mock)),
+        announce: None,
+    });
     Mock::new(
         Settings {
             profile,

@@ -55,7 +55,7 @@ fn try_run(program: &Path, job: &Job, limits: &Limits) -> io::Result<Result<Outp
     // Variables such as CPATH and CCC_OVERRIDE_OPTIONS would change the result behind the cache.
     let kept = ["PATH", "LD_LIBRARY_PATH"].map(|name| Some((name, std::env::var_os(name)?)));
     let mut command = Command::new(program);
-command
+    command
         .args(["-fno-crash-diagnostics", "-fintegrated-cc1", "-fno-color-diagnostics"])
         .args(job.arguments)
         .env_clear()
@@ -65,7 +65,7 @@ command
         .stdin(File::open(&input)?)
         .stdout(File::create(&output)?)
         .stderr(File::create(&log)?);
-let ending = supervise(Child::spawn(&mut command)?, limits);
+    let ending = supervise(Child::spawn(&mut command)?, limits);
 
     let mut bytes = Vec::new();
     File::open(log)?.take(LONGEST_LOG).read_to_end(&mut bytes)?;

@@ -2,7 +2,7 @@
 //! `docs/mock.md` describes it.
 //!
 //! A call is validated under one lock, and then changes state. Memory is the host's, so a transfer
-//! is a copy. Only builds and launches go to the backing driver, with the lock released. Commands
+//! is a copy. Only builds and launches go to the backing driver or the engine, with the lock released. Commands
 //! run on the thread of whichever call makes them due.
 //!
 //! Internal to cltape: this crate has no stable API.
@@ -33,7 +33,8 @@ use cltape_state::Notifier;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashSet;
 
-use backing::{Backing, LazyBacking};
+use backing::LazyBackends;
+pub use backing::{Announce, Backends, Engine, engine_clang};
 use checks::Checker;
 use machine::Machine;
 use request::Request;
@@ -46,7 +47,7 @@ pub struct Mock(Arc<Shared>);
 struct Shared {
     machine: Machine,
     host: &'static dyn Host,
-    backing: LazyBacking,
+    backing: LazyBackends,
     schedule: Schedule,
     verbose: bool,
     checker: Option<Arc<Checker>>,
@@ -70,7 +71,7 @@ impl Mock {
         Mock(Arc::new(Shared {
             machine: Machine::new(profile),
             host,
-            backing: LazyBacking::new(backing),
+            backing: LazyBackends::new(backing, checker.is_some()),
             schedule,
             verbose,
             checker: checker.map(Arc::new),
@@ -86,7 +87,7 @@ impl Mock {
 
     /// Whether no kernel will run. This starts the backing driver, to see if it can run any.
     pub fn is_dry(&self) -> bool {
-        self.0.backing().is_none()
+        self.0.is_dry()
     }
 
     /// A line for each object that the application has not released.
@@ -137,8 +138,7 @@ impl Shared {
         self.say_once(Message::Warning, text);
     }
 
-    /// `None` in a dry run.
-    fn backing(&self) -> Option<&Arc<Backing>> {
-        self.backing.get(|cause| self.say_once(Message::Dry, cause))
+    fn is_dry(&self) -> bool {
+        self.backing.is_dry(|cause| self.say_once(Message::Dry, cause))
     }
 }

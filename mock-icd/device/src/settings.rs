@@ -4,15 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use cltape_api::Driver;
 use cltape_findings::{Checks, Finding};
 use cltape_profile::Profile;
 
+use crate::Backends;
+
 pub struct Settings {
     pub profile: Profile,
-    /// Builds and runs the kernels. It is first called for the first build. Without one, or if it
-    /// has no device, the run is dry.
-    pub backing: Option<Box<dyn Driver>>,
+    /// What builds and runs the kernels. Without it, or if none of it works, the run is dry.
+    pub backing: Option<Backends>,
     pub seed: u64,
     pub schedule: Schedule,
     /// Whether to say why each rejected call was rejected, and not only the first.

@@ -32,6 +32,12 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     text.split_whitespace().map(String::from)
 }
 
+/// The error says why the engine cannot run on this machine.
+pub fn host_support() -> Result<(), &'static str> {
+    let is_supported = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+    is_supported.then_some(()).ok_or("cltape's engine runs only on x86-64 and aarch64")
+}
+
 /// Only says whether a unit compiles. The error is a build log.
 pub fn compile(clang: &Clang, unit: &Unit, target: &Target) -> Result<(), String> {
     module(clang, unit, target, 0, &user_arguments(target)).map(drop)
@@ -39,8 +45,7 @@ pub fn compile(clang: &Clang, unit: &Unit, target: &Target) -> Result<(), String
 
 /// The error is a build log.
 pub fn build(clang: &Clang, units: Vec<Unit>, target: &Target) -> Result<Program, String> {
-    let processor =
-        processor().ok_or("error: cltape's engine runs on x86-64 and aarch64 only\n")?;
+    host_support().map_err(|cause| format!("error: {cause}\n"))?;
     let mut linked = Linked::new(u64::from(target.address_bits / 8));
     for (number, unit) in units.iter().enumerate() {
         linked.add(module(clang, unit, target, number, &user_arguments(target))?, false)?;
@@ -52,7 +57,7 @@ pub fn build(clang: &Clang, units: Vec<Unit>, target: &Target) -> Result<Program
         linked.add(module(clang, &library, target, number, arguments).map_err(our_bug)?, true)?;
     }
     let (text, layout) = lower(&linked, target)?;
-    let arguments: Vec<_> = words(processor)
+    let arguments: Vec<_> = words(processor())
         .chain(opaque_pointers(clang))
         .chain(words(
             "-x ir -O2 -w -ffp-contract=off -fPIC -shared -nostartfiles -s -Wl,-Bsymbolic",
@@ -129,13 +134,13 @@ fn missing_functions(linked: &Linked, target: &Target) -> Result<Option<Unit>, S
 
 /// The instructions that clang may use. Results do not depend on them.
 #[cfg(target_arch = "x86_64")]
-fn processor() -> Option<&'static str> {
+fn processor() -> &'static str {
     use std::arch::is_x86_feature_detected as has;
     let is_v3 = has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2") && has!("lzcnt");
-    Some(if is_v3 && has!("movbe") { "-march=x86-64-v3" } else { "-march=x86-64" })
+    if is_v3 && has!("movbe") { "-march=x86-64-v3" } else { "-march=x86-64" }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn processor() -> Option<&'static str> {
-    cfg!(target_arch = "aarch64").then_some("-march=armv8-a -mno-outline-atomics")
+fn processor() -> &'static str {
+    "-march=armv8-a -mno-outline-atomics"
 }

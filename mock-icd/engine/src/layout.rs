@@ -142,11 +142,11 @@ pub(crate) struct Shape(pub(crate) u32);
 
 impl Shape {
     pub(crate) const ATOMIC: u32 = 1 << 24;
-    pub(crate) const SYNCHRONISES: u32 = 1 << 25;
+
     /// A compare-and-exchange, whose usual loop starts with a plain read.
-    pub(crate) const EXCHANGES: u32 = 1 << 26;
+    pub(crate) const EXCHANGES: u32 = 1 << 25;
     /// Floats, on a device that has no denormals.
-    pub(crate) const FLUSHED: u32 = 1 << 27;
+    pub(crate) const FLUSHED: u32 = 1 << 26;
 
     pub(crate) fn new(size: u64, alignment: u64, flags: u32) -> Shape {
         Shape(size as u32 | (alignment.clamp(1, 128) as u32 - 1) << 16 | flags)

@@ -119,6 +119,11 @@ impl Scene {
         if self.driver == Driver::Rusticl {
             command.env("RUSTICL_ENABLE", "llvmpipe");
         }
+        // An emulated device is then dry, unless a test asks for the engine.
+        if self.driver == Driver::None {
+            command.env("CLTAPE_ENGINE", "driver");
+        }
+        command.env("CLTAPE_CACHE_DIR", cache("clang"));
         command.envs(app.variables.iter().map(|(name, value)| (name, value)));
         Running::start(command, root)
     }

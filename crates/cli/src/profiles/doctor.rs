@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use cltape_format::Exit;
 use cltape_format::text::printable;
 use cltape_launcher::{Verdict, counted};
+use cltape_mock::engine_clang;
 use cltape_probe::doctor::{self, Severity};
 
 /// Explain why OpenCL does not work on this machine
@@ -29,6 +30,19 @@ impl Arguments {
                 writeln!(out, "{:9}help: {}", "", printable(help))?;
             }
         }
+        let (label, engine) = match engine_clang() {
+            Ok(clang) => {
+                let (version, path) = (clang.version(), clang.path().display());
+                (
+                    "ok",
+                    format!(
+                        "clang {version}, {path}, can run and check the kernels of emulated devices"
+                    ),
+                )
+            }
+            Err(cause) => ("note", format!("`cltape check` cannot look inside kernels: {cause}")),
+        };
+        writeln!(out, "{label:9}{}", printable(&engine))?;
         let works = diagnosis.is_reachable && diagnosis.usable != 0;
         if works {
             writeln!(
@@ -39,7 +53,7 @@ impl Arguments {
         } else {
             writeln!(
                 out,
-                "\nOpenCL does not work here. `cltape mock --device NAME --dry` and `cltape replay` need no driver."
+                "\nOpenCL does not work here. `cltape mock --device NAME` and `cltape replay` need no driver."
             )?;
         }
         Ok(Verdict::Ended(Exit::Status((!works).into())))

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cltape_faults::{Rule, RuleFile};
 use cltape_launcher::{Base, Checking, Emulated, Stack};
-use cltape_mock::Schedule;
+use cltape_mock::{Engine, Schedule};
 
 /// An emulated device, or else real drivers.
 #[derive(clap::Args)]
@@ -22,7 +22,12 @@ pub(crate) struct Device {
     #[arg(long, value_name = "LIBRARY")]
     driver: Vec<OsString>,
 
-    /// Check kernels but do not run them, as when no driver is installed
+    /// What runs the kernels: cltape's engine, which needs clang; a driver; or the driver where it
+    /// can and the engine otherwise [default: auto]
+    #[arg(long, requires = "device", conflicts_with = "dry", value_parser = engines())]
+    engine: Option<Engine>,
+
+    /// Check kernels but do not run them, as when neither a driver nor clang is installed
     #[arg(long, requires = "device", conflicts_with = "driver")]
     dry: bool,
 
@@ -69,6 +74,10 @@ pub(crate) fn schedules() -> impl TypedValueParser<Value = Schedule> {
         .try_map(|name| name.parse::<Schedule>())
 }
 
+pub(crate) fn engines() -> impl TypedValueParser<Value = Engine> {
+    PossibleValuesParser::new(Engine::ALL.map(Engine::name)).try_map(|name| name.parse::<Engine>())
+}
+
 impl Device {
     /// The options that decide how a run goes, to give to another command.
     pub(crate) fn words(&self) -> Vec<String> {
@@ -76,6 +85,7 @@ impl Device {
         let mut pairs = Vec::new();
         pairs.extend(self.device.iter().map(|device| ("--device", device.display().to_string())));
         pairs.extend(self.driver.iter().map(|driver| ("--driver", driver.display().to_string())));
+        pairs.extend(self.engine.map(|engine| ("--engine", engine.to_string())));
         pairs.extend(self.schedule.map(|schedule| ("--schedule", schedule.to_string())));
         pairs.extend(faults.iter().map(|file| ("--faults", file.display().to_string())));
         pairs.extend(fail.iter().filter_map(|rule| Some(("--fail", rule.name()?.to_owned()))));
@@ -86,17 +96,29 @@ impl Device {
     }
 
     pub(crate) fn stack(self) -> Result<Stack> {
-        let Device { device, driver: drivers, dry, check, schedule, leaks, verbose, faults } = self;
+        let Device {
+            device,
+            driver: drivers,
+            engine,
+            dry,
+            check,
+            schedule,
+            leaks,
+            verbose,
+            faults,
+        } = self;
         let base = match device {
             Some(device) => {
                 let checking = check.then(Checking::nearest).transpose()?;
+                let loaded = Emulated::load(&device)?;
                 Base::Emulated(Emulated {
                     drivers,
+                    engine: engine.unwrap_or(loaded.engine),
                     dry,
                     schedule,
                     checking,
                     leaks,
-                    ..Emulated::load(&device)?
+                    ..loaded
                 })
             }
             None => Base::Drivers(drivers),

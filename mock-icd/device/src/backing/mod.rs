@@ -1,251 +1,223 @@
-//! The real driver that compiles and runs the emulated device's kernels.
+//! What compiles and runs the emulated device's kernels: a real driver, or cltape's own engine.
 
-mod launch;
-mod loan;
+mod driver;
+mod engine;
 
+use std::any::Any;
+use std::fmt;
+use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
-use cltape_api::{Call, Class, Driver, Entry, Id, Reply, Value, cl, status_name};
-use cltape_profile::{Info, Origin};
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use cltape_api::{Driver, Host};
+use cltape_clang::Clang;
+use cltape_engine::Unit;
 
-/// pocl runs anywhere and works on host memory in place.
-const PREFERRED_PLATFORM: &str = "Portable Computing Language";
+pub(crate) use self::driver::Backing;
+use self::driver::Failure;
 
-/// What is asked of the backing device.
-const QUERIES: [u32; 11] = [
-    cl::CL_DEVICE_NAME,
-    cl::CL_DEVICE_PROFILE,
-    cl::CL_DEVICE_EXTENSIONS,
-    cl::CL_DEVICE_DOUBLE_FP_CONFIG,
-    cl::CL_DEVICE_IMAGE_SUPPORT,
-    cl::CL_DEVICE_IMAGE3D_MAX_WIDTH,
-    cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE,
-    cl::CL_DEVICE_MAX_NUM_SUB_GROUPS,
-    cl::CL_DEVICE_LOCAL_MEM_SIZE,
-    cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN,
-    cl::CL_DEVICE_COMPILER_AVAILABLE,
-];
+use self::engine::Recipe;
+use crate::checks::{Conditions, Outcome};
+use crate::command::Launch;
+use crate::machine::Device;
+
+/// Which of the two runs the kernels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The driver, and clang for what the driver cannot build or run.
+    #[default]
+    Auto,
+    Clang,
+    Driver,
+}
+
+/// Is told the name of a kernel as it starts. What it gives is dropped when the kernel ends.
+pub type Announce = fn(&str) -> Option<Box<dyn Any>>;
+
+/// The ways to run kernels.
+#[derive(Default)]
+pub struct Backends {
+    pub engine: Engine,
+    /// It is first called for the first build.
+    pub driver: Option<Box<dyn Driver>>,
+    pub announce: Option<Announce>,
+}
 
 /// Loading a driver is slow, and a program that only asks about devices does not need one.
-pub(crate) struct LazyBacking {
+pub(crate) struct LazyBackends {
     driver: Option<Arc<dyn Driver>>,
-    opened: OnceLock<Option<Arc<Backing>>>,
+    may_use_clang: bool,
+    is_checked: bool,
+    announce: Option<Announce>,
+    opened: OnceLock<Result<Arc<Backing>, String>>,
 }
 
-pub(crate) struct Backing {
-    /// What messages call it.
-    pub(crate) name: String,
-    pub(crate) info: Info,
-    device: Id,
-    // Fields are dropped in this order.
-    queue: Owned,
-    context: Owned,
+/// One source of a program, in the form that each of the two takes.
+pub(crate) struct Source<'a> {
+    /// The preprocessed text, and its options.
+    pub(crate) for_driver: (&'a [u8], String),
+    pub(crate) for_clang: Unit,
 }
 
-/// An object of the backing driver's, which is released when dropped.
-pub(crate) struct Owned {
-    driver: Arc<dyn Driver>,
-    id: Id,
-}
-
+/// An executable.
 pub(crate) struct Built {
-    /// Locked while a kernel's arguments are set and it is enqueued.
-    kernels: Mutex<FxHashMap<String, Owned>>,
-    program: Owned,
-    backing: Arc<Backing>,
+    on_driver: Option<driver::Program>,
+    /// Where the driver has the program, the engine builds it only for a launch that needs that.
+    on_engine: Option<Recipe>,
+    announce: Option<Announce>,
 }
 
-/// The error says which call failed, and how.
-fn call(
-    driver: &dyn Driver,
-    entry: Entry,
-    leading: impl IntoIterator<Item = Value>,
-) -> Result<Reply, String> {
-    let call = Call::new(entry, leading);
-    let reply = driver.call(&call);
-    if reply.succeeded(&call) {
-        return Ok(reply);
+pub(crate) struct BuildFailure {
+    pub(crate) log: String,
+    /// Why the device may well have built the program, and what the user can do.
+    pub(crate) excuse: Option<String>,
+}
+
+impl Engine {
+    pub const ALL: [Engine; 3] = [Engine::Auto, Engine::Clang, Engine::Driver];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Engine::Auto => "auto",
+            Engine::Clang => "clang",
+            Engine::Driver => "driver",
+        }
     }
-    Err(format!("{} gave {}", entry.name(), status_name(reply.status)))
 }
 
-fn sizes_or_null(sizes: &[u64]) -> Value {
-    if sizes.is_empty() { Value::Null } else { Value::Ints(sizes.into()) }
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
-impl LazyBacking {
-    pub(crate) fn new(driver: Option<Box<dyn Driver>>) -> LazyBacking {
-        LazyBacking { driver: driver.map(Arc::from), opened: OnceLock::new() }
+impl FromStr for Engine {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Engine, String> {
+        let found = Engine::ALL.into_iter().find(|engine| engine.name() == text);
+        found.ok_or_else(|| format!("{text:?} is not an engine; use auto, clang or driver"))
+    }
+}
+
+/// The clang for the engine, or why the engine cannot run here.
+pub fn engine_clang() -> Result<&'static Clang, &'static str> {
+    cltape_engine::host_support().and_then(|()| Clang::shared())
+}
+
+impl LazyBackends {
+    /// With no backends the run is dry. Only the engine can check kernels.
+    pub(crate) fn new(backends: Option<Backends>, is_checked: bool) -> LazyBackends {
+        let may_use_clang = backends.as_ref().is_some_and(|it| it.engine != Engine::Driver);
+        let Backends { engine, driver, announce } = backends.unwrap_or_default();
+        let needs_clang = engine == Engine::Clang || (is_checked && may_use_clang);
+        let driver = driver.filter(|_| !needs_clang).map(Arc::from);
+        LazyBackends { driver, may_use_clang, is_checked, announce, opened: OnceLock::new() }
     }
 
-    pub(crate) fn get(&self, warn: impl FnOnce(String)) -> Option<&Arc<Backing>> {
-        let open = || {
-            let opened = Backing::open(self.driver.as_ref()?);
-            opened
-                .map_err(|cause| {
-                    warn(format!("{cause}, so this run is dry; install pocl to run kernels"))
-                })
-                .ok()
+    fn opened(&self) -> Option<&Result<Arc<Backing>, String>> {
+        let driver = self.driver.as_ref()?;
+        Some(self.opened.get_or_init(|| Backing::open(driver).map(Arc::new)))
+    }
+
+    fn driver(&self) -> Option<&Arc<Backing>> {
+        self.opened()?.as_ref().ok()
+    }
+
+    fn clang(&self) -> Option<&'static Clang> {
+        self.may_use_clang.then(engine_clang)?.ok()
+    }
+
+    /// Whether no kernel can run. `warn` is told why, unless that is by choice.
+    pub(crate) fn is_dry(&self, warn: impl FnOnce(String)) -> bool {
+        if self.driver().is_some() || self.clang().is_some() {
+            return false;
+        }
+        let of_driver =
+            self.opened().and_then(|opened| opened.as_deref().err().map(String::as_str));
+        let of_clang = self.may_use_clang.then(engine_clang).and_then(Result::err);
+        match (of_driver, of_clang) {
+            (Some(cause), _) => {
+                warn(format!("{cause}, so this run is dry; install pocl to run kernels"))
+            }
+            (_, Some(cause)) => {
+                warn(format!("{cause}, so this run is dry; install clang to run kernels"))
+            }
+            _ => {}
+        }
+        true
+    }
+
+    /// Gives `None` unless it is to make an executable. The run must not be dry. `beyond` tells what
+    /// the device has for this program and a driver has not.
+    pub(crate) fn build(
+        &self,
+        sources: Vec<Source>,
+        beyond: &dyn Fn(&Backing) -> Option<String>,
+        device: &Device,
+        is_executable: bool,
+    ) -> Result<Option<Built>, BuildFailure> {
+        let (texts, units): (Vec<_>, _) =
+            sources.into_iter().map(|it| (it.for_driver, it.for_clang)).unzip();
+        let recipe = Recipe::new(units, device, self.is_checked);
+        let built = |on_driver, on_engine| {
+            Ok(is_executable.then_some(Built { on_driver, on_engine, announce: self.announce }))
         };
-        self.opened.get_or_init(|| open().map(Arc::new)).as_ref()
-    }
-}
-
-impl Owned {
-    fn create(
-        driver: &Arc<dyn Driver>,
-        entry: Entry,
-        leading: impl IntoIterator<Item = Value>,
-    ) -> Result<Owned, String> {
-        Ok(Owned { driver: driver.clone(), id: call(&**driver, entry, leading)?.result.id() })
-    }
-
-    fn handle(&self) -> Value {
-        Value::Id(self.id)
-    }
-
-    /// A call whose first argument is this object.
-    fn call(&self, entry: Entry, rest: impl IntoIterator<Item = Value>) -> Result<Reply, String> {
-        call(&*self.driver, entry, std::iter::once(self.handle()).chain(rest))
-    }
-
-    /// The same, for a call that creates an object.
-    fn make(&self, entry: Entry, rest: impl IntoIterator<Item = Value>) -> Result<Owned, String> {
-        Ok(self.adopt(self.call(entry, rest)?.result.id()))
-    }
-
-    fn adopt(&self, id: Id) -> Owned {
-        Owned { driver: self.driver.clone(), id }
-    }
-}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        let release = match self.id.class() {
-            Some(Class::Context) => Entry::clReleaseContext,
-            Some(Class::Queue) => Entry::clReleaseCommandQueue,
-            Some(Class::Mem) => Entry::clReleaseMemObject,
-            Some(Class::Sampler) => Entry::clReleaseSampler,
-            Some(Class::Program) => Entry::clReleaseProgram,
-            Some(Class::Kernel) => Entry::clReleaseKernel,
-            Some(Class::Event) => Entry::clReleaseEvent,
-            _ => return,
-        };
-        // Nothing can be done about a failure.
-        _ = self.call(release, []);
-    }
-}
-
-impl Backing {
-    fn open(driver: &Arc<dyn Driver>) -> Result<Backing, String> {
-        let mut platforms = driver.list(Entry::clGetPlatformIDs, &[]);
-        platforms.sort_by_cached_key(|&id| {
-            driver
-                .info(Entry::clGetPlatformInfo, id, cl::CL_PLATFORM_NAME)
-                .is_none_or(|name| name.text() != PREFERRED_PLATFORM)
-        });
-        let all = Value::Int(cl::CL_DEVICE_TYPE_ALL);
-        let devices = platforms
-            .into_iter()
-            .flat_map(|id| driver.list(Entry::clGetDeviceIDs, &[Value::Id(id), all.clone()]));
-        let mut described = devices.map(|device| {
-            let mut info = Info::default();
-            for query in QUERIES {
-                if let Some(value) = driver.info(Entry::clGetDeviceInfo, device, query) {
-                    info.set(query, value, Origin::Recorded);
+        let mut failure = None;
+        if let Some(driver) = self.driver() {
+            let made = match is_executable {
+                true => driver.build(&texts).map(Some),
+                false => driver.compile(&texts).map(|_| None),
+            };
+            match made {
+                Ok(program) => return built(program, self.may_use_clang.then_some(recipe)),
+                Err(log) => {
+                    let lack = beyond(driver);
+                    let help =
+                        if self.may_use_clang { "install clang" } else { "try --engine clang" };
+                    let excuse =
+                        lack.map(|lack| format!("({lack}); {help}, another --driver, or --dry"));
+                    failure = Some(BuildFailure { log, excuse });
                 }
             }
-            (device, info)
-        });
-        let (device, info) = described
-            .find(|(_, info)| info.int(cl::CL_DEVICE_COMPILER_AVAILABLE) != 0)
-            .ok_or("no OpenCL driver on this machine has a device that compiles kernels")?;
+        }
+        let Some(clang) = self.clang() else { return failure.map_or(Ok(None), Err) };
 
-        let name = format!("the backing device \"{}\"", info.text(cl::CL_DEVICE_NAME));
-        let failed = |cause| format!("{name} does not work: {cause}");
-        let devices = [Value::Null, Value::Int(1), Value::Ids([device][..].into())];
-        let context = Owned::create(driver, Entry::clCreateContext, devices).map_err(failed)?;
-        let queue =
-            context.make(Entry::clCreateCommandQueue, [Value::Id(device)]).map_err(failed)?;
-        Ok(Backing { name, info, device, queue, context })
-    }
-
-    /// Each source has its options. What fails gives the build log.
-    pub(crate) fn compile(&self, sources: &[(&[u8], String)]) -> Result<Vec<Owned>, String> {
-        sources.iter().map(|source| self.translate(Entry::clCompileProgram, source)).collect()
-    }
-
-    pub(crate) fn build(self: &Arc<Backing>, sources: &[(&[u8], String)]) -> Result<Built, String> {
-        let program = match sources {
-            [only] => self.translate(Entry::clBuildProgram, only)?,
-            _ => self.link(&self.compile(sources)?)?,
-        };
-        Ok(Built { kernels: Mutex::default(), program, backing: self.clone() })
-    }
-
-    /// A driver for OpenCL 3.0 need not take OpenCL C 2.0, and pocl 7 has images only in OpenCL C
-    /// 3.0. So such a source gets a second try in that version.
-    fn translate(&self, entry: Entry, (text, options): &(&[u8], String)) -> Result<Owned, String> {
-        self.translate_with(entry, text, options).or_else(|log| {
-            let has_images = text.windows(5).any(|word| word == b"image");
-            let is_older = |word: &str| {
-                word == "-cl-std=CL2.0" || (has_images && word.starts_with("-cl-std=CL1"))
-            };
-            match options.split(' ').find(|word| is_older(word)) {
-                Some(older) => self
-                    .translate_with(entry, text, &options.replace(older, "-cl-std=CL3.0"))
-                    .or(Err(log)),
-                None => Err(log),
+        let made =
+            if is_executable { recipe.program(clang).map(drop) } else { recipe.compile(clang) };
+        match (made, failure) {
+            (Ok(()), _) => built(None, Some(recipe)),
+            // The driver had all that the program needs, so the mistake is the program's.
+            (Err(_), Some(failure @ BuildFailure { excuse: None, .. })) => Err(failure),
+            (Err(log), _) => {
+                let ours =
+                    log.lines().find(|line| line.contains("cltape's") || line.contains("crashed"));
+                let excuse = ours.and_then(|line| Some(format!("({})", line.split_once(": ")?.1)));
+                Err(BuildFailure { log, excuse })
             }
-        })
-    }
-
-    fn translate_with(&self, entry: Entry, text: &[u8], options: &str) -> Result<Owned, String> {
-        let source = [
-            Value::Int(1),
-            Value::Blobs(vec![Some(text.into())]),
-            Value::Ints([text.len() as u64][..].into()),
-        ];
-        let program = self.context.make(Entry::clCreateProgramWithSource, source)?;
-        match program
-            .call(entry, [Value::Int(0), Value::Null, Value::from_bytes(options.as_bytes())])
-        {
-            Ok(_) => Ok(program),
-            Err(cause) => Err(self.log(&program).unwrap_or(cause)),
         }
     }
+}
 
-    fn link(&self, objects: &[Owned]) -> Result<Owned, String> {
-        let (count, ids) = (objects.len() as u64, objects.iter().map(|object| object.id).collect());
-        let leading = [
-            self.context.handle(),
-            Value::Int(0),
-            Value::Null,
-            Value::Null,
-            Value::Int(count),
-            Value::Ids(ids),
-        ];
-        // A link that fails may still give a program, for its log.
-        let reply = self.context.driver.call(&Call::new(Entry::clLinkProgram, leading));
-        let program = self.context.adopt(reply.result.id());
-        match reply.status {
-            cl::CL_SUCCESS => Ok(program),
-            status => Err(self
-                .log(&program)
-                .unwrap_or(format!("clLinkProgram gave {}", status_name(status)))),
-        }
-    }
-
-    fn log(&self, program: &Owned) -> Option<String> {
-        let ask = |room, place| {
-            let name = Value::Int(cl::CL_PROGRAM_BUILD_LOG.into());
-            let rest = [Value::Id(self.device), name, Value::Int(room), place, Value::Present];
-            let reply = program.call(Entry::clGetProgramBuildInfo, rest).ok()?;
-            reply.outputs.into_iter().next().map(|(_, value)| value)
+impl Built {
+    /// `checks` needs a checked run. The error says why the kernel was not run.
+    pub(crate) fn launch(
+        &self,
+        launch: &Launch,
+        host: &dyn Host,
+        checks: Option<&Conditions>,
+    ) -> Result<Outcome, String> {
+        let _running = self.announce.and_then(|announce| announce(&launch.code.name));
+        let refusal = match self.on_driver.as_ref().map(|program| program.launch(launch, host)) {
+            Some(Ok(())) => return Ok(Outcome::default()),
+            Some(Err(Failure::Broke(cause))) => return Err(cause),
+            Some(Err(Failure::Refused(cause))) => Some(cause),
+            None => None,
         };
-        let size = ask(0, Value::Null)?.int();
-        Some(ask(size, Value::Present)?.text()).filter(|log| !log.trim().is_empty())
+        let program = self.on_engine.as_ref().and_then(|it| it.program(engine_clang().ok()?).ok());
+        // The driver and the engine would each have their own copy of the program's variables.
+        match program.filter(|program| refusal.is_none() || !program.has_program_variables()) {
+            Some(program) => engine::launch(program, launch, checks),
+            None => Err(refusal.unwrap_or_default()),
+        }
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Launch {
     pub(crate) is_valid: bool,
     /// It may reach SVM that is not among its arguments.
     pub(crate) is_indirect: bool,
+    /// The SVM that pointers in memory may lead to.
+    pub(crate) reachable: Vec<Rows>,
 }
 
 /// An argument as it was when the kernel was enqueued.
@@ -39,6 +41,8 @@ pub(crate) enum Bound {
         may_change: bool,
         read_only: bool,
         is_lent: bool,
+        /// For SVM, the whole allocation.
+        shared: Option<Rows>,
     },
 }
 
@@ -91,8 +95,20 @@ impl Request<'_> {
         let (offset, global) = (Ints::from_slice(offset), Ints::from_slice(global));
         let (range, is_valid) = (Range { offset, global, local }, !self.waived.get());
         let is_indirect = !kernel.indirect.is_empty();
-        let launch =
-            Launch { code: code.clone(), arguments, range, local_bytes, is_valid, is_indirect };
+        let reachable = plan
+            .stores
+            .iter()
+            .filter_map(|store| Rows::linear(store.address, store.size))
+            .collect();
+        let launch = Launch {
+            code: code.clone(),
+            arguments,
+            range,
+            local_bytes,
+            is_valid,
+            is_indirect,
+            reachable,
+        };
         plan.steps.push(Step::Launch(Arc::new(launch)));
         Ok(plan)
     }
@@ -163,6 +179,8 @@ impl Request<'_> {
             may_change,
             read_only,
             is_lent: store.is_lent(),
+            shared: Rows::linear(store.address, store.size)
+                .filter(|_| matches!(given, Given::Svm(_))),
         }))
     }
 

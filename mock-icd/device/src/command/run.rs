@@ -130,21 +130,31 @@ impl Shared {
         self.said_dry.call_once(|| self.say_once(Message::Dry, dry.into()));
     }
 
+    /// The engine cannot let a kernel of a 32-bit device out of its memory, even with no checks.
+    fn warn_of_skipped(&self, outcome: Outcome) {
+        for finding in outcome.findings {
+            let (kernel, message) = (finding.kernel.unwrap_or_default(), finding.message);
+            self.warn(format!("kernel \"{kernel}\" was kept from {message}; --check shows where"));
+        }
+    }
+
     fn launch(&self, launch: &Launch, checked: Option<(&Checker, &Caller)>) -> bool {
         let Some(built) = &launch.code.built else {
             self.say_dry();
             return true;
         };
-        let run =
-            |_: Option<&Conditions>| built.launch(launch, self.host).map(|()| Outcome::default());
+        let run = |conditions: Option<&Conditions>| built.launch(launch, self.host, conditions);
         let ran = match checked {
             Some((checker, caller)) => checker.launch(launch, caller, &|it| run(Some(it))),
-            None => run(None).map(drop),
+            None => run(None).map(|outcome| self.warn_of_skipped(outcome)),
         };
         let Err(cause) = ran else { return true };
         let text = format!("kernel \"{}\" was not run: {cause}", launch.code.name);
         if launch.is_valid {
-            self.say_once(Message::Failed, format!("{text}; try another --driver, or --dry"));
+            self.say_once(
+                Message::Failed,
+                format!("{text}; try another --engine or --driver, or --dry"),
+            );
         } else {
             self.warn(format!("{text}; the launch is not valid, though the device accepts it"));
         }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::piece::Piece;
 use crate::Shared;
-use crate::backing::Built;
+use crate::backing::{Backing, Built, Source};
 use crate::machine::Device;
 
 const WHOLE_RANGE_FUNCTIONS: [&str; 7] = [
@@ -25,7 +25,7 @@ pub(crate) struct Module {
     /// A `cl_program_binary_type`.
     pub(super) kind: u32,
     pub(super) pieces: Vec<Arc<Piece>>,
-    /// The executable on the backing driver, unless the run is dry.
+    /// The executable, unless the run is dry.
     pub(super) built: Option<Arc<Built>>,
 }
 
@@ -60,30 +60,26 @@ impl Module {
     ) -> Logged<Module> {
         let mut module = Module { kind, pieces, built: None };
         let mistake = module.pieces.iter().find_map(|piece| piece.unit.mistake.clone());
-        let Some(backing) = mock.backing() else {
+        if mock.is_dry() {
             // Where clang has accepted a source, the mistake is cltape's.
             return mistake
                 .filter(|_| !module.pieces.iter().all(|piece| piece.is_diagnosed))
                 .map_or_else(|| module.check_names(), |mistake| Err(log(mistake)))
                 .map(|()| module);
-        };
-        let sources = module
-            .pieces
-            .iter()
-            .map(|piece| (&piece.unit.text[..], piece.dialect.backing_options()));
-        let sources: Vec<_> = sources.collect();
-        let outcome = match kind {
-            cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE => {
-                backing.build(&sources).map(|built| Some(Arc::new(built)))
+}
+        let sources = module.pieces.iter().map(|piece| {
+            let (text, arguments) = piece.for_clang(device);
+            let for_driver = (&piece.unit.text[..], piece.dialect.backing_options());
+            Source { for_driver, for_clang: cltape_engine::Unit { text, arguments } }
+        });
+        let beyond = |driver: &Backing| module.pieces.iter().find_map(|it| it.beyond(driver, device));
+        let is_executable = kind == cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+        let built = mock.backing.build(sources.collect(), &beyond, device, is_executable);
+        module.built = built.map(|built| built.map(Arc::new)).map_err(|failure| {
+            if let Some(excuse) = failure.excuse {
+                mock.warn(format!("a build failed that {device} may well manage {excuse}"));
             }
-            _ => backing.compile(&sources).map(|_| None),
-        };
-        module.built = outcome.inspect_err(|_| {
-            if let Some(lack) = module.pieces.iter().find_map(|piece| piece.beyond(backing, device)) {
-                mock.warn(format!(
-                    "a build failed that {device} may well manage ({lack}); try another --driver, or --dry"
-                ));
-            }
+            failure.log
         })?;
         if let Some(mistake) = mistake {
             mock.warn(format!(

@@ -94,7 +94,6 @@ impl Piece {
     }
 
     /// A text that needs no other file, and the arguments with which clang compiles it for the device.
-    #[allow(dead_code)]
     pub(super) fn for_clang(&self, device: &Device) -> (Vec<u8>, Vec<String>) {
         self.with_prelude(device, "")
     }

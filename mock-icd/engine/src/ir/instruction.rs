@@ -20,8 +20,6 @@ pub(crate) struct Access {
     pub(crate) alignment: u64,
     pub(crate) is_volatile: bool,
     pub(crate) is_atomic: bool,
-    /// It is atomic and not relaxed, so it orders other accesses.
-    pub(crate) synchronises: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -70,14 +68,13 @@ pub(crate) enum Op {
 impl Access {
     fn new(text: &str, ty: &str, pointer: String) -> Access {
         let has = |words: &[&str]| tokens(text).any(|token| words.contains(&token));
-        let synchronises = has(&["acquire", "release", "acq_rel", "seq_cst"]);
+
         Access {
             ty: ty.to_owned(),
             pointer,
             alignment: alignment(text),
             is_volatile: has(&["volatile"]),
-            is_atomic: synchronises || has(&["monotonic", "unordered"]),
-            synchronises,
+            is_atomic: has(&["monotonic", "acquire", "release", "acq_rel", "seq_cst"]),
         }
     }
 }

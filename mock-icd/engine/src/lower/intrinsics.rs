@@ -47,8 +47,7 @@ fn definition(symbol: &str) -> Option<(String, &'static str)> {
              %r = add i64 %before, 1"
         )
     };
-    let at_most_width = "%is_less = icmp ult i64 %left, $WIDTH
-                         %r = select i1 %is_less, i64 %left, i64 $WIDTH";
+
     let cast = |space: u8| {
         let body = format!(
             "%space = call i32 @cl.space(ptr $STATE, i32 $SITE, ptr %p0)
@@ -82,16 +81,15 @@ fn definition(symbol: &str) -> Option<(String, &'static str)> {
         "get_sub_group_local_id" => format!("{linear}\n%r = urem i64 %id, $WIDTH"),
         "get_num_sub_groups" => sub_groups("$LOCAL_SIZE"),
         "get_enqueued_num_sub_groups" => sub_groups("$ENQUEUED_LOCAL_SIZE"),
-        "get_max_sub_group_size" => format!(
-            "%left = call i64 @cl.product(ptr $STATE, i32 $ENQUEUED_LOCAL_SIZE)\n{at_most_width}"
-        ),
+        "get_max_sub_group_size" => "%r = add i64 0, $WIDTH".into(),
         "get_sub_group_size" => format!(
             "{linear}
              %lane = urem i64 %id, $WIDTH
              %first = sub i64 %id, %lane
              %items = call i64 @cl.product(ptr $STATE, i32 $LOCAL_SIZE)
              %left = sub i64 %items, %first
-             {at_most_width}"
+             %is_less = icmp ult i64 %left, $WIDTH
+             %r = select i1 %is_less, i64 %left, i64 $WIDTH"
         ),
         "barrier" | "work_group_barrier" => return call("barrier"),
         "sub_group_barrier" => return call("sub_group_barrier"),

@@ -147,13 +147,8 @@ impl Body<'_, '_> {
         let size = self.program.linked.types.access_size(&access.ty);
         let is_whole = variable.is_some_and(|(_, variable)| variable.name == access.pointer);
         let is_flushed = target.single & cl::CL_FP_DENORM == 0 && lanes(&ty).1 == "float";
-        for (has, flag) in [
-            (access.is_atomic, Shape::ATOMIC),
-            (access.synchronises, Shape::SYNCHRONISES),
-            (is_flushed && target.checks, Shape::FLUSHED),
-        ] {
-            flags |= if has { flag } else { 0 };
-        }
+        flags |= if access.is_atomic { Shape::ATOMIC } else { 0 };
+        flags |= if is_flushed && target.checks { Shape::FLUSHED } else { 0 };
         let shape = Shape::new(size, if target.checks { access.alignment } else { 1 }, flags);
         let pointer = self.checked(&access.pointer, shape, is_write);
         let ending = if access.is_atomic {

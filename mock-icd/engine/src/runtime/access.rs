@@ -2,6 +2,8 @@
 //!
 //! A bad access is never performed: a read gets zeros, and a write goes to spare bytes.
 
+use cltape_findings::Kind;
+
 use super::memory::SuspectWrite;
 use super::races::Accessor;
 use super::report::{Problem, Use};
@@ -150,7 +152,12 @@ impl Run<'_> {
 
     /// The processor only remembers that it flushed a result, so the next store takes the blame.
     pub(super) fn note_underflow(&mut self, site: u32, index: u32) {
-        if self.launch.checks.is_some() && float_mode::take_underflow() && float_mode::is_flushing()
+        let is_known =
+            || site == 0 && self.reports.findings.iter().any(|it| it.kind == Kind::Denormal);
+        if self.launch.checks.is_some()
+            && float_mode::take_underflow()
+            && float_mode::is_flushing()
+            && !is_known()
         {
             self.report(site, index, None, Problem::Denormal);
         }

@@ -14,7 +14,7 @@ use super::races::Races;
 use super::schedule::Group;
 use super::{Entry, HOOKS, Run};
 use crate::layout::{Layout, Storage, word};
-use crate::{Checks, Launch, Outcome, Space, Target, builtins};
+use crate::{Launch, Outcome, Space, Target, builtins};
 
 /// Each has its own program-scope variables, and runs one launch at a time.
 pub struct Program {
@@ -100,11 +100,6 @@ impl Program {
         self.layout.variables.iter().any(|variable| variable.space == Space::Global)
     }
 
-    /// Whether its launches need [`Launch::shared`].
-    pub fn needs_shared_memory(&self) -> bool {
-        self.layout.is_tagged
-    }
-
     /// The error says why the kernel was not run.
     ///
     /// # Safety
@@ -121,7 +116,7 @@ impl Program {
         let Workspace { fibers, races, group } = workspace;
         let &(index, entry) = self.kernels.get(launch.kernel).ok_or("clang did not compile it")?;
         let (kernel, range) = (&self.layout.kernels[index], &launch.range);
-        let checks = launch.checks.copied().unwrap_or(Checks::default());
+        let checks = launch.checks.copied().unwrap_or_default();
         let items =
             range.local.into_iter().try_fold(1u64, u64::checked_mul).filter(|&of| of <= 1 << 14);
         let items = items.ok_or("its work-groups have more than 16384 work-items")? as usize;

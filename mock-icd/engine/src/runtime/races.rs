@@ -28,7 +28,9 @@ impl Cell {
     const SHARED_SHIFT: u32 = 36;
     const ATOMIC: u64 = 1 << 40;
     const EXCHANGES: u64 = 1 << 41;
-    const SITE_SHIFT: u32 = 42;
+    /// Which other bytes were touched in the same epoch, by work-items that ran before this one.
+    const EARLIER_SHIFT: u32 = 42;
+    const SITE_SHIFT: u32 = 46;
 
     fn stamp(self) -> u32 {
         self.0 as u32
@@ -36,6 +38,10 @@ impl Cell {
 
     fn bytes(self) -> u64 {
         self.0 >> Cell::BYTES_SHIFT & 15
+    }
+
+    fn earlier(self) -> u64 {
+        self.0 >> Cell::EARLIER_SHIFT & 15
     }
 
     fn shared(self) -> u64 {
@@ -119,13 +125,13 @@ impl Races {
         let words = |range: &Range<usize>| range.start / 4..range.end.div_ceil(4);
         let total: usize = ranges.iter().flatten().map(|range| words(range).len()).sum();
         let mut next = self.block.reserve(16 * total as u64)?;
-        let shadow = |range: &Range<usize>| {
+        let mut shadow = |range: &Range<usize>| {
             let (reads, length) =
                 (next.wrapping_sub(words(range).start.wrapping_mul(8)), words(range).len());
             next += 16 * length;
             Shadow { reads, writes: reads.wrapping_add(8 * length) }
         };
-        let mut shadow = shadow;
+
         Ok(ranges.iter().map(|range| range.as_ref().map_or(Shadow::NONE, &mut shadow)).collect())
     }
 
@@ -166,7 +172,8 @@ impl Races {
         Races::order(fenced, fences, self.epoch);
     }
 
-    /// A kernel with fences may order its work-items with relaxed atomic operations.
+    /// A kernel with fences may order its work-items with atomic operations. An atomic function whose
+    /// order is not relaxed has a fence in it.
     pub(super) fn fence(&mut self) {
         self.has_fence = true;
     }
@@ -252,7 +259,7 @@ impl Races {
         let Accessor { site, index, shape, .. } = accessor;
         let (is_atomic, stamp) = (shape.has(Shape::ATOMIC), self.epoch + index);
         // Work-items run in turn, so whichever released to this one has an earlier stamp.
-        if is_atomic && (self.has_fence || shape.has(Shape::SYNCHRONISES)) {
+        if is_atomic && self.has_fence {
             self.horizon = self.horizon.max(stamp);
         }
         if shadow.writes == 0 || (is_atomic && !is_write) {
@@ -281,6 +288,31 @@ impl Races {
         earlier.bytes() & new.bytes() != 0 && self.is_concurrent(earlier.stamp(), accessor)
     }
 
+    /// Each work-item runs once in an epoch, so those that ran before cannot be the one that runs now.
+    fn is_current(&self, cell: Cell) -> bool {
+        cell.stamp() >= self.epoch && self.horizon <= self.epoch && cell.0 & Cell::ATOMIC == 0
+    }
+
+    /// What a cell holds after another access of its kind. It keeps the bytes of this epoch.
+    fn merged(&self, old: Cell, new: Cell) -> Cell {
+        if !self.is_current(old) || new.0 & Cell::ATOMIC != 0 {
+            return new;
+        }
+        let (own, others) =
+            if old.stamp() == new.stamp() { (old.bytes(), 0) } else { (0, old.bytes()) };
+        let earlier = (old.earlier() | others) & !new.bytes();
+        Cell(new.0 | own << Cell::BYTES_SHIFT | earlier << Cell::EARLIER_SHIFT)
+    }
+
+    /// The access in `cell` that a new one races with.
+    fn conflict(&self, cell: Cell, is_write: bool, new: Cell, accessor: Accessor) -> Option<Other> {
+        if self.overlaps(cell, new, accessor) {
+            return Some(self.other(cell, is_write));
+        }
+        let races = self.is_current(cell) && cell.earlier() & new.bytes() != 0;
+        races.then(|| Other { index: None, ..self.other(cell, is_write) })
+    }
+
     fn read(&self, read: &mut Cell, write: Cell, new: Cell, accessor: Accessor) -> Option<Other> {
         if self.overlaps(*read, new, accessor) {
             // The earlier reader stays: all that could race with this one could race with it.
@@ -288,25 +320,20 @@ impl Races {
         } else if read.stamp() == new.stamp() {
             read.0 |= new.bytes() << Cell::BYTES_SHIFT;
         } else {
-            *read = new;
+            *read = self.merged(*read, new);
         }
-        let races = write.0 & Cell::EXCHANGES == 0 && self.overlaps(write, new, accessor);
-        races.then(|| self.other(write, true))
+        self.conflict(write, true, new, accessor).filter(|_| write.0 & Cell::EXCHANGES == 0)
     }
 
     fn write(&self, read: Cell, write: &mut Cell, new: Cell, accessor: Accessor) -> Option<Other> {
-        let earlier = std::mem::replace(write, new);
-        if earlier.stamp() == new.stamp() && (earlier.0 ^ new.0) & Cell::ATOMIC == 0 {
-            write.0 |= earlier.bytes() << Cell::BYTES_SHIFT;
+        let old = std::mem::replace(write, self.merged(*write, new));
+        let with_write =
+            self.conflict(old, true, new, accessor).filter(|_| old.0 & new.0 & Cell::ATOMIC == 0);
+        if with_write.is_some() || new.0 & Cell::EXCHANGES != 0 {
+            return with_write;
         }
-        if earlier.0 & new.0 & Cell::ATOMIC == 0 && self.overlaps(earlier, new, accessor) {
-            return Some(self.other(earlier, true));
-        }
-        if new.0 & Cell::EXCHANGES != 0 {
-            return None;
-        }
-        if self.overlaps(read, new, accessor) {
-            return Some(self.other(read, false));
+        if let Some(other) = self.conflict(read, false, new, accessor) {
+            return Some(other);
         }
         // This work-item read it first and another read it later. No barrier has been passed since,
         // not even one of the sub-group, which might have had the other in it.

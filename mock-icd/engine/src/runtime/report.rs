@@ -180,7 +180,7 @@ impl Run<'_> {
         let (label, second) = match problem {
             Problem::Race { action, other, .. } => {
                 let earlier = if other.is_write { Use::Write } else { Use::Read };
-                // Only the first reader's line is kept, and that was this work-item.
+                // A work-item that is not known has no line either.
                 let second = other.index.map(|_| (other.site, format!("{earlier} by the other")));
                 (format!("{action} by this work-item"), second)
             }
@@ -201,7 +201,7 @@ impl Run<'_> {
         let source = String::from_utf8_lossy(self.program.sources.get(place.unit)?);
         let file = place.file.trim_start_matches("./");
         Some(Location {
-            file: (file != MAIN_FILE).then(|| file.to_owned()),
+            file: (!file.starts_with('<')).then(|| file.to_owned()),
             line: place.line,
             column: place.column,
             text: source_line(&source, file, place.line).to_owned(),

@@ -68,6 +68,8 @@ pub(super) struct Group {
     pub(super) arrived: Vec<Lane>,
     /// The index of the work-item whose id is 0 among those.
     pub(super) first_arrived: usize,
+    /// Its work-items are out of step, so later barriers would only repeat the finding.
+    has_diverged: bool,
 }
 
 impl Run<'_> {
@@ -110,7 +112,7 @@ impl Run<'_> {
 
     fn begin_group(&mut self, id: [u64; 3]) {
         let size = self.launch.range.size_of(id);
-        self.group.id = id;
+        (self.group.id, self.group.has_diverged) = (id, false);
         self.set_words(word::GROUP_ID, id);
         self.set_words(word::LOCAL_SIZE, size);
         if self.kernel.runs_group {
@@ -192,7 +194,8 @@ impl Run<'_> {
             group.arrived.extend(ready.map(lane));
         }
         let is_work_group = wait.state == State::ForWorkGroup;
-        if absent.0 > 0 && wait.state != State::ForActiveLanes {
+        if absent.0 > 0 && wait.state != State::ForActiveLanes && !group.has_diverged {
+            group.has_diverged = true;
             let (expected, elsewhere) = (items.len(), group.waits[absent.1]);
             let elsewhere = Some(elsewhere.site).filter(|_| elsewhere.state != State::Done);
             let arrived = expected - absent.0;

@@ -1,4 +1,5 @@
 //! Builds and runs kernels on the engine. These tests need clang, and no OpenCL driver.
 
+mod checks;
 mod harness;
 mod language;

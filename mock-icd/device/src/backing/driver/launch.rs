@@ -1,28 +1,36 @@
 //! Running one launch on the backing driver.
 
-use std::collections::hash_map;
-
 use cltape_api::{Entry, Host, Value, cl, status_name};
 
 use super::loan::Loan;
-use super::{Built, Owned, sizes_or_null};
+use super::{Failure, Owned, Program, sizes_or_null};
 use crate::command::{Bound, Launch, Range};
 use crate::memory::sizes;
 
 const HANDLE_SIZE: u64 = size_of::<usize>() as u64;
 
-impl Built {
-    pub(crate) fn launch(&self, launch: &Launch, host: &dyn Host) -> Result<(), String> {
+impl Program {
+    pub(in crate::backing) fn launch(
+        &self,
+        launch: &Launch,
+        host: &dyn Host,
+    ) -> Result<(), Failure> {
         let backing = &self.backing;
         // pocl aborts instead of refusing this.
         let (local, most) = (launch.local_bytes, backing.info.int(cl::CL_DEVICE_LOCAL_MEM_SIZE));
         if local > most {
-            return Err(format!("local memory {local} B exceeds the {most} B of {}", backing.name));
+            let cause = format!("local memory {local} B exceeds the {most} B of {}", backing.name);
+            return Err(Failure::Refused(cause));
         }
-        self.run(launch, host).map_err(|cause| format!("on {}, {cause}", backing.name))
+        let mut events = Vec::new();
+        self.run(launch, host, &mut events).map_err(|cause| {
+            let cause = format!("on {}, {cause}", backing.name);
+            if events.is_empty() { Failure::Refused(cause) } else { Failure::Broke(cause) }
+        })
     }
 
-    fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), String> {
+    /// `events` gains one for each part that is enqueued.
+    fn run(&self, launch: &Launch, host: &dyn Host, events: &mut Vec<Owned>) -> Result<(), String> {
         let backing = &self.backing;
         let (mut loans, mut samplers, mut values) = (Vec::<Loan>::new(), Vec::new(), Vec::new());
         for argument in &launch.arguments {
@@ -46,13 +54,14 @@ impl Built {
                 }
             });
         }
-        let ran = self.enqueue(launch, values).and_then(|events| {
+        let ran = self.enqueue(launch, values, events).and_then(|()| {
             let mut changed = loans.iter().filter(|loan| loan.may_change);
-            changed.try_for_each(|loan| loan.write_back(&backing.queue)).map(|()| events)
+            changed.try_for_each(|loan| loan.write_back(&backing.queue))
         });
         // The memory must outlive whatever was enqueued, even after a failure.
         backing.queue.call(Entry::clFinish, [])?;
-        for Owned { driver, id } in &ran? {
+        ran?;
+        for Owned { driver, id } in events {
             let status =
                 driver.info(Entry::clGetEventInfo, *id, cl::CL_EVENT_COMMAND_EXECUTION_STATUS);
             if let Some(status @ ..0) = status.map(|status| status.int() as i32) {
@@ -62,15 +71,17 @@ impl Built {
         Ok(())
     }
 
-    /// Gives the events.
-    fn enqueue(&self, launch: &Launch, arguments: Vec<(u64, Value)>) -> Result<Vec<Owned>, String> {
-        let (name, mut kernels) = (&launch.code.name, self.kernels.lock());
-        let kernel = match kernels.entry(name.clone()) {
-            hash_map::Entry::Occupied(known) => known.into_mut(),
-            hash_map::Entry::Vacant(place) => place.insert(
-                self.program.make(Entry::clCreateKernel, [Value::from_bytes(name.as_bytes())])?,
-            ),
-        };
+    fn enqueue(
+        &self,
+        launch: &Launch,
+        arguments: Vec<(u64, Value)>,
+        events: &mut Vec<Owned>,
+    ) -> Result<(), String> {
+        let name = &launch.code.name;
+        let idle = self.kernels.lock().get_mut(name).and_then(Vec::pop);
+        let create =
+            || self.program.make(Entry::clCreateKernel, [Value::from_bytes(name.as_bytes())]);
+        let kernel = idle.map_or_else(create, Ok)?;
         for (index, (size, value)) in (0..).zip(arguments) {
             kernel.call(Entry::clSetKernelArg, [Value::Int(index), Value::Int(size), value])?;
         }
@@ -95,6 +106,10 @@ impl Built {
         } else {
             launch.range.even_parts()
         };
-        parts.into_iter().map(enqueue).collect()
+        for part in parts {
+            events.push(enqueue(part)?);
+        }
+        self.kernels.lock().entry(name.clone()).or_default().push(kernel);
+        Ok(())
     }
 }

@@ -1,0 +1,143 @@
+//! Building and running kernels on cltape's own engine.
+
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::sync::OnceLock;
+
+use cltape_api::cl;
+use cltape_clang::Clang;
+use cltape_engine::{Argument, Buffer, Checks, Image, Program, Range, Target, Unit};
+use cltape_source::ParamKind;
+use smallvec::SmallVec;
+
+use crate::checks::{Conditions, Outcome};
+use crate::command::{Bound, Launch};
+use crate::machine::Device;
+use crate::sampler::Modes;
+
+/// A program, which is built when it is first needed.
+pub(super) struct Recipe {
+    units: Vec<Unit>,
+    target: Target,
+    built: OnceLock<Result<Program, String>>,
+}
+
+impl Recipe {
+    pub(super) fn new(units: Vec<Unit>, device: &Device, checks: bool) -> Recipe {
+        // A profile that does not say is taken to follow IEEE 754.
+        let config = |query| match device.int(query) {
+            0 => cl::CL_FP_DENORM | cl::CL_FP_ROUND_TO_NEAREST,
+            config => config,
+        };
+        let width = device.int(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+        let target = Target {
+            address_bits: 8 * device.pointer_size() as u32,
+            sub_group_size: width.clamp(1, 128) as u32,
+            single: config(cl::CL_DEVICE_SINGLE_FP_CONFIG),
+            half: config(cl::CL_DEVICE_HALF_FP_CONFIG),
+            checks,
+        };
+        Recipe { units, target, built: OnceLock::new() }
+    }
+
+    /// The error is a build log, as is that of the next.
+    pub(super) fn compile(&self, clang: &Clang) -> Result<(), String> {
+        self.units.iter().try_for_each(|unit| cltape_engine::compile(clang, unit, &self.target))
+    }
+
+    pub(super) fn program(&self, clang: &Clang) -> Result<&Program, String> {
+        let build = || cltape_engine::build(clang, self.units.clone(), &self.target);
+        self.built.get_or_init(build).as_ref().map_err(String::clone)
+    }
+}
+
+/// The value that a sampler has in OpenCL C.
+fn sampler_bits([is_normalized, addressing, filter]: Modes) -> u32 {
+    let addressing = (addressing as u32).wrapping_sub(cl::CL_ADDRESS_NONE).min(4);
+    let filter = if filter == u64::from(cl::CL_FILTER_LINEAR) { 0x20 } else { 0x10 };
+    u32::from(is_normalized != 0) | addressing << 1 | filter
+}
+
+fn argument<'a>(
+    bound: &'a Bound,
+    declared: &cltape_source::Argument,
+    has_garbage: bool,
+) -> Argument<'a> {
+    let (rows, image, is_read_only, shared) = match *bound {
+        Bound::Bytes(ref bytes) => return Argument::Bytes(bytes),
+        Bound::Local(size) => return Argument::Local(size),
+        Bound::Null => return Argument::Null,
+        Bound::Sampler(modes) => return Argument::Sampler(sampler_bits(modes)),
+        Bound::Memory { rows, image, read_only, shared, .. } => (rows, image, read_only, shared),
+    };
+    let whole = shared.unwrap_or(rows);
+    let buffer = Buffer {
+        address: whole.start(),
+        size: whole.length(),
+        offset: rows.start() - whole.start(),
+        is_shared: shared.is_some(),
+        is_read_only,
+        is_constant: declared.kind == ParamKind::Constant,
+        is_const: declared.is_const || image.is_some(),
+        has_garbage,
+    };
+    let Some((image, _)) = image else { return Argument::Buffer(buffer) };
+    let cltape_state::Image { kind, format, extent, pitch, .. } = image;
+    Argument::Image(
+        buffer,
+        Image { kind, format, extent, pitch, element: image.element().unwrap_or(0) },
+    )
+}
+
+pub(super) fn launch(
+    program: &Program,
+    launch: &Launch,
+    conditions: Option<&Conditions>,
+) -> Result<Outcome, String> {
+    let garbage = conditions.map_or(0, |conditions| conditions.garbage_arguments);
+    let pairs = launch.arguments.iter().zip(&launch.code.signature.arguments).enumerate();
+    let arguments: SmallVec<[_; 8]> = pairs
+        .map(|(index, (bound, declared))| {
+            argument(bound, declared, garbage >> index.min(63) & 1 != 0)
+        })
+        .collect();
+    let shared = launch.reachable.iter().map(|rows| Buffer {
+        address: rows.start(),
+        size: rows.length(),
+        is_shared: true,
+        ..Buffer::default()
+    });
+    let checks = conditions.map(
+        |&Conditions { races, garbage, coarse_native, keep_denormals, silent, .. }| Checks {
+            races,
+            garbage,
+            coarse_native,
+            keep_denormals,
+            silent,
+        },
+    );
+    let range = &launch.range;
+    let given = cltape_engine::Launch {
+        kernel: &launch.code.name,
+        range: Range::new(&range.offset, &range.global, &range.local),
+        arguments: &arguments,
+        shared: &shared.collect::<Vec<_>>(),
+        checks: checks.as_ref(),
+    };
+    // SAFETY: the command keeps the device's memory alive, and the application's has been found to
+    // be mapped. A kernel is the application's own code, as it is on any driver for a CPU.
+    #[allow(unsafe_code)]
+    let outcome = unsafe { program.launch(&given) }?;
+    if !outcome.printed.is_empty() {
+        // Rust's own buffer would keep an unfinished line. The application may have closed the stream.
+        let stream = std::io::stdout().as_fd().try_clone_to_owned().map(std::fs::File::from);
+        _ = stream.and_then(|mut stream| stream.write_all(&outcome.printed));
+    }
+    let (read, written) = outcome.touched.into_iter().map(|it| (it.read, it.written)).unzip();
+    Ok(Outcome {
+        findings: outcome.findings,
+        read,
+        written,
+        is_repeatable: !program.has_program_variables(),
+    })
+}
