@@ -5,7 +5,6 @@
 //! engine, clang gets the user's own text, so that its messages show the user's lines.
 
 use std::path::{Component, Path};
-use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use cltape_api::cl;
@@ -72,8 +71,7 @@ __SHUFFLE(half, half) __SHUFFLE(half, float)
 ";
 
 pub(super) fn find() -> Option<&'static Clang> {
-    static FOUND: LazyLock<Option<Clang>> = LazyLock::new(|| Clang::find(None).ok());
-    FOUND.as_ref()
+    Clang::shared().ok()
 }
 
 /// Whether each of the embedded headers can be a file in the folder that clang runs in.

@@ -66,13 +66,14 @@ impl Module {
                 .filter(|_| !module.pieces.iter().all(|piece| piece.is_diagnosed))
                 .map_or_else(|| module.check_names(), |mistake| Err(log(mistake)))
                 .map(|()| module);
-}
+        }
         let sources = module.pieces.iter().map(|piece| {
             let (text, arguments) = piece.for_clang(device);
             let for_driver = (&piece.unit.text[..], piece.dialect.backing_options());
             Source { for_driver, for_clang: cltape_engine::Unit { text, arguments } }
         });
-        let beyond = |driver: &Backing| module.pieces.iter().find_map(|it| it.beyond(driver, device));
+        let beyond =
+            |driver: &Backing| module.pieces.iter().find_map(|it| it.beyond(driver, device));
         let is_executable = kind == cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
         let built = mock.backing.build(sources.collect(), &beyond, device, is_executable);
         module.built = built.map(|built| built.map(Arc::new)).map_err(|failure| {
