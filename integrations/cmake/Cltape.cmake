@@ -1,16 +1,18 @@
 # Adds a CTest test for each device and capture, which compares a run with its snapshot.
 #
 #   cltape_add_test(NAME name COMMAND target-or-program [argument...]
-#                   [DEVICES device...] [CAPTURES file...] [CHECK]
+#                   [DEVICES device...] [CAPTURES file...] [FALLBACK] [CHECK]
 #                   [SNAPSHOTS folder] [WORKING_DIRECTORY folder] [OPTIONS option...])
 #
 # Paths are relative to the current source folder. SNAPSHOTS defaults to `snapshots`. OPTIONS go to
 # `cltape test`. With CHECK, devices run with every check on, and findings enter the snapshots.
-# Building the target `cltape-update` writes the snapshots.
+# Building the target `cltape-update` writes the snapshots. With FALLBACK, a replay
+# emulates what its capture does not hold. Building `cltape-refresh` on the device records it again.
 
 include_guard(GLOBAL)
 find_program(CLTAPE_EXECUTABLE cltape REQUIRED)
 add_custom_target(cltape-update)
+add_custom_target(cltape-refresh)
 
 function(cltape_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK" "NAME;SNAPSHOTS;WORKING_DIRECTORY" "COMMAND;DEVICES;CAPTURES;OPTIONS")
@@ -47,6 +49,9 @@ function(cltape_add_test)
         set(target "${file}")
       endif()
       set(run "${CLTAPE_EXECUTABLE}" test --name "${arg_NAME}" --${kind} "${target}" --snapshots "${snapshots}")
+      if(arg_FALLBACK)
+        list(APPEND run --fallback)
+      endif()
       add_test(NAME "${arg_NAME}@${label}" COMMAND ${run} ${arg_OPTIONS} -- ${command} WORKING_DIRECTORY "${folder}")
       set_tests_properties("${arg_NAME}@${label}" PROPERTIES LABELS cltape)
 
@@ -54,6 +59,11 @@ function(cltape_add_test)
       add_custom_target(cltape-update-${update} COMMAND ${run} --update ${arg_OPTIONS} -- ${command}
                         WORKING_DIRECTORY "${folder}" VERBATIM)
       add_dependencies(cltape-update cltape-update-${update})
+      if(kind STREQUAL "capture")
+        add_custom_target(cltape-refresh-${update} COMMAND "${CLTAPE_EXECUTABLE}" refresh "${target}" -- ${command}
+                          WORKING_DIRECTORY "${folder}" VERBATIM)
+        add_dependencies(cltape-refresh cltape-refresh-${update})
+      endif()
     endforeach()
   endforeach()
 endfunction()

@@ -4,6 +4,7 @@
 //! Internal to cltape: this crate has no stable API.
 
 mod explain;
+mod fallback;
 mod index;
 mod key;
 mod live;
@@ -22,6 +23,7 @@ use cltape_format::session::{Report, Session};
 use cltape_format::text::printable;
 use cltape_format::{Capture, Error, Meter, SharedFlags};
 
+pub use fallback::{Emulator, StartEmulator};
 pub use rules::{Match, PROJECT_FILE, Rules, nearest_project};
 pub use usage::Usage;
 
@@ -32,6 +34,8 @@ pub struct Settings {
     /// Where the processes of the run keep track of what they have used.
     pub session: Option<Session>,
     pub report: fn(Report),
+    /// With this, what the capture does not hold is emulated.
+    pub fallback: Option<StartEmulator>,
 }
 
 pub struct Replay(Arc<live::Inner>);
@@ -46,6 +50,7 @@ impl Replay {
         if recording.capture.redacted().outputs {
             return Err(Error::Text("its outputs were redacted, so it cannot be replayed; ask for a capture that has them".into()));
         }
+        recording.reach = settings.fallback.map(|_| Arc::default());
         let report = settings.report;
         recording
             .capture

@@ -5,6 +5,7 @@
 
 mod blob;
 mod decode;
+pub mod emulation;
 mod error;
 mod frame;
 mod mapping;

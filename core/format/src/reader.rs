@@ -104,6 +104,11 @@ impl Capture {
         blob.length > 0 && !self.blobs.contains_key(&blob) && self.redacted().withholds_data()
     }
 
+    /// Whether a payload is stored.
+    pub fn holds(&self, blob: Blob) -> bool {
+        self.blobs.contains_key(&blob)
+    }
+
     /// The size of the file.
     pub fn size(&self) -> u64 {
         self.file.length()

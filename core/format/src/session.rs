@@ -21,6 +21,7 @@ pub mod variable {
     pub const DRIVER: &str = "CLTAPE_DRIVER";
     pub const REPLAY: &str = "CLTAPE_REPLAY";
     pub const MATCH: &str = "CLTAPE_MATCH";
+    pub const FALLBACK: &str = "CLTAPE_FALLBACK";
     pub const PROJECT: &str = "CLTAPE_PROJECT";
     pub const DEVICE: &str = "CLTAPE_DEVICE";
     pub const DRY: &str = "CLTAPE_DRY";
@@ -39,8 +40,8 @@ pub mod variable {
     pub const OBSERVE: &str = "CLTAPE_OBSERVE";
 
     pub const ALL: &[&str] = &[
-        RECORD, MAX_SIZE, SYNC, DRIVER, REPLAY, MATCH, PROJECT, DEVICE, DRY, SCHEDULE, LEAKS,
-        FAULTS, FAIL, SEED, VERBOSE, CHECK, SESSION, OBSERVE,
+        RECORD, MAX_SIZE, SYNC, DRIVER, REPLAY, MATCH, FALLBACK, PROJECT, DEVICE, DRY, SCHEDULE,
+        LEAKS, FAULTS, FAIL, SEED, VERBOSE, CHECK, SESSION, OBSERVE,
     ];
 }
 
@@ -71,6 +72,8 @@ pub enum Report {
     Dry(String),
     /// Replay had no answer.
     Diverged(String),
+    /// Replay had no answer, and has taken the emulated device's.
+    Emulated(crate::emulation::Emulation),
     /// cltape itself failed.
     Failed(String),
     /// Replay is about to crash or exit, as the driver did.
@@ -123,6 +126,7 @@ impl Report {
             | Report::Note(text) => Some(format!("cltape: {text}")),
             Report::Opening { .. }
             | Report::Opened { .. }
+            | Report::Emulated(_)
             | Report::NeedsRace { .. }
             | Report::Raced { .. }
             | Report::Fired(_)

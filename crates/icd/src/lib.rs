@@ -4,6 +4,7 @@
 //! Internal to cltape: this crate has no stable Rust API.
 
 mod exports;
+mod fallback;
 mod report;
 mod settings;
 
@@ -218,7 +219,9 @@ fn replayed(capture: PathBuf) -> Result<&'static dyn Driver, String> {
     let command =
         session.as_ref().and_then(|session| std::fs::read_to_string(session.command()).ok());
     let command = command.unwrap_or_else(|| shell_words(&command_line()));
-    let settings = cltape_replay::Settings { capture, command, session, report: report::report };
+    let fallback = fallback::wanted(rules.mode)?;
+    let settings =
+        cltape_replay::Settings { capture, command, session, report: report::report, fallback };
     let replay =
         Replay::open(settings, rules, &ThisProcess).map_err(|error| format!("{name}: {error}"))?;
     Ok(REPLAY.get_or_init(|| replay))

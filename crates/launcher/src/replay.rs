@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cltape_format::Capture;
 use cltape_format::session::{Report, Session, missed_races, variable};
 use cltape_replay::{Match, Rules, Usage};
 
 use crate::child::Ended;
-use crate::{Launch, Verdict, counted};
+use crate::stack::path_list;
+use crate::{Launch, Verdict, counted, fallback, libraries};
 
 #[derive(Clone, Debug)]
 pub struct Replay {
@@ -19,6 +20,8 @@ pub struct Replay {
     pub project: Option<PathBuf>,
     /// Fail unless the run uses every recorded launch.
     pub require_all: bool,
+    /// Emulate what the capture does not hold. Recorded launches may then be left unused.
+    pub fallback: bool,
 }
 
 impl Replay {
@@ -34,6 +37,10 @@ impl Replay {
         command
             .env(variable::REPLAY, std::path::absolute(&self.capture)?)
             .env(variable::MATCH, self.mode.name());
+        if self.fallback {
+            ensure!(self.mode == Match::Data, "a fallback works only with the match mode `data`");
+            command.env(variable::FALLBACK, "1").env(variable::DRIVER, path_list(&libraries(&[]))?);
+        }
         if let Some(project) = &self.project {
             Rules::read(project)?;
             command.env(variable::PROJECT, std::path::absolute(project)?);
@@ -65,6 +72,7 @@ impl Replay {
         // An application may well stop early once a fault has been put in its way.
         let is_excused =
             !self.require_all && ended.has(|report| matches!(report, Report::Fired(_)));
+        let is_excused = is_excused || fallback::has_emulated(&ended.reports);
         match missed
             .or_else(|| self.shortfall(&usage).filter(|_| !is_excused))
             .filter(|_| !is_cut_short)
@@ -72,6 +80,15 @@ impl Replay {
             Some(message) => {
                 (launch.say)(&message);
                 Ok(Verdict::Diverged)
+            }
+            None if self.fallback => {
+                let capture = Capture::open(&self.capture)?;
+                let summary = fallback::summary(&capture, usage.used_launches(), &ended.reports)?;
+                // Even a quiet run says that its results are not all the device's.
+                (if fallback::has_emulated(&ended.reports) { &launch.say } else { &launch.note })(
+                    &summary,
+                );
+                Ok(Verdict::Ended(ended.exit))
             }
             None => {
                 let launches =
@@ -102,7 +119,7 @@ impl Replay {
                 "the run used {used} of {commands} recorded commands, and --match strict demands all{}",
                 unused(false)
             )
-        } else if self.require_all && usage.used_launches() < usage.launches {
+        } else if self.require_all && !self.fallback && usage.used_launches() < usage.launches {
             format!(
                 "the run used {} of {} recorded launches, and --require-all demands all{}",
                 usage.used_launches(),

@@ -102,7 +102,7 @@ pub fn libraries(named: &[OsString]) -> Vec<OsString> {
     drivers.into_iter().map(library).collect()
 }
 
-fn path_list(libraries: &[OsString]) -> Result<OsString> {
+pub(crate) fn path_list(libraries: &[OsString]) -> Result<OsString> {
     env::join_paths(libraries).context("the path of a driver must not hold a colon")
 }
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cltape_format::text::RecordLine;
 use cltape_format::{Capture, Record};
-use cltape_launcher::behaviour::{Filter, Summarised};
-use cltape_launcher::{Launch, Stack, Verdict, counted};
+use cltape_launcher::behaviour::{Filter, Summarised, without_workload};
+use cltape_launcher::{Base, Launch, Stack, Verdict, counted};
 
 use crate::{Pool, snapshot};
 
@@ -70,6 +70,10 @@ impl Cell {
         format!("{}@{}", self.case, self.target)
     }
 
+    pub(crate) fn has_fallback(&self) -> bool {
+        matches!(&self.stack.base, Base::Replay(replay) if replay.fallback)
+    }
+
     pub fn run(&self, pool: &Pool, update: bool, keep_calls: bool) -> Judged<'_> {
         let mut judged = Judged {
             cell: self,
@@ -110,6 +114,11 @@ impl Cell {
             (Verdict::Diverged, _) => Outcome::Diverged,
             (_, Some(expected)) if expected == text => Outcome::Passed,
             _ if update => Outcome::Updated,
+            (_, Some(expected))
+                if self.has_fallback() && without_workload(expected) == without_workload(text) =>
+            {
+                Outcome::Passed
+            }
             (_, Some(_)) => Outcome::Changed,
             (_, None) => Outcome::New,
         };

@@ -39,11 +39,34 @@ fn label(path: &Path, case: &str) -> String {
 
 impl Plan {
     pub fn of(project: &Project) -> Result<Plan> {
+        Plan::make(project, false)
+    }
+
+    /// The same, but a capture that is named in full need not exist yet.
+    pub fn to_refresh(project: &Project) -> Result<Plan> {
+        Plan::make(project, true)
+    }
+
+    /// Each case that has captures: how to run it, and its replays.
+    pub fn replays(&self) -> Vec<(Launch, Vec<Replay>)> {
+        let replay = |cell: &Cell| match &cell.stack.base {
+            Base::Replay(replay) => Some(replay.clone()),
+            _ => None,
+        };
+        let cases = self.cells.chunk_by(|first, second| first.case == second.case);
+        let cases = cases.map(|cells| {
+            (cells[0].launch.clone(), Vec::from_iter(cells.iter().filter_map(replay)))
+        });
+        cases.filter(|(_, replays)| !replays.is_empty()).collect()
+    }
+
+    fn make(project: &Project, allows_missing: bool) -> Result<Plan> {
         if project.cases.is_empty() {
             let cause = "`cases` is missing or empty; `cltape init` writes an example";
             return Err(project.mistake("cases", cause));
         }
-        let mut planner = Planner { project, devices: HashMap::new(), cells: Vec::new() };
+        let mut planner =
+            Planner { project, allows_missing, devices: HashMap::new(), cells: Vec::new() };
         project.cases.iter().try_for_each(|case| planner.add(case))?;
         Ok(Plan { cells: planner.cells, snapshots: project.snapshots.clone() })
     }
@@ -62,6 +85,7 @@ impl Plan {
 
 struct Planner<'a> {
     project: &'a Project,
+    allows_missing: bool,
     /// Each is loaded once.
     devices: HashMap<PathBuf, Emulated>,
     cells: Vec<Cell>,
@@ -154,11 +178,23 @@ impl Planner<'_> {
             }
         }
         for pattern in case.captures.iter().flatten() {
-            for capture in files(root, pattern).map_err(|error| project.mistake(pattern, error))? {
+            let found = match files(root, pattern) {
+                Err(_) if self.allows_missing && Pattern::escape(pattern) == *pattern => {
+                    vec![root.join(pattern)]
+                }
+                found => found.map_err(|error| project.mistake(pattern, error))?,
+            };
+            for capture in found {
                 let (mode, require_all) =
                     (case.mode.unwrap_or_default(), case.allow_unused != Some(true));
                 let target = format!("{}.replay", label(&capture));
-                let replay = Replay { capture, mode, project: rules.clone(), require_all };
+                let replay = Replay {
+                    capture,
+                    mode,
+                    project: rules.clone(),
+                    require_all,
+                    fallback: case.fallback == Some(true),
+                };
                 targets.push((target, Base::Replay(replay)));
             }
         }

@@ -59,6 +59,7 @@ pub struct Options {
     #[serde(rename = "match", deserialize_with = "parsed")]
     pub mode: Option<Match>,
     pub allow_unused: Option<bool>,
+    pub fallback: Option<bool>,
     #[serde(deserialize_with = "seconds")]
     pub timeout: Option<Duration>,
     pub filters: Vec<Filter>,
@@ -113,6 +114,7 @@ impl Options {
             drop_in: self.drop_in.or(under.drop_in),
             mode: self.mode.or(under.mode),
             allow_unused: self.allow_unused.or(under.allow_unused),
+            fallback: self.fallback.or(under.fallback),
             timeout: self.timeout.or(under.timeout),
             filters: [under.filters, self.filters].concat(),
         }

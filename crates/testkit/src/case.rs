@@ -11,7 +11,7 @@ use std::{env, fmt, thread};
 use anyhow::{Context, Result, bail};
 use cltape_faults::RuleFile;
 use cltape_format::Exit;
-use cltape_launcher::behaviour::Filter;
+use cltape_launcher::behaviour::{Filter, Source, Summarised};
 use cltape_launcher::{Base, Checking, Emulated, Launch, Record, Replay, Stack, Verdict};
 use cltape_replay::{Match, nearest_project};
 use serde::{Deserialize, Serialize};
@@ -48,12 +48,18 @@ pub struct Behaviour {
     stdout: String,
     stderr: String,
     summary: String,
+    is_verified: bool,
 }
 
 impl Behaviour {
     /// The exit status. `None` if it crashed or met the time limit.
     pub fn code(&self) -> Option<i32> {
         self.code
+    }
+
+    /// Whether every answer came from the capture of a real device.
+    pub fn is_verified(&self) -> bool {
+        self.is_verified
     }
 
     /// Standard output, unfiltered.
@@ -94,7 +100,13 @@ impl Case {
     /// installed driver.
     pub fn on_capture(capture: impl AsRef<Path>) -> Case {
         let (capture, project) = (capture.as_ref().into(), nearest_project());
-        Case::on(Base::Replay(Replay { capture, mode: Match::Data, project, require_all: true }))
+        Case::on(Base::Replay(Replay {
+            capture,
+            mode: Match::Data,
+            project,
+            require_all: true,
+            fallback: false,
+        }))
     }
 
     fn on(base: Base) -> Case {
@@ -150,6 +162,17 @@ impl Case {
         if let Base::Replay(replay) = &mut self.stack.base {
             replay.require_all = false;
         }
+        self
+    }
+
+    /// A replay emulates what its capture does not hold, and need not use every recorded launch.
+    /// [`Behaviour::is_verified`] tells whether it had to.
+    #[track_caller]
+    pub fn fallback(mut self) -> Case {
+        let Base::Replay(replay) = &mut self.stack.base else {
+            panic!("cltape: `fallback` is for a capture, and this case is on an emulated device");
+        };
+        replay.fallback = true;
         self
     }
 
@@ -246,12 +269,12 @@ impl Case {
                 stream.drain(..at + BEGIN.len());
             }
         }
-        let summary = self.stack.summarise(&run, &self.filters)?.text;
+        let Summarised { text: summary, source, .. } = self.stack.summarise(&run, &self.filters)?;
         let exit = if let Verdict::Ended(exit) = run.verdict { exit } else { run.exit };
         let code = if let Exit::Status(code) = exit { Some(code) } else { None };
         let [stdout, stderr] =
             [run.stdout, run.stderr].map(|text| String::from_utf8_lossy(&text).into());
-        Ok(Behaviour { code, stdout, stderr, summary })
+        Ok(Behaviour { code, stdout, stderr, summary, is_verified: source == Source::Recording })
     }
 }
 

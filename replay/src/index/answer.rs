@@ -80,7 +80,7 @@ impl Verdict for Answer {
 
 impl Replied {
     /// The reply to any call but a query. `host` is the application's memory behind its object.
-    pub(super) fn of(call: &Call, reply: &Reply, host: Option<std::ops::Range<u64>>) -> Replied {
+    pub(crate) fn of(call: &Call, reply: &Reply, host: Option<std::ops::Range<u64>>) -> Replied {
         let result = match (&reply.result, host) {
             (Value::Null, _) => Value::Null,
             (Value::Address(at), Some(host)) if host.contains(&at.address()) => {

@@ -19,7 +19,7 @@ pub(crate) use table::{Interned, Pick, Slot, Table};
 
 use crate::Rules;
 use crate::key::Key;
-use crate::model::Model;
+use crate::model::{Model, Reach};
 
 /// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
 const FATAL_SIGNALS: [i32; 6] = [4, 5, 6, 7, 8, 11];
@@ -29,6 +29,8 @@ pub(crate) struct Recording {
     pub(crate) capture: Capture,
     pub(crate) rules: Arc<Rules>,
     analyses: Arc<Analyses>,
+    /// Only under `--fallback`.
+    pub(crate) reach: Option<Arc<Reach>>,
 }
 
 #[derive(Default)]
@@ -60,13 +62,16 @@ pub(crate) struct Index {
 
 impl Recording {
     pub(crate) fn new(capture: Capture, rules: Rules) -> Recording {
-        Recording { capture, rules: Arc::new(rules), analyses: Arc::default() }
+        Recording { capture, rules: Arc::new(rules), analyses: Arc::default(), reach: None }
     }
 
     /// `architecture` is that of the process to follow.
     pub(crate) fn model(&self, architecture: &str) -> Model {
         let word = if matches!(architecture, "arm" | "x86") { 4 } else { 8 };
-        Model::new(self.rules.clone(), self.analyses.clone(), self.capture.redacted().sources, word)
+        let hides_sources = self.capture.redacted().sources;
+        let mut model = Model::new(self.rules.clone(), self.analyses.clone(), hides_sources, word);
+        model.reach.clone_from(&self.reach);
+        model
     }
 
     pub(crate) fn applications(&self) -> impl Iterator<Item = usize> {

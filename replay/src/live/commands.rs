@@ -6,8 +6,9 @@ use cltape_api::{Args, Call, Callback, Class, Notice, Reply, Returns, Value, cl}
 use cltape_format::session::Report;
 use cltape_state::Facts;
 
-use super::{Served, Serving, Stop};
+use super::{Served, Serving, State, Stop};
 use crate::Match;
+use crate::fallback::Plan;
 use crate::index::{Outcome, Pick, Slot, Termination};
 use crate::key::Keyer;
 use crate::model::{Enqueued, Execution, Inputs};
@@ -20,6 +21,8 @@ pub(super) struct Pending {
     frees: Option<(Vec<u64>, Option<Callback>)>,
     /// The application may have freed its memory meanwhile.
     pub(super) was_held: bool,
+    /// Only under `--fallback`.
+    pub(super) plan: Option<Box<Plan>>,
 }
 
 impl Serving<'_> {
@@ -43,6 +46,9 @@ impl Serving<'_> {
             pending.frees = Some((svm_pointers.to_vec(), pfn_free_func.callback().cloned()));
         }
         let command = self.state.model.enqueue(call, key, &reply).expect("it was accepted");
+        if let State { model, fallback: Some(fallback), .. } = &mut *self.state {
+            pending.plan = Some(Box::new(fallback.plan(call, &command, &model.tracker)));
+        }
         let awaited = call.is_blocking().then(|| command.clock.clone());
         let status = if !command.is_held {
             self.run(&command, pending)?
@@ -65,7 +71,7 @@ impl Serving<'_> {
     }
 
     /// Gives the status that the command ends with.
-    pub(super) fn run(&mut self, command: &Enqueued, pending: Pending) -> Served<i32> {
+    pub(super) fn run(&mut self, command: &Enqueued, mut pending: Pending) -> Served<i32> {
         let (inputs, looked) = match self.inputs(command, &pending) {
             Ok(inputs) => (inputs, Ok(())),
             Err(stop) => (Inputs::default(), Err(stop)),
@@ -79,6 +85,10 @@ impl Serving<'_> {
             self.give_output(command, &outcome, &pending)?;
             Ok(outcome)
         });
+        let outcome = match pending.plan.take() {
+            Some(plan) => self.follow(command, (&inputs, &execution), (*plan, &pending), outcome),
+            None => outcome,
+        };
         // After a divergence the histories move on too, so that nothing stale is ever read.
         let (status, received) = outcome
             .as_ref()
@@ -115,6 +125,7 @@ impl Serving<'_> {
         let outcome =
             match state.index.outcomes.pick(execution.key, state.own, execution.history.lineage) {
                 Pick::Found(outcome) => outcome,
+                _ if state.fallback.is_some() => return Err(Stop::Missing),
                 Pick::Doubt => {
                     return Err(self.diverge(&command.title(), |explainer| explainer.doubt()));
                 }

@@ -3,6 +3,7 @@
 mod close;
 mod commands;
 mod events;
+mod fallback;
 mod memory;
 mod objects;
 mod process;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cltape_api::{Call, Class, Host, Id, Reply, Role, cl};
 use cltape_format::SharedFlags;
+use cltape_format::emulation::Emulation;
 use cltape_format::session::Report;
 use cltape_format::text::{printable, signal_name};
 use cltape_state::{Notifier, SetArgument};
@@ -22,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::explain::Explainer;
+use crate::fallback::Fallback;
 use crate::index::{Index, Recording, Termination};
 use crate::model::{Held, Model};
 
@@ -31,7 +34,7 @@ const MOST_EXPLAINED: u32 = 5;
 type Job = Box<dyn FnOnce() + Send>;
 
 pub(crate) struct Inner {
-    recording: Recording,
+    recording: Arc<Recording>,
     settings: Settings,
     host: &'static dyn Host,
     used: Option<SharedFlags>,
@@ -56,6 +59,10 @@ struct State {
     shared: shared::SharedMemory,
     warned: FxHashSet<String>,
     divergences: u32,
+    fallback: Option<Fallback>,
+    /// What has been reported as emulated, and whether the latest command was.
+    emulated: FxHashSet<Emulation>,
+    is_emulating: bool,
 }
 
 /// One call being served.
@@ -71,6 +78,8 @@ struct Serving<'a> {
 enum Stop {
     /// It has been reported.
     Diverged,
+    /// The capture has no outcome for a command, so it is to be emulated.
+    Missing,
     Termination(Termination, String),
 }
 
@@ -84,8 +93,12 @@ impl Inner {
         settings: Settings,
         host: &'static dyn Host,
     ) -> Inner {
+        let (model, recording) = (recording.model(std::env::consts::ARCH), Arc::new(recording));
+        let fallback = settings.fallback.map(|start| {
+            Fallback::new(recording.clone(), host, start, fallback::platforms(&model, &index))
+        });
         let state = State {
-            model: recording.model(std::env::consts::ARCH),
+            model,
             index,
             own: process::claim(&recording, settings.session.as_ref(), false),
             made: Default::default(),
@@ -96,6 +109,9 @@ impl Inner {
             shared: Default::default(),
             warned: FxHashSet::default(),
             divergences: 0,
+            fallback,
+            emulated: FxHashSet::default(),
+            is_emulating: false,
         };
         let (changed, notifier, is_forked) = Default::default();
         Inner {
@@ -124,7 +140,7 @@ impl Inner {
         });
         match served {
             Ok(reply) => reply,
-            Err(Stop::Diverged) => Reply::status(cl::CL_INVALID_OPERATION),
+            Err(Stop::Diverged | Stop::Missing) => Reply::status(cl::CL_INVALID_OPERATION),
             Err(Stop::Termination(termination, title)) => self.terminate(termination, &title),
         }
     }

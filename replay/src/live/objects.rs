@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Kind, Notice, Notify, Reply, Returns, Role, Value, cl};
+use cltape_format::emulation::Emulated;
 use cltape_state::{Destroyed, Facts, Memories};
+use rangemap::RangeSet;
 
-use super::{Served, Serving, Stop};
+use super::{Served, Serving, State, Stop};
 use crate::index::{Answer, Pick, Replied};
 use crate::key::{Key, Keyer};
 use crate::model::Model;
@@ -25,6 +27,11 @@ impl Serving<'_> {
         let answer = match (state.index.calls.pick(key, state.own, 0), keyer.invalid) {
             (Pick::Missing, Some(status)) => Arc::new(Answer::plain(Reply::status(status))),
             (Pick::Missing, _) if needs_no_driver => Arc::new(Answer::plain(Reply::default())),
+            (Pick::Missing | Pick::Doubt, _)
+                if keyer.unsupported.is_none() && self.has_fallback() =>
+            {
+                self.emulate_call(call)?
+            }
             (pick, _) => self.found(call, facts, pick)?,
         };
         match (keyer.unsupported, &*answer) {
@@ -87,6 +94,9 @@ impl Serving<'_> {
         }
         facts.kernel_names.clone_from(&replied.kernel_names);
         self.state.model.take(call, key, &reply, facts);
+        if let State { model, fallback: Some(fallback), .. } = &mut *self.state {
+            fallback.note(call, &reply, &model.tracker);
+        }
         self.pass_on_messages(call, replied);
         self.notify_built(call, replied, &reply);
         if !reply.succeeded(call) {
@@ -145,8 +155,13 @@ impl Serving<'_> {
         let content = self.content(rows, Some((store.size, 0)));
         self.state.model.initialise(&store, content.key);
         self.state.shared.add(&store, content.blob);
+        self.load(&store, (rows, content.blob), &RangeSet::new());
         let data_key = Model::data_key(key, Some(content), &mut Keyer::default());
         match self.state.index.outcomes.pick(data_key, None, 0) {
+            Pick::Missing if given.is_some() && self.has_fallback() => {
+                self.count(Emulated::Call(call.row().symbol().into()));
+                Ok(())
+            }
             Pick::Missing if given.is_some() => Err(self
                 .diverge_at(call, |explainer| explainer.creation(key, content, rows, store.size))),
             _ => Ok(()),
@@ -192,12 +207,14 @@ impl Serving<'_> {
     pub(super) fn notify_destroyed(&mut self) {
         for Destroyed { id, destructors, .. } in self.state.model.take_destroyed() {
             self.forget_memory(id);
+            self.state.fallback.iter_mut().for_each(|fallback| fallback.forget(id));
             for destructor in destructors {
                 self.inline.push(Box::new(move || destructor.notify(Notice::Object(id))));
             }
         }
         for store in self.state.model.tracker.memories.take_freed() {
             self.state.shared.remove(&store);
+            self.state.fallback.iter_mut().for_each(|fallback| fallback.free(&store));
         }
     }
 }

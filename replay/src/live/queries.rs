@@ -55,6 +55,12 @@ impl Serving<'_> {
                 }
             }
         };
+        let known = match known {
+            (Pick::Missing | Pick::Doubt, _) if self.has_fallback() => {
+                (Pick::Found(self.emulate_call(call)?), false)
+            }
+            known => known,
+        };
         let answer = self.found(call, &facts, known.0)?;
         let reply = match (&*answer, room) {
             (Answer::Structural, _) => match structural(self) {

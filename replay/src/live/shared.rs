@@ -63,6 +63,11 @@ impl SharedMemory {
         self.regions.extend(store.shared.map(|_| (store.number, region)));
     }
 
+    /// The ranges of an allocation that commands have written, and that the host has not been given.
+    pub(super) fn undelivered(&self, store: &Store) -> RangeSet<u64> {
+        self.regions.get(&store.number).map(|region| region.missing.clone()).unwrap_or_default()
+    }
+
     /// The application may use the memory for something else from now on.
     pub(super) fn remove(&mut self, store: &Store) {
         self.regions.remove(&store.number);
@@ -161,6 +166,10 @@ impl Serving<'_> {
                 let hash = if is_whole { content } else { self.hash_of(rows, &written) };
                 (region.seen, is_seen, result) = (content, is_whole, Delivery::Done(written, hash));
             }
+        }
+        if self.state.is_emulating && used.sees_host && !region.missing.is_empty() {
+            self.emulate_shared(store, std::mem::take(&mut region.missing), &command.title())?;
+            is_seen = false;
         }
         if !is_seen {
             region.seen = self.hash(rows);
@@ -262,6 +271,11 @@ impl Serving<'_> {
             Delivery::Due(recorded) => self.merge(region, rows, recorded, title),
             Delivery::Done(ranges, hash) if self.hash_of(rows, &ranges) == hash => Ok(()),
             Delivery::Done(..) => Err(self.diverge(title, |it| it.unsupported(CHANGED_IN_FLIGHT))),
+            Delivery::None if sharing == Sharing::Coherent && self.has_fallback() => {
+                self.emulate_shared(&region.store, std::mem::take(&mut region.missing), title)?;
+                region.seen = self.hash(rows);
+                Ok(())
+            }
             Delivery::None => {
                 region.missing.clear();
                 if sharing == Sharing::Coherent {

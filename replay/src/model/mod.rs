@@ -8,6 +8,7 @@ mod event;
 mod history;
 mod kernel;
 mod program;
+mod reach;
 mod run;
 mod shared;
 mod structure;
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use command::{Enqueued, Held};
 pub(crate) use history::History;
+pub(crate) use reach::Reach;
 pub(crate) use run::{Content, Execution, Inputs};
 pub(crate) use shared::{HostChange, hash_ranges};
 
@@ -44,6 +46,7 @@ pub(crate) struct Model {
     /// What each mapping of known contents held at first, by allocation and address.
     mapped: FxHashMap<(u64, u64), Blob>,
     commands_run: usize,
+    pub(crate) reach: Option<Arc<Reach>>,
 }
 
 fn identity(object: &Object) -> Key {
@@ -71,6 +74,7 @@ impl Model {
             unsupported,
             mapped,
             commands_run,
+            reach: None,
         }
     }
 
@@ -105,7 +109,7 @@ impl Model {
         for (index, id) in made(call, reply).enumerate() {
             let identity = match (self.tracker.kernel_name(id), call.args()) {
                 (_, Args::clCloneKernel { .. }) => subject.unwrap_or(key),
-                (Some(name), _) => Key::of((subject, name)),
+                (Some(name), _) => self.identity_by_reach(id).unwrap_or(Key::of((subject, name))),
                 _ if id.is(Class::Program) => self.add_program(id, Key::of((key, reply.status))),
                 _ if id == reply.result.id() => key,
                 _ => Key::of((key, index)),

@@ -51,14 +51,14 @@ pub struct Program {
     /// Whether `units` is all of its code, on every device.
     is_known: bool,
     /// The devices that it has been built for. An empty list stands for all.
-    built_for: Vec<Ids>,
+    pub built_for: Vec<Ids>,
 }
 
 /// One source, as it was compiled.
 pub struct Unit {
     pub source: Source,
-    options: Vec<u8>,
-    includes: Vec<Include>,
+    pub options: Vec<u8>,
+    pub includes: Vec<Include>,
     analysis: OnceLock<Option<Arc<Analysis>>>,
 }
 

@@ -7,6 +7,7 @@ mod init;
 pub(crate) mod launch;
 mod mock;
 mod record;
+mod refresh;
 mod replay;
 pub(crate) mod stack;
 mod sweep;
@@ -22,6 +23,7 @@ use cltape_replay::{PROJECT_FILE, nearest_project};
 pub(crate) enum Command {
     Record(record::Arguments),
     Replay(replay::Arguments),
+    Refresh(refresh::Arguments),
     Mock(mock::Arguments),
     Check(check::Arguments),
     Test(test::Arguments),
@@ -36,6 +38,7 @@ impl Command {
         match self {
             Command::Record(arguments) => arguments.run(),
             Command::Replay(arguments) => arguments.run(),
+            Command::Refresh(arguments) => arguments.run(),
             Command::Mock(arguments) => arguments.run(),
             Command::Check(arguments) => arguments.run(),
             Command::Test(arguments) => arguments.run(),

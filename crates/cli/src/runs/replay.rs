@@ -25,6 +25,10 @@ pub(crate) struct Arguments {
     #[arg(long)]
     require_all: bool,
 
+    /// Run what the capture does not hold on an emulated device, and say what needs the real one
+    #[arg(long, conflicts_with_all = ["mode", "require_all"])]
+    fallback: bool,
+
     /// The project file with rules for what may vary, or its folder [default: the nearest cltape.ron,
     /// here or above]
     #[arg(long, value_name = "FILE")]
@@ -45,6 +49,7 @@ impl Arguments {
             mode: self.mode,
             project,
             require_all: self.require_all,
+            fallback: self.fallback,
         };
         self.faults.over(Base::Replay(replay))?.run(&self.launch.into())
     }

@@ -56,6 +56,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     allow_unused: bool,
 
+    /// Let a replay emulate what its capture does not hold, and compare only how the application ended
+    /// and what it printed
+    #[arg(long)]
+    fallback: bool,
+
     /// Check kernels but do not run them, as when no driver is installed
     #[arg(long)]
     dry: bool,
@@ -142,6 +147,7 @@ impl Arguments {
             check: self.check.then_some(true),
             drop_in: self.drop_in.then_some(true),
             allow_unused: self.allow_unused.then_some(true),
+            fallback: self.fallback.then_some(true),
             timeout: self.timeout,
             filters: self.fleet.redact.clone(),
             ..Options::default()

@@ -31,6 +31,8 @@ pub enum Source {
     Dry,
     Recording,
     EmulatedRecording,
+    /// A replay that had to fall back on the emulated device.
+    PartlyEmulated,
 }
 
 impl Source {
@@ -41,6 +43,7 @@ impl Source {
             Source::Dry => "emulated, no kernel ran",
             Source::Recording => "replay of a real driver",
             Source::EmulatedRecording => "replay of an emulation",
+            Source::PartlyEmulated => "replay, partly emulated",
         }
     }
 }
@@ -51,6 +54,19 @@ pub struct Summarised {
     pub text: String,
     /// The gist, in a few words.
     pub headline: String,
+}
+
+/// A summary without the parts that any change to a kernel or to the size of an input changes. That
+/// leaves what the application did: how it ended, its errors, its leaks and its output.
+pub fn without_workload(summary: &str) -> String {
+    let mut is_left_out = false;
+    let lines = summary.split_inclusive('\n').filter(|line| {
+        if let Some((title, _)) = line.split_once(':').filter(|_| !line.starts_with(' ')) {
+            is_left_out = ["ran on", "programs", "launches", "memory"].contains(&title);
+        }
+        !is_left_out
+    });
+    lines.collect()
 }
 
 impl Stack {
@@ -74,10 +90,12 @@ impl Stack {
             Base::Replay(replay) => {
                 let summary = Summary::of(&Capture::open(&replay.capture)?)?;
                 let is_emulated = summary.stacks.iter().any(|stack| stack.emulated.is_some());
-                (
-                    if is_emulated { Source::EmulatedRecording } else { Source::Recording },
-                    names(&summary),
-                )
+                let source = match is_emulated {
+                    _ if crate::fallback::has_emulated(&run.reports) => Source::PartlyEmulated,
+                    true => Source::EmulatedRecording,
+                    false => Source::Recording,
+                };
+                (source, names(&summary))
             }
         })
     }

@@ -63,6 +63,10 @@ fn caveats(results: &[Judged<'_>]) -> Vec<&'static str> {
             "Emulated: a profile stood in for the device. That is not a run on hardware.",
         ),
         (
+            has(Source::PartlyEmulated),
+            "Partly emulated: the capture lacks some of the run. Run `cltape refresh` on the device.",
+        ),
+        (
             has(Source::Dry),
             "Dry: no kernel ran, so no result was computed. Kernels run where pocl is installed.",
         ),

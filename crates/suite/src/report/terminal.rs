@@ -23,6 +23,7 @@ pub fn print(results: &[Judged<'_>]) -> io::Result<()> {
     }
     table(&mut out, results)?;
     warnings(&mut out, results)?;
+    fallbacks(&mut out, results)?;
     writeln!(out, "\n{BOLD}{}{BOLD:#}", totals(results))?;
     caveats(results).iter().try_for_each(|caveat| writeln!(out, "{caveat}"))?;
     let has = |outcome| results.iter().any(|result| result.outcome == outcome);
@@ -66,6 +67,15 @@ fn warnings(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
     })
 }
 
+/// What each replay with a fallback has verified and emulated. A failed run has that beside its diff.
+fn fallbacks(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
+    let passed = results.iter().filter(|it| it.cell.has_fallback() && !it.outcome.is_failure());
+    // The summary is the last thing that cltape says of a replay.
+    passed.filter_map(|it| Some((it.cell.name(), it.messages.last()?))).try_for_each(
+        |(name, summary)| writeln!(out, "{name}: {}", summary.trim_start_matches("cltape: ")),
+    )
+}
+
 fn table(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
     let row = |result: &Judged<'_>| {
         // The name of a case says whether it is a replay.
@@ -73,6 +83,7 @@ fn table(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
             None => "",
             Some(Source::Driver | Source::Recording) => "real driver",
             Some(Source::Emulated | Source::EmulatedRecording) => "emulated",
+            Some(Source::PartlyEmulated) => "partly emulated",
             Some(Source::Dry) => "emulated, dry",
         };
         [result.outcome.name().into(), result.cell.name(), source.into(), result.headline().into()]
