@@ -15,7 +15,7 @@ add_custom_target(cltape-update)
 add_custom_target(cltape-refresh)
 
 function(cltape_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK" "NAME;SNAPSHOTS;WORKING_DIRECTORY" "COMMAND;DEVICES;CAPTURES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK;FALLBACK" "NAME;SNAPSHOTS;WORKING_DIRECTORY" "COMMAND;DEVICES;CAPTURES;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_NAME OR NOT arg_COMMAND OR NOT (arg_DEVICES OR arg_CAPTURES))
     message(FATAL_ERROR "cltape_add_test takes NAME, COMMAND, and DEVICES or CAPTURES")
   endif()

@@ -5,7 +5,7 @@ use cltape_abi::outbound::Vendor;
 use cltape_api::{Call, Driver, Reply};
 use cltape_format::Capture;
 use cltape_format::session::{Report, variable};
-use cltape_mock::{Message, Mock, Settings};
+use cltape_mock::{Backends, Message, Mock, Settings};
 use cltape_profile::Profile;
 use cltape_replay::{Emulator, Match, StartEmulator};
 
@@ -46,8 +46,15 @@ fn start(capture: &Capture) -> Result<Box<dyn Emulator>, String> {
     let profile = Profile { name: profile.device_names(), ..profile };
     let mut settings = Settings::dry(profile);
     settings.profile.complete();
-    let drivers = Some(settings::drivers()).filter(|drivers| !drivers.is_empty());
-    settings.backing = drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _);
+    // The `cltape` command names the drivers that the application would have had, which may be none.
+    let has_none =
+        settings::text(variable::SESSION).is_some() && settings::text(variable::DRIVER).is_none();
+    let drivers = Some(settings::drivers()).filter(|drivers| !has_none && !drivers.is_empty());
+    settings.backing = Some(Backends {
+        engine: settings::parsed(variable::ENGINE)?.unwrap_or_default(),
+        driver: drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _),
+        announce: Some(report::running),
+    });
     settings.report = Box::new(|message| match message {
         Message::Warning(text) => report::report(Report::Warning(text)),
         Message::Failed(text) => report::failed(&text),

@@ -40,6 +40,7 @@ impl Replay {
         if self.fallback {
             ensure!(self.mode == Match::Data, "a fallback works only with the match mode `data`");
             command.env(variable::FALLBACK, "1").env(variable::DRIVER, path_list(&libraries(&[]))?);
+            command.envs(std::env::var_os(variable::ENGINE).map(|name| (variable::ENGINE, name)));
         }
         if let Some(project) = &self.project {
             Rules::read(project)?;
