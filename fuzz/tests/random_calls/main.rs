@@ -1,7 +1,9 @@
 //! Random calls, valid and invalid, with stale handles. None may panic, hang, or touch memory that
-//! is not its own, and releasing everything must free everything.
+//! is not its own, and releasing everything must free everything. The tracker watches the calls, and
+//! must agree with the device.
 
 mod arguments;
+mod tracked;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -10,6 +12,7 @@ use cltape_api::{Call, Class, Driver, Entry, Host, Id, Kind, Origin, Reply, Role
 use cltape_fuzz::StrictHost;
 use cltape_mock::{Backends, Engine, Mock, Schedule, Settings};
 use cltape_profile::{Check, Profile, Quirk};
+use cltape_state::Tracker;
 use fastrand::Rng;
 use proptest::prelude::{ProptestConfig, any};
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -21,6 +24,7 @@ const DEVICES: [&str; 5] = ["pocl", "mali-g610", "vivante-imx6", "mali-t628", "c
 
 struct Application {
     mock: Mock,
+    tracker: Tracker,
     known: Known,
     /// The user events that have no status. They are given one before anything could wait for good.
     gates: Vec<Id>,
@@ -52,15 +56,21 @@ fn mock(
 }
 
 impl Application {
+    fn observed(&mut self, call: &Call) -> Reply {
+        let reply = self.mock.call(call);
+        tracked::observe(&mut self.tracker, call, &reply);
+        reply
+    }
+
     fn call(&mut self, call: &Call) -> Reply {
         let waits = call.row().role == Role::Wait || call.is_blocking();
         if waits || matches!(call.entry, Entry::clReleaseEvent | Entry::clSetCommandQueueProperty) {
             for gate in std::mem::take(&mut self.gates) {
                 let status = Value::Int(-i64::from(gate.number() % 2) as u64);
-                self.mock.call(&Call::new(Entry::clSetUserEventStatus, [Value::Id(gate), status]));
+                self.observed(&Call::new(Entry::clSetUserEventStatus, [Value::Id(gate), status]));
             }
         }
-        let reply = self.mock.call(call);
+        let reply = self.observed(call);
         for value in reply.outputs.iter().map(|(_, value)| value).chain([&reply.result]) {
             let is_new = |id: &&Id| !self.known.ids.contains(id);
             self.known.ids.extend(value.ids().iter().filter(is_new).collect::<Vec<_>>());
@@ -166,8 +176,12 @@ fn run(
     let backing = backing.map(|profile| mock(profile, None, Schedule::Late, host));
     let known =
         Known { pointers: host.allocate(64 << 10, 1).into_iter().collect(), ..Known::default() };
-    let mut application =
-        Application { mock: mock(profile, backing, schedule, host), known, gates: Vec::new() };
+    let mut application = Application {
+        mock: mock(profile, backing, schedule, host),
+        tracker: Tracker::default(),
+        known,
+        gates: Vec::new(),
+    };
     application.prepare();
     let mut succeeded = Vec::new();
     for &seed in seeds {
@@ -178,8 +192,20 @@ fn run(
             let call = Arguments { rng: rng.fork(), known: &application.known }.call(entry);
             if application.call(&call).succeeded(&call) && !is_lax {
                 succeeded.push(entry);
+                if seed % 16 == 0 {
+                    tracked::compare(
+                        &application.tracker,
+                        &application.mock,
+                        &application.known.ids,
+                    );
+                }
             }
         }
+    }
+    if !is_lax {
+        assert!(
+            tracked::compare(&application.tracker, &application.mock, &application.known.ids) > 0
+        );
     }
     application.release_everything();
     assert_eq!(application.mock.leaks(), Vec::<String>::new());

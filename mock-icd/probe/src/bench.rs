@@ -1,7 +1,7 @@
 //! The sound objects that a case breaks a rule with.
 
 use cltape_abi::ThisProcess;
-use cltape_api::{Call, Driver, Entry, Host, Id, Kind, Origin, Value, cl};
+use cltape_api::{Call, Driver, Entry, Host, Id, IntoValue, Kind, Origin, Value, call, cl};
 use cltape_profile::{Version, values};
 
 /// The size of each buffer. It is short of a page, so that a little more is still inside one.
@@ -11,48 +11,6 @@ pub(crate) const SIZE: u64 = 4000;
 pub(crate) const SIDE: u64 = 12;
 
 pub(crate) const RGBA: [u64; 2] = [cl::CL_RGBA as u64, cl::CL_UNORM_INT8 as u64];
-
-/// A call with these leading arguments. The others are null.
-macro_rules! call {
-    ($entry:ident $(, $argument:expr)* $(,)?) => {
-        cltape_api::Call::new(
-            cltape_api::Entry::$entry,
-            [$($crate::bench::Argument::value($argument)),*],
-        )
-    };
-}
-
-pub(crate) use call;
-
-pub(crate) trait Argument {
-    fn value(self) -> Value;
-}
-
-macro_rules! arguments {
-    ($($type:ty => $value:expr;)*) => {$(
-        impl Argument for $type {
-            fn value(self) -> Value {
-                $value(self)
-            }
-        }
-    )*};
-}
-
-arguments! {
-    Value => std::convert::identity;
-    u64 => Value::Int;
-    u32 => |int: u32| Value::Int(int.into());
-    i32 => |int: i32| Value::Int(int as u64);
-    Id => Value::handle;
-    [Id; 1] => |ids: [Id; 1]| Value::Ids(ids.into_iter().collect());
-    &str => |text: &str| Value::from_bytes(text.as_bytes());
-}
-
-impl<const N: usize> Argument for [u64; N] {
-    fn value(self) -> Value {
-        Value::Ints(self.into_iter().collect())
-    }
-}
 
 /// Each method gives `None` where the device cannot do what it asks.
 pub(crate) struct Bench<'a> {
@@ -179,7 +137,7 @@ impl<'a> Bench<'a> {
         &self,
         kernel: Id,
         global: [u64; N],
-        local: impl Argument,
+        local: impl IntoValue,
     ) -> Call {
         call!(clEnqueueNDRangeKernel, self.queue, kernel, N as u64, Value::Null, global, local)
     }

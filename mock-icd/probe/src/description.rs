@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::io;
 use std::time::Duration;
 
-use cltape_api::{Call, Driver, Id, Kind, Reply, Value, cl};
+use cltape_api::{Call, Driver, Id, Kind, Reply, Value, call, cl};
 use cltape_profile::queries::OF_KERNELS;
 use cltape_profile::{Ending, FATAL_SIGNALS, Origin, Profile};
 
-use crate::bench::{Bench, call};
+use crate::bench::Bench;
 use crate::worker::{self, End, Event, Job, Logged, Outcome};
 
 const MOST_WORKERS: usize = 16;

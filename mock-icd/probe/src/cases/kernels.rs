@@ -1,10 +1,10 @@
 //! Cases for programs, kernels and launches.
 
 use cltape_api::Value::{Blobs, Null, Present};
-use cltape_api::{Id, cl};
+use cltape_api::{Id, call, cl};
 
 use super::only_if;
-use crate::bench::{Bench, RGBA, call, zeros};
+use crate::bench::{Bench, RGBA, zeros};
 
 const EMPTY: &str = "kernel void k() {}";
 const BROKEN: &str = "#error This program does not build.";

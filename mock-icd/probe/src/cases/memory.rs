@@ -1,10 +1,10 @@
 //! Cases for memory objects and transfers.
 
 use cltape_api::Value::{Null, Present};
-use cltape_api::{Call, Id, cl};
+use cltape_api::{Call, Id, call, cl};
 
 use super::only_if;
-use crate::bench::{Bench, RGBA, SIDE, SIZE, call, zeros};
+use crate::bench::{Bench, RGBA, SIDE, SIZE, zeros};
 
 const IMAGE: u64 = cl::CL_MEM_OBJECT_IMAGE2D as u64;
 const ORIGIN: [u64; 3] = [0; 3];

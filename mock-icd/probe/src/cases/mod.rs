@@ -19,10 +19,10 @@ mod kernels;
 mod memory;
 mod objects;
 
-use cltape_api::{Call, Driver, Id, cl};
+use cltape_api::{Call, Driver, Id, call, cl};
 use cltape_profile::{Check, Quirk, Version};
 
-use crate::bench::{Bench, call};
+use crate::bench::Bench;
 use crate::description;
 use crate::worker::Logged;
 

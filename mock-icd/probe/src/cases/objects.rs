@@ -1,10 +1,10 @@
 //! Cases for queries, devices, contexts, queues and events.
 
 use cltape_api::Value::{Null, Present};
-use cltape_api::{Id, cl};
+use cltape_api::{Id, call, cl};
 
 use super::only_if;
-use crate::bench::{SIZE, call};
+use crate::bench::SIZE;
 
 /// No query, property or flag has this value.
 const UNKNOWN: u64 = 0x7ff0;
