@@ -177,9 +177,15 @@ pub(crate) struct Keyer {
     pub(crate) invalid: Option<i32>,
     /// What the call involves that no key can cover.
     pub(crate) unsupported: Option<&'static str>,
+    /// A query about a binary gets the key that it would have for the binary's source.
+    pub(crate) is_for_source: bool,
 }
 
 impl Keyer {
+    pub(crate) fn for_source() -> Keyer {
+        Keyer { is_for_source: true, ..Keyer::default() }
+    }
+
     pub(crate) fn explaining() -> Keyer {
         Keyer { fields: Some(Vec::new()), ..Keyer::default() }
     }

@@ -78,7 +78,7 @@ impl Capture {
         Ok(Capture { file, run, processes, blocks, blobs, torn_at, meter: Meter::default() })
     }
 
-    /// Has `meter` told how far into the file records and payloads are read.
+    /// Reports to `meter` how far into the file records and payloads have been read.
     pub fn watch(&mut self, meter: Meter) {
         self.meter = meter;
     }

@@ -83,7 +83,7 @@ pub fn includes(
     search.found
 }
 
-/// The list that cltape 0.1 would record: one file for each name, and no report.
+/// The list as a capture of format version 1 has it: one file for each name, and no report.
 pub fn legacy_includes(
     source: &[u8],
     options: &Options,

@@ -2,8 +2,9 @@
 
 use cltape_api::Entry;
 use cltape_format::text::CallLine;
+use cltape_source::normalize;
 use cltape_state::Facts;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::index::{Found, Index, Sink};
 use crate::key::{Detail, Field, Key, Keyer};
@@ -47,7 +48,7 @@ impl Difference {
         self.live.as_ref().or(self.recorded.as_ref()).expect("one side has the field")
     }
 
-    /// How much of two sources is not a common start or end.
+    /// For two sources, about the length of the statements that only one of them has. Otherwise zero.
     fn distance(&self) -> usize {
         let (
             Some(Field { detail: Detail::Source(first), .. }),
@@ -56,9 +57,13 @@ impl Difference {
         else {
             return 0;
         };
-        let start = first.iter().zip(second.iter()).take_while(|(a, b)| a == b).count();
-        let end = first.iter().rev().zip(second.iter().rev()).take_while(|(a, b)| a == b).count();
-        first.len().max(second.len()).saturating_sub(start + end)
+        let codes = [first, second].map(|source| normalize(source));
+        let mut surplus: FxHashMap<&[u8], isize> = FxHashMap::default();
+        for (code, count) in codes.iter().zip([1, -1]) {
+            code.split(|&byte| byte == b'\n')
+                .for_each(|line| *surplus.entry(line).or_default() += count);
+        }
+        1 + surplus.iter().map(|(line, count)| line.len() * count.unsigned_abs()).sum::<usize>()
     }
 }
 

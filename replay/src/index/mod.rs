@@ -9,7 +9,6 @@ mod table;
 use std::sync::Arc;
 
 use cltape_format::{Blob, Capture, Error, Exit, Purpose};
-use cltape_state::Analyses;
 use rangemap::RangeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,7 +18,7 @@ pub(crate) use table::{Interned, Pick, Slot, Table};
 
 use crate::Rules;
 use crate::key::Key;
-use crate::model::{Model, Reach};
+use crate::model::{KnownPrograms, Model, Reach};
 
 /// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
 const FATAL_SIGNALS: [i32; 6] = [4, 5, 6, 7, 8, 11];
@@ -28,7 +27,7 @@ const FATAL_SIGNALS: [i32; 6] = [4, 5, 6, 7, 8, 11];
 pub(crate) struct Recording {
     pub(crate) capture: Capture,
     pub(crate) rules: Arc<Rules>,
-    analyses: Arc<Analyses>,
+    programs: Arc<KnownPrograms>,
     /// Only under `--fallback`.
     pub(crate) reach: Option<Arc<Reach>>,
 }
@@ -62,14 +61,14 @@ pub(crate) struct Index {
 
 impl Recording {
     pub(crate) fn new(capture: Capture, rules: Rules) -> Recording {
-        Recording { capture, rules: Arc::new(rules), analyses: Arc::default(), reach: None }
+        Recording { capture, rules: Arc::new(rules), programs: Arc::default(), reach: None }
     }
 
     /// `architecture` is that of the process to follow.
     pub(crate) fn model(&self, architecture: &str) -> Model {
         let word = if matches!(architecture, "arm" | "x86") { 4 } else { 8 };
         let hides_sources = self.capture.redacted().sources;
-        let mut model = Model::new(self.rules.clone(), self.analyses.clone(), hides_sources, word);
+        let mut model = Model::new(self.rules.clone(), self.programs.clone(), hides_sources, word);
         model.reach.clone_from(&self.reach);
         model
     }
@@ -85,8 +84,12 @@ impl Recording {
     }
 
     pub(crate) fn index(&self) -> Result<Index, Error> {
+        let mut first = self.fill(Index::default())?;
+        if self.programs.has_late_binaries() {
+            first = self.fill(Index::default())?;
+        }
         // The successes of an argument that failed later must be counted, and keyed with their values.
-        let valued = match self.fill(Index::default())? {
+        let valued = match first {
             Index { has_odd_argument: true, valued, .. } => valued,
             index => return Ok(index),
         };

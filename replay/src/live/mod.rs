@@ -4,6 +4,7 @@ mod close;
 mod commands;
 mod events;
 mod fallback;
+mod includes;
 mod memory;
 mod objects;
 mod process;

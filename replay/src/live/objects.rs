@@ -26,6 +26,9 @@ impl Serving<'_> {
             matches!(call.row().role, Role::Retain | Role::Release | Role::Hint | Role::Free);
         let answer = match (state.index.calls.pick(key, state.own, 0), keyer.invalid) {
             (Pick::Missing, Some(status)) => Arc::new(Answer::plain(Reply::status(status))),
+            (Pick::Missing, _) if let Some(reply) = state.model.reply_for_known_binary(call) => {
+                Arc::new(Answer::plain(reply))
+            }
             (Pick::Missing, _) if needs_no_driver => Arc::new(Answer::plain(Reply::default())),
             (Pick::Missing | Pick::Doubt, _)
                 if keyer.unsupported.is_none() && self.has_fallback() =>
@@ -76,7 +79,7 @@ impl Serving<'_> {
     pub(super) fn act(&mut self, call: &Call) -> Served {
         let mut facts = Facts::default();
         if call.row().role == Role::Build {
-            self.find_includes(call, &mut facts);
+            facts.includes = self.find_includes(call);
         }
         let (key, answer) = self.look_up(call, &facts)?;
         let replied = answer.replied();
@@ -112,31 +115,6 @@ impl Serving<'_> {
             _ => {}
         }
         Ok(reply)
-    }
-
-    fn find_includes(&mut self, build: &Call, facts: &mut Facts) {
-        let (state, mut unchecked) = (&*self.state, Vec::new());
-        let source = state.model.source_identity(build);
-        let Some(inputs) = state.model.tracker.build_inputs(build) else { return };
-        facts.includes = inputs.includes(|from, name| {
-            unchecked.push(name.to_owned());
-            state.index.includes.get(&(source, from.map(String::from), name.to_owned())).cloned()
-        });
-        if !unchecked.is_empty() {
-            // The recording may have lacked the files too, for this build and not for another.
-            let lacking = Facts { includes: inputs.includes(|_, _| None), ..Facts::default() };
-            if state
-                .index
-                .calls
-                .first(state.model.key(build, &lacking, &mut Keyer::default()))
-                .is_some()
-            {
-                *facts = lacking;
-            }
-        }
-        for name in unchecked {
-            self.warn(format!("the included file {name:?} was not found, so it is unchecked"));
-        }
     }
 
     fn fill_new_memory(

@@ -45,7 +45,10 @@ impl Serving<'_> {
                 if let Some(reply) = keyer.invalid.map(Reply::status).or_else(|| structural(self)) {
                     return self.told(call, key, reply);
                 }
-                match search(&mut self.state.index.described, call, key, None, 0) {
+                let State { model, index, own, .. } = &mut *self.state;
+                let for_source = model.key(call, &facts, &mut Keyer::for_source());
+                let of_source = search(&mut index.calls, call, for_source, *own, lineage);
+                match of_source.or_else(|| search(&mut index.described, call, key, None, 0)) {
                     Some(known) => known,
                     // Only a loader asks for this, and the C boundary makes up for a missing one.
                     None if call.query() == Some(cl::CL_PLATFORM_ICD_SUFFIX_KHR) => {

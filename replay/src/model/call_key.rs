@@ -179,8 +179,8 @@ impl Model {
 
             (Kind::Sources(..), Value::Blobs(pieces)) => {
                 let source = joined(value);
-                let source = self.compared(self.rules.source(&source));
-                keyer.field((&source, pieces.contains(&None)), || {
+                let source = self.source_text(&source);
+                keyer.field((self.code_key(&source), pieces.contains(&None)), || {
                     ("the source".into(), Detail::Source((*source).into()))
                 });
             }
@@ -366,6 +366,8 @@ impl Model {
     /// Adds the state that an answer depends on, beyond the identity of its object.
     fn key_query(&self, call: &Call, keyer: &mut Keyer) {
         let (subject, name) = (call.subject(), call.query().unwrap_or(0));
+        // A driver may know less about a binary than about its source.
+        keyer.add(!keyer.is_for_source && self.stands_for_source(subject));
         if self.tracker.event(subject).is_some() {
             let key = self.runs.get(&subject).map(|run| run.key);
             let about = key.filter(|_| call.entry == Entry::clGetEventProfilingInfo);

@@ -2,7 +2,9 @@
 //! same model follows a recorded process and a live one, so that equal questions get equal keys.
 
 mod argument;
+mod binary;
 mod call_key;
+mod code;
 mod command;
 mod event;
 mod history;
@@ -17,9 +19,10 @@ use std::sync::Arc;
 
 use cltape_api::{Args, Call, Class, Id, Reply, Role, cl};
 use cltape_format::Blob;
-use cltape_state::{Analyses, Destroyed, Facts, Object, Settings, Store, Tracker, made};
+use cltape_state::{Destroyed, Facts, Object, Settings, Store, Tracker, made};
 use rustc_hash::FxHashMap;
 
+pub(crate) use code::KnownPrograms;
 pub(crate) use command::{Enqueued, Held};
 pub(crate) use history::History;
 pub(crate) use reach::Reach;
@@ -34,6 +37,7 @@ pub(crate) struct Model {
     pub(crate) rules: Arc<Rules>,
     /// The capture holds only the hashes of sources and binaries.
     hides_sources: bool,
+    known: Arc<KnownPrograms>,
     /// The label of each object is its identity: a hash of the call that made it, and of the calls
     /// that have changed it since.
     pub(crate) tracker: Tracker,
@@ -57,16 +61,17 @@ impl Model {
     /// `word` is the size of a handle in the process.
     pub(crate) fn new(
         rules: Arc<Rules>,
-        analyses: Arc<Analyses>,
+        known: Arc<KnownPrograms>,
         hides_sources: bool,
         word: u64,
     ) -> Model {
-        let analyses = Some(analyses).filter(|_| !hides_sources);
+        let analyses = Some(known.analyses.clone()).filter(|_| !hides_sources);
         let tracker = Tracker::new(Settings { word, analyses });
         let (allocations, programs, runs, unsupported, mapped, commands_run) = Default::default();
         Model {
             rules,
             hides_sources,
+            known,
             tracker,
             allocations,
             programs,
@@ -110,7 +115,9 @@ impl Model {
             let identity = match (self.tracker.kernel_name(id), call.args()) {
                 (_, Args::clCloneKernel { .. }) => subject.unwrap_or(key),
                 (Some(name), _) => self.identity_by_reach(id).unwrap_or(Key::of((subject, name))),
-                _ if id.is(Class::Program) => self.add_program(id, Key::of((key, reply.status))),
+                _ if id.is(Class::Program) => {
+                    self.add_program(id, call, Key::of((key, reply.status)))
+                }
                 _ if id == reply.result.id() => key,
                 _ => Key::of((key, index)),
             };

@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use cltape_api::{Call, Id, Ids, Kind, Reply, Value, cl};
+use cltape_api::{Call, Entry, Id, Ids, Kind, Reply, Value, cl};
 use cltape_format::redacted;
 use cltape_source::Include;
 use cltape_state::listed_devices;
 
 use super::Model;
+use super::binary::Origin;
 use super::history::Author;
-use crate::key::{Detail, Key, Keyer};
+use crate::key::{Key, Keyer};
 
 #[derive(Default)]
 pub(super) struct ProgramKeys {
@@ -21,6 +23,10 @@ pub(super) struct ProgramKeys {
     /// The sizes of its binaries as the application was last told them.
     pub(super) binary_sizes: Key,
     binary_room: Option<Vec<u64>>,
+    /// Its last build succeeded, gave an executable, and is the only one that stands.
+    pub(super) is_executable: bool,
+    /// For a program from binaries, the build that gave them.
+    pub(super) origin: Option<Arc<Origin>>,
 }
 
 pub(super) fn joined(pieces: &Value) -> Vec<u8> {
@@ -29,8 +35,9 @@ pub(super) fn joined(pieces: &Value) -> Vec<u8> {
 
 impl Model {
     /// Gives the identity back.
-    pub(super) fn add_program(&mut self, id: Id, identity: Key) -> Key {
-        self.programs.insert(id, ProgramKeys { base: identity, ..ProgramKeys::default() });
+    pub(super) fn add_program(&mut self, id: Id, call: &Call, identity: Key) -> Key {
+        let origin = self.origin_of(call);
+        self.programs.insert(id, ProgramKeys { base: identity, origin, ..ProgramKeys::default() });
         self.add_globals(id);
         identity
     }
@@ -49,7 +56,7 @@ impl Model {
 
     pub(super) fn specialize(&mut self, id: Id, key: Key) {
         if let Some(program) = self.programs.get_mut(&id) {
-            program.base = Key::of((program.base, key));
+            (program.base, program.origin) = (Key::of((program.base, key)), None);
         }
     }
 
@@ -58,6 +65,7 @@ impl Model {
         let before = self.identity(id);
         let Some(program) = self.programs.get_mut(&id) else { return };
         if status != cl::CL_SUCCESS {
+            (program.is_executable, program.origin) = (false, None);
             // Whether the build before it still stands is up to the driver.
             return self.set_identity(id, Key::of((before, key, status)));
         }
@@ -66,7 +74,9 @@ impl Model {
         }
         program.builds.insert(devices.into(), key);
         let identity = Key::of(&program.builds);
+        program.is_executable = call.entry == Entry::clBuildProgram && program.builds.len() == 1;
         self.set_identity(id, identity);
+        self.adopt_origin(call);
         self.add_globals(id);
     }
 
@@ -84,18 +94,13 @@ impl Model {
         let has_kernels =
             self.tracker.objects().counts(call.subject()).is_some_and(|(_, holds)| holds > 0);
         keyer.text("whether the program has kernels", has_kernels, || has_kernels.to_string());
-        for Include { name, content, .. } in includes {
-            let text = content.as_deref().map(|content| self.compared(self.rules.source(content)));
-            keyer.field((name, &text), || {
-                let detail = text
-                    .as_deref()
-                    .map_or(Detail::Text("not found".into()), |text| Detail::Source(text.into()));
-                (format!("the included file {name:?}"), detail)
-            });
-        }
+        self.key_files(call, includes, keyer);
     }
 
     pub(super) fn note_answer(&mut self, call: &Call, reply: &Reply) {
+        if call.query() == Some(cl::CL_PROGRAM_BINARIES) {
+            reply.info(call).and_then(|binaries| self.note_binaries(call.subject(), binaries));
+        }
         if call.query() == Some(cl::CL_PROGRAM_BINARY_SIZES)
             && let Some(program) = self.programs.get_mut(&call.subject())
         {

@@ -1,5 +1,8 @@
 //! Kernels are compiled as the device would see them.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use super::{emulated, on};
 use crate::harness::{App, Driver, Scene};
 
@@ -118,4 +121,94 @@ fn a_host_pointer_need_not_be_aligned() {
 fn with_no_driver_the_run_is_dry_and_says_so() {
     let ran = Scene::on(Driver::None).under("mock --device mali-g610", &kernel("out[0] = 7;"));
     ran.succeeds().prints("0 0 0 0 0 0 0 0\n").says("kernels are checked and not run");
+}
+
+/// The application with a `PATH` on which there is no clang. pocl needs only the linker.
+fn without_clang(scene: &Scene, app: &App) -> App {
+    scene.write("bin/ld", "#!/bin/sh\nexec /usr/bin/ld \"$@\"\n");
+    fs::set_permissions(scene.path("bin/ld"), Permissions::from_mode(0o755)).unwrap();
+    app.env("PATH", scene.path("bin"))
+}
+
+#[test]
+fn a_source_means_what_it_means_to_a_real_compiler_with_and_without_clang() {
+    let scene = Scene::new();
+    for (name, text) in [("n.h", "1"), ("inc/n.h", "100"), ("inc/lib/m.h", "100"), ("inc/m.h", "2")]
+    {
+        scene.write(name, text);
+    }
+    scene.write("inc/lib/lib.h", "#include <m.h>");
+    let source = "#undef M_PI\nconstant float M_PI = 3;\n#define TIMES 2\n\
+        kernel void k(global uint *out) {\n\
+        out[0] =\n#include \"n.h\"\n; out[1] =\n#include \"lib/lib.h\"\n; out[2] = M_PI;\n\
+        int sub_group_size = 2;\n\
+        #pragma unroll TIMES\nfor (int i = 0; i < TIMES; i++) out[3] += sub_group_size;\n\
+        #if defined CLK_ADDRESS_CLAMP && __STDC_VERSION__ >= 199901L && '\\377' < 0\nout[4] = 5;\n#endif\n\
+        #if __has_include(<m.h>) && !__has_include(<none.h>) && !defined __clang__\nout[5] = 6;\n#endif\n\
+        #line 7\nout[6] = __LINE__; out[7] = NEWLINE; }";
+    let app = emulated("kernel").args([source, "-I inc -DNEWLINE='\\n'"]);
+    for app in [without_clang(&scene, &app), app] {
+        scene.under("mock --device mali-t628", &app).succeeds().prints("1 2 3 4 5 6 7 10\n");
+    }
+}
+
+#[test]
+fn a_log_has_every_feature_that_the_device_refuses() {
+    let scene = Scene::new();
+    let app =
+        kernel("double4 x = M_PI; // Pi.\natomic_inc(out);\nout[0] = ctz((long)x.x);\nlong y = z;");
+    let ran = scene.under("mock --device vivante-imx6", &app).exits(1);
+    let errors = Vec::from_iter(ran.stderr.lines().filter(|line| line.contains(": error: ")));
+    assert_eq!(
+        errors,
+        [
+            "<source>:2:1: error: 'double4' needs double precision, which vivante-imx6 lacks",
+            "<source>:2:13: error: 'M_PI' needs double precision, which vivante-imx6 lacks",
+            "<source>:3:1: error: 'atomic_inc' needs atomic functions, which vivante-imx6 lacks",
+            "<source>:4:15: error: 'long' needs 64-bit integers, which vivante-imx6 lacks",
+            "<source>:4:10: error: 'ctz' needs OpenCL C 2.0, which vivante-imx6 lacks",
+            "<source>:5:1: error: 'long' needs 64-bit integers, which vivante-imx6 lacks",
+            "<source>:5:10: error: use of undeclared identifier 'z'",
+        ]
+    );
+    ran.says("double4 x = M_PI; // Pi.\n            ^");
+    let ran = scene.under("mock --device vivante-imx6", &without_clang(&scene, &app)).exits(1);
+    ran.says("error: line 2: 'double4' needs").says("error: line 4: 'long' needs");
+}
+
+#[test]
+fn built_in_functions_are_those_of_the_devices_extensions_and_version() {
+    let shuffle =
+        "out[0] = qcom_sub_group_shuffle_xor(1, 1, CLK_SUB_GROUP_SHUFFLE_WIDTH_WAVE_SIZE_QCOM, 0);";
+    for (body, takes, refuses, log) in [
+        (
+            "out[0] = sub_group_reduce_add(1.0f);",
+            ("mali-g610", "-cl-std=CL3.0"),
+            ("mali-g610", ""),
+            "2:10: error: 'sub_group_reduce_add' needs OpenCL C 2.0, and this build is OpenCL C 1.2",
+        ),
+        (
+            "out[0] = sub_group_shuffle_xor(1, 1);",
+            ("mali-g610", "-cl-std=CL2.0"),
+            ("adreno-650", "-cl-std=CL2.0"),
+            "'sub_group_shuffle_xor' needs cl_khr_subgroup_shuffle, which adreno-650 lacks",
+        ),
+        (shuffle, ("adreno-650", ""), ("mali-g610", ""), "undeclared identifier 'CLK_SUB_GROUP"),
+        ("atom_add((global long *)out, 1L);", ("mali-g610", ""), ("adreno-650", ""), "'atom_add'"),
+    ] {
+        let build = |(device, options)| on(&format!("{device} --dry"), &kernel(body).arg(options));
+        assert!(!build(takes).succeeds().stderr.contains("cltape does not know"));
+        build(refuses).exits(1).says(log);
+    }
+    let ran = on("adreno-650 --dry", &kernel("out[0] = qcom_secret(1);"));
+    ran.succeeds().says("cltape does not know 'qcom_secret', which adreno-650 may well have");
+}
+
+#[test]
+fn a_changed_header_is_not_taken_from_the_cache() {
+    let (scene, app) = (Scene::new(), kernel("#include <n.h>").arg("-I inc"));
+    for (header, status) in [("out[0] = 1;", 0), ("out[0] = absent;", 1)] {
+        scene.write("inc/n.h", header);
+        scene.under("mock --device mali-g610 --dry", &app).exits(status);
+    }
 }

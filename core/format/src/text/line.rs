@@ -145,6 +145,9 @@ impl Display for Attachment {
             Attachment::SharedAfter { address, content } => {
                 write!(f, "left {content} at {address:#x}")
             }
+            Attachment::Include { name, .. } if name == "(search)" => {
+                f.write_str("and no other file")
+            }
             Attachment::Include { name, content: Some(_), .. } => write!(f, "includes {name:?}"),
             Attachment::Include { name, .. } => write!(f, "includes {name:?} (not found)"),
             Attachment::Expected(Some(blob)) => write!(f, "expected {blob}"),

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use cltape_api::{Args, Call, Class, Entry, Id, Ids, Kind, Value, cl};
-use cltape_source::{Analysis, Include, Options, Param, analyze, includes};
+use cltape_source::{Analysis, Include, Options, Param, analyze, includes, legacy_includes};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -173,6 +173,13 @@ impl Tracker {
         object.changed_by = self.number;
     }
 
+    /// Says what a program that was built from binaries had been compiled from.
+    pub fn set_units(&mut self, id: Id, units: Vec<Arc<Unit>>) {
+        if let Some(State::Program(program)) = self.objects.get_mut(id).map(|it| &mut it.state) {
+            (program.units, program.is_known) = (units, true);
+        }
+    }
+
     /// The signature of a program's kernel, and the variables that it may share with the others.
     pub(super) fn signature(&self, id: Id, name: &str) -> (&'static Signature, Option<Arc<Store>>) {
         let program = self.program(id);
@@ -221,7 +228,18 @@ impl BuildInputs {
         &self,
         mut fallback: impl FnMut(Option<&str>, &str) -> Option<Vec<u8>>,
     ) -> Vec<Include> {
-        let headers: Vec<_> = self.headers.iter().map(|(name, text)| (&**name, &**text)).collect();
-        includes(&self.source, &self.options, &headers, &mut fallback)
+        includes(&self.source, &self.options, &self.headers(), &mut fallback)
+    }
+
+    /// The same list as a capture of format version 1 has it.
+    pub fn legacy_includes(
+        &self,
+        mut fallback: impl FnMut(Option<&str>, &str) -> Option<Vec<u8>>,
+    ) -> Vec<Include> {
+        legacy_includes(&self.source, &self.options, &self.headers(), &mut fallback)
+    }
+
+    fn headers(&self) -> Vec<(&str, &[u8])> {
+        self.headers.iter().map(|(name, text)| (&**name, &**text)).collect()
     }
 }
