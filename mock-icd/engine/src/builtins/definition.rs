@@ -67,6 +67,10 @@ pub(super) fn define(symbol: &str, signature: &Signature) -> Option<String> {
     if let Some((_, lost_bits)) = coarse {
         call = format!("coarse<{lost_bits}>({call})");
     }
+    if symbol.contains("_Atomic") && *name != "atomic_init" {
+        let order = parameters.iter().position(|it| it.name == "memory_order");
+        call = format!("order({}), {call}", order.map_or("", |index| &arguments[index]));
+    }
     let declared = declared.join(", ");
     Some(text + &format!("extern \"C\" auto {symbol}({declared}) {{ return {call}; }}\n"))
 }

@@ -14,6 +14,8 @@ pub(crate) mod pixel;
 mod printf;
 mod round;
 mod symbol;
+#[cfg(test)]
+mod tests;
 
 use cltape_api::cl;
 
