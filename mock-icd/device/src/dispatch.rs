@@ -39,6 +39,10 @@ impl Request<'_> {
             }
             _ => self.check_extension()?,
         }
+        // A device that lacks the feature says so, whatever queue it is given.
+        if self.call.entry == Entry::clSetDefaultDeviceCommandQueue {
+            return Err(self.device_queues());
+        }
         self.call.row().outside().map_or(Ok(()), |what| self.cannot_emulate(what))
     }
 
@@ -209,7 +213,6 @@ impl Request<'_> {
             Args::clSetCommandQueueProperty { properties, enable, .. } => {
                 self.set_queue_property(subject, properties, enable != 0)
             }
-            Args::clSetDefaultDeviceCommandQueue { .. } => Err(self.device_queues()),
             Args::clFlush { .. } => {
                 self.flush(subject);
                 Ok(())
@@ -261,6 +264,7 @@ impl Request<'_> {
             }
             Args::clCreateProgramWithIL { .. } => self.create_from_il(),
             Args::clSetProgramSpecializationConstant { .. } => {
+                self.check_takes_il()?;
                 reject!(InvalidProgram, "{subject} was not created from IL")
             }
             Args::clSetProgramReleaseCallback { .. } => {

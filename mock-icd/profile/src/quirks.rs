@@ -315,6 +315,8 @@ checks! {
         "An event to wait for is of another context.";
     WaitFailed "wait_failed" CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
         "A call waited for a command that failed.";
+    UserEventFailed "user_event_failed" CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+        "`clWaitForEvents` waited for a user event that was set to an error.";
     NotUserEvent "not_user_event" CL_INVALID_EVENT
         "The status of a command's event is set.";
     EventStatus "event_status" CL_INVALID_VALUE

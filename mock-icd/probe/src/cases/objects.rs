@@ -52,7 +52,7 @@ cases! { b:
         b.get(call!(clSetUserEventStatus, event, cl::CL_COMPLETE))?;
         call!(clEnqueueReadBuffer, b.queue, b.buffer()?, 1, 0, 4, b.host(), 1, [event])
     };
-    WaitFailed => {
+    UserEventFailed => {
         let event = b.user_event(b.context)?;
         b.get(call!(clSetUserEventStatus, event, -1))?;
         call!(clWaitForEvents, 1, [event])
