@@ -1,7 +1,7 @@
 //! Combines the values of the work-items in a work-group or a sub-group.
 
 use super::round;
-use crate::{Item, Lane, Scope};
+use crate::{Item, Lane, Problem, Scope};
 
 /// In the order of `library/group.clcpp`.
 const SCOPES: [Scope; 3] = [Scope::WorkGroup, Scope::SubGroup, Scope::ActiveLanes];
@@ -95,6 +95,15 @@ impl Fold {
         }
     }
 
+    fn overflows_half(self, lanes: &[Lane]) -> bool {
+        let is_finite = |bits| f64::from_bits(bits).is_finite();
+        matches!(
+            self,
+            Fold { operation: Operation::Add | Operation::Mul, bits: 16, is_float: true, .. }
+        ) && lanes.iter().all(|lane| is_finite(lane.input[0]))
+            && !lanes.iter().all(|lane| is_finite(lane.output))
+    }
+
     fn run(self, part: Part, lanes: &mut [Lane]) {
         let mut total = self.identity();
         for lane in lanes.iter_mut() {
@@ -122,10 +131,16 @@ pub(super) extern "C" fn fold(
 ) -> u64 {
     let operation = OPERATIONS[operation as usize].1;
     let fold = Fold { operation, bits, is_float: is_float != 0, is_signed: is_signed != 0 };
-    item.collective(SCOPES[scope as usize], [value, 0], |lanes| {
+    let mut overflows = false;
+    let result = item.collective(SCOPES[scope as usize], [value, 0], |lanes| {
         let together = |a: &Lane, b: &Lane| a.id.checked_div(cluster) == b.id.checked_div(cluster);
         lanes.chunk_by_mut(together).for_each(|lanes| fold.run(PARTS[part as usize].1, lanes));
-    })
+        overflows = fold.overflows_half(lanes);
+    });
+    if overflows {
+        item.report(Problem::HalfOverflow);
+    }
+    result
 }
 
 /// The `value` of the work-item `from`. If that one does not take part, the result is undefined,

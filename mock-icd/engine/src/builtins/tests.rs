@@ -9,7 +9,8 @@ use super::{import, library};
 use crate::Target;
 use crate::lower::is_intrinsic;
 
-const TARGET: Target = Target { address_bits: 64, sub_group_size: 4, single: 0, half: 0, checks: true };
+const TARGET: Target =
+    Target { address_bits: 64, sub_group_size: 4, single: 0, half: 0, checks: true };
 
 /// The emulated device refuses pipes and device queues, which these functions belong to.
 const NOT_EMULATED: [&str; 12] = [
@@ -30,7 +31,8 @@ const NOT_EMULATED: [&str; 12] = [
 fn clang(arguments: impl IntoIterator<Item = impl ToString>, input: &[u8]) -> String {
     let mut arguments: Vec<_> = arguments.into_iter().map(|it| it.to_string()).collect();
     arguments.extend(["-target", "spir64", "-w", "-O0", "-o", "-", "-"].map(String::from));
-    let output = Clang::find(None).unwrap().run(&Job { arguments: &arguments, input, ..Job::default() });
+    let output =
+        Clang::find(None).unwrap().run(&Job { arguments: &arguments, input, ..Job::default() });
     String::from_utf8(output.unwrap_or_else(|log| panic!("{log}")).bytes).unwrap()
 }
 
@@ -59,14 +61,20 @@ fn declared(version: &str) -> BTreeMap<String, String> {
     let language = ["-x", "cl", version, "-cl-no-stdinc"];
     let mut arguments: Vec<_> = language.map(String::from).into();
     let enabled: String = extensions().iter().map(|name| format!(",+{name}")).collect();
-    arguments.extend(["-E".into(), "-P".into(), "-Xclang".into(), format!("-cl-ext=-all{enabled}")]);
+    arguments.extend([
+        "-E".into(),
+        "-P".into(),
+        "-Xclang".into(),
+        format!("-cl-ext=-all{enabled}"),
+    ]);
     arguments.extend(extensions().iter().map(|name| format!("-D{name}")));
     let header = clang(arguments, b"#include <opencl-c.h>");
     let with_body = |it: &str| {
         if it.contains("overloadable") { it.replace(';', "{}") } else { it.to_owned() }
     };
     let source: String = header.split_inclusive(';').map(with_body).collect();
-    definitions(&clang([&language[..], &["-S", "-emit-llvm"]].concat(), source.as_bytes())).collect()
+    definitions(&clang([&language[..], &["-S", "-emit-llvm"]].concat(), source.as_bytes()))
+        .collect()
 }
 
 #[test]
@@ -84,7 +92,8 @@ fn every_overload_that_clang_declares_is_defined_with_its_types() {
     // These widths are made in the same way as 4, and would double the time.
     symbols.retain(|symbol| !["Dv2_", "Dv8_", "Dv16_"].iter().any(|it| symbol.contains(it)));
     let unit = library(&symbols, &TARGET).unwrap();
-    let ir = clang(unit.arguments.iter().map(String::as_str).chain(["-S", "-emit-llvm"]), &unit.text);
+    let ir =
+        clang(unit.arguments.iter().map(String::as_str).chain(["-S", "-emit-llvm"]), &unit.text);
     let defined: BTreeMap<_, _> = definitions(&ir).collect();
     for symbol in symbols {
         assert_eq!(defined.get(symbol), expected.get(symbol), "{symbol}");
@@ -92,7 +101,10 @@ fn every_overload_that_clang_declares_is_defined_with_its_types() {
     for line in ir.lines().filter(|line| line.starts_with("declare")) {
         let symbol = line.split(['@', '(']).find(|it| line.contains(&format!("@{it}("))).unwrap();
         let is_import = symbol.starts_with("__cl_");
-        assert!(if is_import { import(symbol).is_some() } else { is_intrinsic(&format!("@{symbol}")) }, "{symbol}");
+        assert!(
+            if is_import { import(symbol).is_some() } else { is_intrinsic(&format!("@{symbol}")) },
+            "{symbol}"
+        );
     }
 }
 

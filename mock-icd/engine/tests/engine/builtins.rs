@@ -13,7 +13,8 @@ const PRELUDE: &str = "#define OPAQUE(x) ({ volatile __typeof(x) v = x; v; })
 /// Runs `setup` and then tests each line of `table`, in each of `items` work-items.
 fn holds_with(target: Target, items: u64, setup: &str, table: &str) {
     let conditions: Vec<_> = table.lines().map(str::trim).collect();
-    let test = |(line, condition)| format!("{{ if (!({condition})) atomic_inc(failed + {line}); }}\n");
+    let test =
+        |(line, condition)| format!("{{ if (!({condition})) atomic_inc(failed + {line}); }}\n");
     let body: String = conditions.iter().enumerate().map(test).collect();
     let source = format!("{PRELUDE}kernel void k(global int *failed) {{ {setup}\n{body} }}");
     let mut failed = vec![0; conditions.len()];
@@ -50,8 +51,8 @@ fn math() {
          NEAR(lgamma_r(-0.5f, &i), 1.2655121f) && i == -1
          ilogb(0.0f) == FP_ILOGB0 && ilogb(NAN) == FP_ILOGBNAN && ldexp(1.0f, -149) == 0x1p-149f
          nextafter((half)0, (half)-1) == -0x1p-24f && nextafter(-1.0f, 0.0f) == -0x1.fffffep-1f
-         fma((half)OPAQUE(1.5f), (half)0x1.55cp0f, (half)-0x1p-24f) == 0x1.008p1f
-         fma((half)OPAQUE(1.5f), (half)0x1.55cp0f, (half)0x1p-24f) == 0x1.00cp1f
+         fma((half)OPAQUE(1.5f), (half)0x1.004p0f, (half)-0x1p-24f) == 0x1.804p0f
+         fma((half)OPAQUE(1.5f), (half)0x1.004p0f, (half)0x1p-24f) == 0x1.808p0f
          as_uint(acos(2.0f)) == 0x7fc00000 && isnan(nan(1u))
          smoothstep(0.0f, 2.0f, (float2)(1, 3)).x == 0.5f && mix(1.0f, 3.0f, 0.25f) == 1.5f && SAME(sign(-0.0f), -0.0f)
          NEAR(length((float2)(3e30f, 4e30f)), 5e30f) && length((double2)(0x3p1000, 0x4p1000)) == 0x5p1000
@@ -168,7 +169,10 @@ fn only_ordered_atomics_hide_a_race() {
         findings(&source, CHECKS, &[buffer(&mut [0; 3])])
     };
     assert_eq!(run("atomic_fetch_add(flag, 1)"), []);
-    assert_eq!(run("atomic_fetch_add_explicit(flag, 1, memory_order_relaxed)"), [(Kind::DataRace, 3)]);
+    assert_eq!(
+        run("atomic_fetch_add_explicit(flag, 1, memory_order_relaxed)"),
+        [(Kind::DataRace, 3)]
+    );
     assert_eq!(run("atomic_inc(data)"), [(Kind::DataRace, 3)]);
 }
 
@@ -202,6 +206,8 @@ fn imprecise_and_overflowing_results_are_noted() {
     );
     assert_eq!((exact[0], exact[1], coarse[0]), (5.0, std::f32::consts::SQRT_2, 5.0));
     assert!((1e-5..1e-3).contains(&(coarse[1] - exact[1]).abs()));
+    let sum = "kernel void k() { work_group_reduce_add((half)40000); }";
+    assert_eq!(findings(sum, CHECKS, &[]), [(Kind::HalfOverflow, 1)]);
 }
 
 #[test]
