@@ -121,9 +121,12 @@ impl Request<'_> {
             tickets.extend(self.get::<Event>(id)?.ticket());
         }
         self.wait(&tickets);
-        let has_failed = |id: &&Id| self.state.find::<Event>(**id).is_some_and(Event::has_failed);
-        match events.iter().find(has_failed) {
-            Some(id) => reject!(WaitFailed, "{id} has failed"),
+        let found = events.iter().filter_map(|&id| Some((id, self.state.find::<Event>(id)?)));
+        let failed = found.filter(|(_, event)| event.has_failed());
+        // Some drivers overlook a failed user event, so a failed command is named first.
+        match failed.map(|(id, event)| (id, event.queue.is_null())).min_by_key(|it| it.1) {
+            Some((id, true)) => reject!(UserEventFailed, "{id} has failed"),
+            Some((id, false)) => reject!(WaitFailed, "{id} has failed"),
             None => Ok(()),
         }
     }

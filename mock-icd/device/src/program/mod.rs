@@ -125,9 +125,14 @@ impl Request<'_> {
         Err(Rejection::NotEmulated("built-in kernels"))
     }
 
-    pub(crate) fn create_from_il(&self) -> Result {
+    pub(crate) fn check_takes_il(&self) -> Result {
         let has_il = !self.device.info.text(cl::CL_DEVICE_IL_VERSION).trim().is_empty();
         require!(has_il, FeatureMissing, "{} takes no IL", self.device);
+        Ok(())
+    }
+
+    pub(crate) fn create_from_il(&self) -> Result {
+        self.check_takes_il()?;
         let il = self.call.find(|kind| matches!(kind, Kind::Data(_)));
         require!(!il.bytes().is_empty(), PointerNull, "the IL is NULL or empty");
         Err(Rejection::NotEmulated("SPIR-V"))

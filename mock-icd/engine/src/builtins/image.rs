@@ -25,6 +25,7 @@ struct Access<'a> {
 }
 
 impl<'a> Access<'a> {
+    #[inline(always)]
     fn new(item: &'a mut Item, handle: u32) -> Self {
         let image = item.image(handle);
         let (dimensions, is_array) = match image.kind {
@@ -45,16 +46,16 @@ impl<'a> Access<'a> {
     }
 
     /// Clamps the array index, and clears the coordinates that the image does not have.
+    #[inline(always)]
     fn position(&self, coordinates: [i32; 3]) -> [i32; 3] {
-        let mut position = coordinates;
-        for axis in self.dimensions..3 {
-            let is_layer = self.is_array && axis == self.dimensions;
-            position[axis] = if is_layer { position[axis].min(self.last(axis)).max(0) } else { 0 };
-        }
-        position
+        // The extent of a missing dimension is 1.
+        let clamp = |axis: usize| coordinates[axis].min(self.last(axis)).max(0);
+        let one = |axis| if axis < self.dimensions { coordinates[axis] } else { clamp(axis) };
+        [one(0), one(1), one(2)]
     }
 
     /// Where a pixel lies in the image's memory, if the position is inside the image.
+    #[inline(always)]
     fn offset(&self, position: [i32; 3]) -> Option<u64> {
         let Image { element, extent, pitch: [row, slice], .. } = self.image;
         let [x, y, z] = position.map(|it| it as u64);
@@ -63,15 +64,27 @@ impl<'a> Access<'a> {
     }
 
     /// The pixel's color, or the border's.
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, position: [i32; 3]) -> Color {
         let Some(offset) = self.offset(position) else { return self.format().border() };
-        let pixel = &mut [0; 16][..self.image.element as usize];
-        self.item.read_pixel(self.handle, offset, pixel);
-        self.format().decode(pixel)
+        // With constants for the size and the format, the usual ones take a few instructions.
+        match self.image.format {
+            [cl::CL_RGBA, cl::CL_UNORM_INT8] => self.load::<4, { cl::CL_UNORM_INT8 }>(offset),
+            [cl::CL_RGBA, cl::CL_HALF_FLOAT] => self.load::<8, { cl::CL_HALF_FLOAT }>(offset),
+            [cl::CL_RGBA, cl::CL_FLOAT] => self.load::<16, { cl::CL_FLOAT }>(offset),
+            _ => load(self.item, self.handle, offset, self.image.element, self.format()),
+        }
+    }
+
+    #[inline(always)]
+    fn load<const SIZE: usize, const CHANNEL: u32>(&mut self, offset: u64) -> Color {
+        let mut pixel = [0; SIZE];
+        self.item.read_pixel(self.handle, offset, &mut pixel);
+        Format { order: cl::CL_RGBA, channel: CHANNEL }.decode(&pixel)
     }
 
     /// Reports a position outside the image, where the specification leaves the result undefined.
+    #[inline(always)]
     fn expect_inside(&mut self, position: [i32; 3], is_write: bool) {
         if self.item.is_checking() && self.offset(position).is_none() {
             let (handle, coordinates) = (self.handle, position.map(i64::from));
@@ -94,6 +107,13 @@ impl<'a> Access<'a> {
         }
         sum.map(f32::to_bits)
     }
+}
+
+#[inline(never)]
+fn load(item: &mut Item, handle: u32, offset: u64, size: u64, format: Format) -> Color {
+    let pixel = &mut [0; 16][..size as usize];
+    item.read_pixel(handle, offset, pixel);
+    format.decode(pixel)
 }
 
 /// The two pixels along one axis that a linear filter blends, and the share of the second.
@@ -121,6 +141,7 @@ fn unnormalize(sampler: u32, x: f32, last: i32) -> f32 {
 }
 
 /// Applies the addressing mode to a pixel's coordinate. Outside the image is the border.
+#[inline(always)]
 fn address(sampler: u32, x: i32, last: i32) -> i32 {
     match sampler & ADDRESS_MODE {
         NONE | CLAMP => x,
@@ -150,10 +171,9 @@ pub(super) extern "C" fn read(
     color: &mut Color,
 ) {
     let mut access = Access::new(item, handle);
-    let mut position = access.position([x, y, z]);
-    for (axis, x) in position.iter_mut().enumerate().take(access.dimensions) {
-        *x = address(sampler, *x, access.last(axis));
-    }
+    let inside = access.position([x, y, z]);
+    let one = |axis: usize| address(sampler, inside[axis], access.last(axis));
+    let position = [one(0), one(1), one(2)];
     if sampler & ADDRESS_MODE == NONE {
         access.expect_inside(position, false);
     }
@@ -171,6 +191,9 @@ pub(super) extern "C" fn sample(
     color: &mut Color,
 ) {
     let mut access = Access::new(item, handle);
+    if sampler & (NORMALIZED | LINEAR) == 0 && !access.is_array {
+        return read(item, handle, sampler, floor(x), floor(y), floor(z), color);
+    }
     let (coordinates, mut position, mut all_taps) = ([x, y, z], [0; 3], [Taps::default(); 3]);
     let is_linear = sampler & LINEAR != 0 && !access.format().is_integer();
     if access.is_array {

@@ -65,7 +65,7 @@ impl Format {
     }
 
     /// The color of `pixel`, by the rules of the `read_image` functions.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode(self, pixel: &[u8]) -> Color {
         let snorm = |value: f32, most: f32| (value / most).max(-1.0).to_bits();
         let mut color = match self.channel {
@@ -83,9 +83,7 @@ impl Format {
             cl::CL_UNSIGNED_INT16 => self.gather(pixel, |it| u16::from_le_bytes(it).into()),
             cl::CL_SIGNED_INT8 => self.gather(pixel, |it| i8::from_le_bytes(it) as u32),
             cl::CL_SIGNED_INT16 => self.gather(pixel, |it| i16::from_le_bytes(it) as u32),
-            cl::CL_HALF_FLOAT => {
-                self.gather(pixel, |it| f16::from_le_bytes(it).to_f32_const().to_bits())
-            }
+            cl::CL_HALF_FLOAT => self.gather(pixel, |it| half_to_float(u16::from_le_bytes(it))),
             cl::CL_FLOAT | cl::CL_SIGNED_INT32 | cl::CL_UNSIGNED_INT32 => {
                 self.gather(pixel, u32::from_le_bytes)
             }
@@ -100,7 +98,7 @@ impl Format {
         color
     }
 
-    #[inline]
+    #[inline(always)]
     fn gather<const N: usize>(self, pixel: &[u8], decode: impl Fn([u8; N]) -> u32) -> Color {
         if let (cl::CL_RGBA, &[r, g, b, a]) = (self.order, pixel.as_chunks().0) {
             return [decode(r), decode(g), decode(b), decode(a)];
@@ -181,6 +179,15 @@ fn round(value: f32) -> f32 {
     (value + SHIFT) - SHIFT
 }
 
+/// The bits of a half as those of a float. It has no branch, so four are converted at once.
+#[inline(always)]
+fn half_to_float(half: u16) -> u32 {
+    let (sign, size) = (u32::from(half & 0x8000) << 16, u32::from(half & 0x7FFF));
+    let denormal = (size as f32 / 16_777_216.0).to_bits();
+    let bias = if size >= 0x7C00 { 255 - 31 } else { 127 - 15 };
+    sign | if size < 0x400 { denormal } else { (size << 13) + (bias << 23) }
+}
+
 fn from_srgb(bits: &mut u32) {
     let it = f64::from(f32::from_bits(*bits));
     let linear = if it <= 0.04045 { it / 12.92 } else { libm::pow((it + 0.055) / 1.055, 2.4) };
@@ -231,6 +238,16 @@ mod tests {
         assert_eq!(floats(cl::CL_RGB, cl::CL_UNORM_SHORT_565, &[0x1F, 0]), [0.0, 0.0, 1.0, 1.0]);
         let format = Format { order: cl::CL_RG, channel: cl::CL_SIGNED_INT8 };
         assert_eq!(format.decode(&[0xFF, 2]), [u32::MAX, 2, 0, 1]);
+    }
+
+    #[test]
+    fn every_half_is_widened_exactly() {
+        for half in (0..=u16::MAX).map(half::f16::from_bits) {
+            let float = f32::from_bits(super::half_to_float(half.to_bits()));
+            assert!(
+                float.to_bits() == half.to_f32().to_bits() || (float.is_nan() && half.is_nan())
+            );
+        }
     }
 
     #[test]

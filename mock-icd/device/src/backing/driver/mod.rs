@@ -2,6 +2,7 @@
 
 mod launch;
 mod loan;
+mod sizes;
 
 use std::sync::Arc;
 
@@ -189,6 +190,7 @@ impl Backing {
     }
 
     fn translate_with(&self, entry: Entry, text: &[u8], options: &str) -> Result<Owned, String> {
+        let text = &*sizes::never_zero(text);
         let source = [
             Value::Int(1),
             Value::Blobs(vec![Some(text.into())]),
