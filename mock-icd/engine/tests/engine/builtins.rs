@@ -91,7 +91,8 @@ fn conversions_round_and_saturate() {
          convert_float_rtz(UINT_MAX) == 0x1.fffffep31f && convert_float4_rtn((long4)-LONG_MAX).w == -0x1p63f
          convert_half(1 + 0x1p-11 + 0x1p-40) == 1 + 0x1p-10 && convert_half_rtz(1e9f) == 65504
          (vstore_half3_rtp((float3)1e-9f, 1, h), h[2] == 0 && h[3] == 0x1p-24f && h[6] == 0)
-         (vstorea_half3((float3)(1, 2, 3), 1, h), all(vload_half4(1, h) == (float4)(1, 2, 3, 0)))",
+         (vstorea_half3((float3)(1, 2, 3), 1, h), all(vload_half4(1, h) == (float4)(1, 2, 3, 0)))
+         all(vload3(1, h + 1) == (half3)(1, 2, 3)) && all(vloada_half3(1, h) == (float3)(1, 2, 3))",
     );
 }
 
