@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import scale
+import shapes
 from measure import CALLS_A_LAUNCH, Goal, heading, measure, rounded, row
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -185,11 +186,12 @@ def report_peers(best: Figures) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     path = os.path.abspath
-    parser.add_argument("--rounds", type=int, default=15, help="default: 15; 0 for only --scale")
+    parser.add_argument("--rounds", type=int, default=15, help="default: 15; 0 for none")
     parser.add_argument("--cltape", type=path, help="default: a release build")
     parser.add_argument("--oclgrind", type=path, help="the oclgrind command")
     parser.add_argument("--intercept", type=path, help="the folder of the Layer's libOpenCL.so.1")
     parser.add_argument("--scale", action="store_true", help="also go to 10 GB; needs 35 in TMPDIR")
+    parser.add_argument("--shapes", action="store_true", help="also try calls that pile up state")
     options = parser.parse_args()
     if options.cltape is None:
         subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=CHECKOUT, check=True)
@@ -204,6 +206,8 @@ def main() -> None:
             best, median = run_all(options)
             report_goals(best, median)
             report_peers(best)
+        if options.shapes:
+            shapes.report(str(options.cltape))
         if options.scale:
             scale.report(str(options.cltape))
 

@@ -95,7 +95,7 @@ fn a_read_is_saved_when_a_wait_shows_it_and_before_the_host_changes_it() {
 
 #[test]
 fn a_blocking_command_does_not_show_a_read_of_a_queue_that_was_made_out_of_order() {
-    let saved = saved("amd-app-cpu", |app| {
+    let saved = saved("mali-t628", |app| {
         let out_of_order = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         app.run(call!(clSetCommandQueueProperty, app.queue, out_of_order, 1));
         let memory = host_memory(0);

@@ -7,7 +7,7 @@ use cltape_state::{Facts, Sharing, Stamp, Store, is_accepted};
 use super::scan::{Found, Sink};
 use super::{Answer, Index, Outcome, Replied, Slot, Snapshot, Table, Termination};
 use crate::key::{Key, Keyer};
-use crate::model::{Content, Enqueued, Execution, Inputs, Model};
+use crate::model::{Content, Enqueued, Execution, History, Inputs, Model};
 use crate::protocol::{Room, exact_key, size_key, whole_key};
 
 /// A command that has run. What became of it may only show much later.
@@ -399,14 +399,13 @@ impl Sink for Builder<'_> {
         else {
             return;
         };
-        let history = model.history_of(store);
         let is_loose = sharing == Sharing::HostPointer || model.rules.ignores_data();
-        self.index.snapshots.add(
-            history.key,
-            self.process,
-            history.lineage,
-            Snapshot { content, is_loose },
-        );
+        // What the host writes to a mapping meanwhile has no bearing on the other parts.
+        let unmapped = model.unmapped_ranges(store);
+        for ranges in [None].into_iter().chain(unmapped.as_ref().map(Some)) {
+            let History { key, lineage, .. } = model.history_of(store, ranges);
+            self.index.snapshots.add(key, self.process, lineage, Snapshot { content, is_loose });
+        }
     }
 
     fn completed(&mut self, model: &Model, event: Id, status: i32) {

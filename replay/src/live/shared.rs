@@ -151,9 +151,7 @@ impl Serving<'_> {
         }
         let mut result = Delivery::None;
         let mut is_seen = used.sees_host && command.output.is_none();
-        if let Some(content) =
-            self.recorded_contents(store, used.sees_host && !region.missing.is_empty())
-        {
+        if let Some(content) = self.recorded_contents(store, &region.missing) {
             let written = std::mem::take(&mut region.missing);
             if is_seen && self.is_delivered_late(store) {
                 result = Delivery::Due(content);
@@ -182,14 +180,20 @@ impl Serving<'_> {
         Ok(())
     }
 
-    /// What the recording saw in an allocation with this one's history.
-    fn recorded_contents(&mut self, store: &Store, is_wanted: bool) -> Option<Blob> {
+    /// What the recording saw in an allocation whose `wanted` ranges had the same history.
+    fn recorded_contents(&mut self, store: &Store, wanted: &RangeSet<u64>) -> Option<Blob> {
+        wanted.first()?;
         let state = &mut *self.state;
-        let history = is_wanted.then(|| state.model.history_of(store))?;
-        match state.index.snapshots.pick(history.key, state.own, history.lineage) {
-            Pick::Found(snapshot) => Some(snapshot.content),
-            _ => None,
-        }
+        let covers =
+            |ranges: &RangeSet<u64>| wanted.iter().all(|it| ranges.gaps(it).next().is_none());
+        let unmapped = state.model.unmapped_ranges(store).filter(covers);
+        [None].into_iter().chain(unmapped.as_ref().map(Some)).find_map(|ranges| {
+            let history = state.model.history_of(store, ranges);
+            match state.index.snapshots.pick(history.key, state.own, history.lineage) {
+                Pick::Found(snapshot) => Some(snapshot.content),
+                _ => None,
+            }
+        })
     }
 
     /// With SVM atomics the host may wait for a kernel with no call, so those bytes cannot be late.

@@ -1,7 +1,7 @@
 //! Running a command: its key, with what memory holds, and the histories that it moves on.
 
 use cltape_format::{Blob, BlobHasher};
-use cltape_state::{MapAction, Mode, Operand, Store, Via};
+use cltape_state::{MapAction, Mode, Operand, Via};
 
 use super::event::Run;
 use super::history::{User, mix};
@@ -71,14 +71,6 @@ impl Model {
             ("the data at host_ptr".into(), Detail::Data(blob))
         });
         keyer.key()
-    }
-
-    /// What all of an allocation holds.
-    pub(crate) fn history_of(&self, store: &Store) -> History {
-        let allocation = self.allocations.of(store);
-        let history = allocation.history(&(0..store.size));
-        let key = if self.rules.ignores_data() { Key::default() } else { history.key };
-        History { key: Key::of((allocation.identity, key)), ..history }
     }
 
     pub(crate) fn command_key(

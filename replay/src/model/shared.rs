@@ -6,7 +6,7 @@ use cltape_format::Blob;
 use cltape_state::{Mode, Sharing, Store};
 use rangemap::RangeSet;
 
-use super::history::Author;
+use super::history::{Author, mix};
 use super::{Content, History, Inputs, Model};
 use crate::key::Key;
 
@@ -49,6 +49,20 @@ impl Model {
     pub(crate) fn unmapped_ranges(&self, store: &Store) -> Option<RangeSet<u64>> {
         let mapped = Some(self.mapped_ranges(store)).filter(|ranges| !ranges.is_empty())?;
         Some(mapped.gaps(&(0..store.size)).collect())
+    }
+
+    /// The history of these ranges of an allocation, or else of all of it.
+    pub(crate) fn history_of(&self, store: &Store, ranges: Option<&RangeSet<u64>>) -> History {
+        let allocation = self.allocations.of(store);
+        let whole = 0..store.size;
+        let mut sum = History { key: allocation.identity, ..History::default() };
+        for range in ranges.map_or(vec![&whole], |ranges| ranges.iter().collect()) {
+            let history = allocation.history(range);
+            sum.key =
+                Key::of((sum.key, range, (!self.rules.ignores_data()).then_some(history.key)));
+            sum.lineage = mix(sum.lineage, history.lineage);
+        }
+        sum
     }
 
     /// Takes in the host's changes to shared memory.

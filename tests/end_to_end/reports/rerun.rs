@@ -25,7 +25,9 @@ macro_rules! repeat {
 /// One process for each scenario of a test program.
 fn scenarios(program: &str) -> App {
     let program = App::compiled(&format!("tests/programs/{program}.c"));
-    App::shell(r#"for each in $("$1"); do "$1" "$each" || exit; done"#).arg(program.program())
+    // A rerun cannot repeat what the host wrote to shared memory while a kernel ran.
+    App::shell(r#"for each in $("$1" | grep -v host-beside-kernel); do "$1" "$each" || exit; done"#)
+        .arg(program.program())
 }
 
 repeat! {

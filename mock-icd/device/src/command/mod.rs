@@ -25,7 +25,7 @@ pub(crate) use self::timeline::{Ticket, Timeline};
 use crate::Schedule;
 use crate::checks::Caller;
 use crate::event::Event;
-use crate::memory::Store;
+use crate::memory::{Mem, Store};
 use crate::queue::Queue;
 use crate::request::{Rejection, Request, Result, reject, require};
 
@@ -135,6 +135,11 @@ impl Request<'_> {
             checker.returned(&caller);
         }
         if self.state.timeline.take_failure(ticket) {
+            // A map that fails gives no pointer, so there is nothing to unmap.
+            let mapped = self.call.find(|kind| kind == Kind::Handle(Class::Mem)).id();
+            if let Ok(mem) = self.get_mut::<Mem>(mapped) {
+                mem.mappings.retain(|mapping| mapping.ticket != ticket);
+            }
             self.reply.result = Value::Null;
             reject!(WaitFailed, "the command, or one that it waited for, has failed");
         }
