@@ -99,7 +99,8 @@ fn replay(capture: &Capture, path: &Path, mode: Match) {
         let (command, report) = (String::new(), application::report);
         let mut rules = Rules::default();
         rules.mode = mode;
-        let settings = Settings { capture: path.into(), command, session: None, report };
+        let settings =
+            Settings { capture: path.into(), command, session: None, report, fallback: None };
         Some(Box::new(Replay::open(settings, rules, host).ok()?))
     });
 }
