@@ -129,6 +129,27 @@ impl Watch {
     }
 }
 
+/// Writes the calls on this thread's stack, innermost first, as lines of `libname.so+0x1f40 symbol`.
+/// It allocates nothing, since a driver may crash inside `malloc`.
+pub fn write_backtrace(out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    for &frame in frames(&mut [null_mut(); 64]) {
+        // SAFETY: zero is a valid `Dl_info`, and the call only fills it in.
+        let info = unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(frame, &mut info);
+            info
+        };
+        let [path, symbol] = [info.dli_fname, info.dli_sname].map(|name| {
+            // SAFETY: a name that dladdr gives is a string that lasts as long as its library.
+            let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
+            name.and_then(|name| name.to_str().ok()).unwrap_or_default()
+        });
+        let library = path.rsplit('/').next().unwrap_or_default();
+        writeln!(out, "{library}+{:#x} {symbol}", frame as usize - info.dli_fbase as usize)?;
+    }
+    Ok(())
+}
+
 /// Bionic has `backtrace` only since Android 13.
 #[cfg(target_os = "android")]
 fn frames(_: &mut [*mut c_void]) -> &[*mut c_void] {

@@ -32,6 +32,7 @@ mod outline;
 mod parser;
 mod preprocess;
 mod syntax;
+mod tokens;
 mod unit;
 
 pub use code::{Compilation, layout, normalize};
@@ -45,3 +46,4 @@ pub use preprocess::MAIN_SOURCE;
 pub use unit::{
     Access, Argument, Definition, Signature, Target, Unit, read_preprocessed, translate,
 };
+pub use tokens::tokens;
