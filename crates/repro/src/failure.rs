@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use cltape_api::{Entry, Role, cl};
 use cltape_format::Blob;
+use rustc_hash::FxHashMap;
 
 use crate::findings::{Findings, call_name, status_text};
 use crate::flow::Facts;
@@ -106,11 +107,16 @@ impl Failure {
             trace.blame(at, None);
             Failure::Error { entry: trace.items[at].call.entry, status }
         } else {
-            let output = findings.first_output(&plan.trace, &plan.facts)?;
+            let output = findings.worst_output(&plan.trace, &plan.facts)?;
             trace.blame(output.item, Some(output.expected));
             Failure::WrongResult
         };
         Some((failure, trace))
+    }
+
+    /// The same failure, once kernels have these new names.
+    pub(crate) fn renamed(self, new: &FxHashMap<String, String>) -> Failure {
+        if let Failure::Death(site) = self { Failure::Death(site.renamed(new)) } else { self }
     }
 
     pub(crate) fn describe(&self, trace: &Trace, facts: &[Facts]) -> String {

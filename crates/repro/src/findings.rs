@@ -30,6 +30,13 @@ pub(crate) struct Output {
     pub(crate) mismatch: Mismatch,
 }
 
+impl Output {
+    /// Whether its error is at least half of one of this [size](Mismatch::size).
+    pub(crate) fn is_as_large_as(&self, size: f64) -> bool {
+        2.0 * self.mismatch.size() >= size
+    }
+}
+
 /// How a call ended, where `None` is success.
 pub(crate) fn status_text(error: Option<i32>) -> String {
     match error {
@@ -84,7 +91,8 @@ impl Findings {
             if check.is_doubtful && reference.is_none() {
                 findings.unwritten += excuse_unwritten(&mut wanted, &got, element);
             }
-            if let Some(mismatch) = Mismatch::of(&wanted, &got, element, tolerance.ulps) {
+            let allowed = tolerance.allowed(element, plan.facts[check.item].is_rounded());
+            if let Some(mismatch) = Mismatch::of(&wanted, &got, element, allowed) {
                 let expected = if is_judged { data.add(&wanted)? } else { expected };
                 findings.outputs.push(Output { item: check.item, expected, mismatch });
             }
@@ -101,6 +109,13 @@ impl Findings {
         let computed =
             |output: &&Output| computed_by(&trace.items[output.item], &facts[output.item]);
         self.outputs.iter().min_by_key(computed)
+    }
+
+    /// Of the outputs with the largest errors, the one that was computed first.
+    pub(crate) fn worst_output(&self, trace: &Trace, facts: &[Facts]) -> Option<&Output> {
+        let largest = self.outputs.iter().map(|output| output.mismatch.size()).fold(0.0, f64::max);
+        let large = self.outputs.iter().filter(|output| output.is_as_large_as(largest));
+        large.min_by_key(|output| computed_by(&trace.items[output.item], &facts[output.item]))
     }
 
     /// A paragraph for the first status and one for the first output.
@@ -141,7 +156,7 @@ pub(crate) fn output_difference(
     mismatch: &Mismatch,
     names: [&str; 2],
 ) -> String {
-    format!("{}\n{}", output_name(item, facts), mismatch.describe(names))
+    format!("{}\n{}", output_name(item, facts), mismatch.describe(names, facts.pixels(&item.call)))
 }
 
 /// The number of the launch that wrote what a read gives, or else its own.

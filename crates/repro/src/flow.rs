@@ -15,6 +15,7 @@ use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 
 use crate::numbers::Element;
+use crate::pixels::Pixels;
 use crate::trace::{Item, Trace, named};
 
 /// What is known of one call. Other calls are named by their positions.
@@ -70,6 +71,8 @@ pub(crate) struct Origin {
     pub(crate) kernel: Arc<str>,
     pub(crate) index: u64,
     pub(crate) param: Option<Param>,
+    /// The type of its channels, if it is an image.
+    channel: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -108,8 +111,21 @@ impl Facts {
     pub(crate) fn element(&self) -> Element {
         let param = self.origin.as_ref().and_then(|origin| origin.param.as_ref());
         let declared = param.and_then(|param| Element::of_type(&param.type_name));
-        let pixels = self.image.and_then(|image| Element::of_channel(image.format[1]));
-        pixels.or(declared).unwrap_or(Element::BYTE)
+        let channel = self.image.map(|image| image.format[1]).or(self.written_channel());
+        channel.and_then(Element::of_channel).or(declared).unwrap_or(Element::BYTE)
+    }
+
+    fn written_channel(&self) -> Option<u32> {
+        self.origin.as_ref()?.channel
+    }
+
+    /// Whether a kernel had to round those values to write them to an image.
+    pub(crate) fn is_rounded(&self) -> bool {
+        self.written_channel().is_some_and(crate::pixels::is_rounded)
+    }
+
+    pub(crate) fn pixels(&self, call: &Call) -> Option<Pixels> {
+        Pixels::of(call, self.image?)
     }
 
     pub(crate) fn shared_stores(&self) -> impl Iterator<Item = (&Store, Rows)> {
@@ -128,6 +144,10 @@ impl Origin {
 }
 
 impl Flow {
+    pub(crate) fn tracker(&self) -> &Tracker {
+        &self.tracker
+    }
+
     pub(crate) fn take(&mut self, item: &Item) -> Facts {
         let (call, mut facts) = (&item.call, Facts::default());
         let changed_by =
@@ -202,7 +222,8 @@ impl Flow {
                 Via::Argument(kernel, index) => {
                     let param = kernel.params.get(index as usize).cloned();
                     let (number, kernel) = (item.number, kernel.name.as_str().into());
-                    Some(Arc::new(Origin { number, kernel, index, param }))
+                    let channel = memories.get(object).and_then(|it| Some(it.image?.format[1]));
+                    Some(Arc::new(Origin { number, kernel, index, param, channel }))
                 }
                 _ => None,
             };
@@ -222,6 +243,7 @@ impl Flow {
     fn allocate(&mut self, item: &Item, facts: &mut Facts) {
         facts.input = Memories::initial_rows(&item.call);
         let made = item.reply.as_ref().and_then(|reply| self.tracker.memories.made(reply));
+        facts.image = made.and_then(|memory| memory.image);
         let Some(store) = made.filter(|memory| !memory.is_view).map(|it| it.store.clone()) else {
             return;
         };

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use cltape_api::cl;
 use serde::{Deserialize, Serialize};
 
+use crate::pixels::Pixels;
+
 /// A rerun fills memory with this where the application left it uninitialised.
 pub(crate) const UNWRITTEN: u8 = 0xa5;
 
@@ -94,6 +96,26 @@ impl Element {
         }
     }
 
+    /// How far apart two values are: in ULPs for floats, and else their difference.
+    fn distance(self, first: &[u8], second: &[u8]) -> u64 {
+        let sign = 1u64 << (8 * self.size() - 1);
+        match self {
+            Element::Float(_) => self.ulps(first, second),
+            Element::Signed(_) => (bits(first) ^ sign).abs_diff(bits(second) ^ sign),
+            Element::Unsigned(_) => bits(first).abs_diff(bits(second)),
+        }
+    }
+
+    /// A distance that no rounding explains. For floats it is twice the spec's loosest limit, which
+    /// is that of the `half_` functions.
+    fn gross(self) -> u64 {
+        match self {
+            Element::Float(2) => 32,
+            Element::Float(_) => 16_384,
+            _ => 16,
+        }
+    }
+
     /// The floats between two, counting one of them. Every NaN is the same, and infinitely far
     /// from any number.
     fn ulps(self, first: &[u8], second: &[u8]) -> u64 {
@@ -133,8 +155,20 @@ fn half(bits: u16) -> f32 {
 #[derive(Clone, Copy, Default)]
 pub struct Tolerance {
     pub ulps: u64,
+    /// How far apart two integers may be, if the user has said.
+    pub within: Option<u64>,
+    /// Where the user has not, allow the rounding that the spec allows when a kernel writes an image.
+    pub allows_rounding: bool,
     /// The type to read all data as, in place of the kernels' own.
     pub element: Option<Element>,
+}
+
+impl Tolerance {
+    /// The largest distance between two values that count as the same.
+    pub(crate) fn allowed(&self, element: Element, is_rounded: bool) -> u64 {
+        let rounding = u64::from(is_rounded && self.allows_rounding && self.within.is_none());
+        rounding.max(if element.is_float() { self.ulps } else { self.within.unwrap_or(0) })
+    }
 }
 
 /// Takes over into `expected` the values that a rerun left unwritten, and counts the bytes that
@@ -154,12 +188,12 @@ pub(crate) struct Mismatch {
     total: usize,
     count: usize,
     worst: u64,
-    /// The offset, both values and their distance.
-    first: Vec<[String; 4]>,
+    /// The offset, and both values with their distance.
+    first: Vec<(usize, [String; 3])>,
 }
 
 impl Mismatch {
-    pub(crate) fn of(first: &[u8], second: &[u8], element: Element, ulps: u64) -> Option<Mismatch> {
+    pub(crate) fn of(first: &[u8], second: &[u8], element: Element, allowed: u64) -> Option<Mismatch> {
         let size = element.size();
         let total = first.len().min(second.len()) / size;
         let mut found = Mismatch { element, total, count: 0, worst: 0, first: Vec::new() };
@@ -169,42 +203,47 @@ impl Mismatch {
             if one == other {
                 continue;
             }
-            let distance = element.is_float().then(|| element.ulps(one, other));
-            if distance.is_some_and(|distance| distance <= ulps) {
+            let distance = element.distance(one, other);
+            if distance <= allowed {
                 continue;
             }
             found.count += 1;
-            found.worst = found.worst.max(distance.unwrap_or(0));
+            found.worst = found.worst.max(distance);
             if found.first.len() < SHOWN {
-                let distance = distance.filter(|&distance| distance != u64::MAX);
-                found.first.push([
-                    (index * size).to_string(),
-                    element.show(one),
-                    element.show(other),
-                    distance.map(|distance| distance.to_string()).unwrap_or_default(),
-                ]);
+                let is_shown = element.is_float() && distance != u64::MAX;
+                let distance = if is_shown { distance.to_string() } else { String::new() };
+                found.first.push((index * size, [element.show(one), element.show(other), distance]));
             }
         }
         (found.count > 0).then_some(found)
     }
 
+    /// How large the error is, from near 0 for the last bit to 1 for all that is plainly wrong.
+    pub(crate) fn size(&self) -> f64 {
+        (self.worst as f64 / self.element.gross() as f64).min(1.0)
+    }
+
     /// A sentence, and a table of the first values under the names of the two sides.
-    pub(crate) fn describe(&self, names: [&str; 2]) -> String {
+    pub(crate) fn describe(&self, names: [&str; 2], pixels: Option<Pixels>) -> String {
         let mut text =
             format!("  {} of {} {} values differ", self.count, self.total, self.element.name());
         match self.worst {
-            0 => {}
+            _ if !self.element.is_float() => {}
             u64::MAX => text.push_str(", some by being NaN"),
             1 => text.push_str(", by 1 ULP"),
             worst => _ = write!(text, ", by up to {worst} ULPs"),
         }
         let distance = if self.element.is_float() { "ULPs" } else { "" };
-        let heading = ["byte offset", names[0], names[1], distance].map(String::from);
-        let rows: Vec<_> = [&heading].into_iter().chain(&self.first).collect();
+        let pixel = if pixels.is_some() { "pixel" } else { "" };
+        let mut rows = vec![["byte offset", names[0], names[1], distance, pixel].map(String::from)];
+        rows.extend(self.first.iter().cloned().map(|(offset, [one, other, distance])| {
+            let pixel = pixels.map(|pixels| pixels.place(offset as u64)).unwrap_or_default();
+            [offset.to_string(), one, other, distance, pixel]
+        }));
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
         for row in &rows {
-            let cell = |at: usize| format!("  {:>1$}", row[at], width(at).unwrap_or(0));
-            _ = write!(text, "\n{}", (0..4).map(cell).collect::<String>().trim_end());
+            let cell = |at: usize| width(at).filter(|&it| it > 0).map(|it| format!("  {:>it$}", row[at]));
+            _ = write!(text, "\n{}", (0..5).filter_map(cell).collect::<String>().trim_end());
         }
         text
     }
@@ -212,7 +251,7 @@ impl Mismatch {
 
 #[cfg(test)]
 mod tests {
-    use super::{Element, Mismatch, UNWRITTEN, excuse_unwritten};
+    use super::{Element, Mismatch, Tolerance, UNWRITTEN, excuse_unwritten};
 
     fn floats(values: &[f32]) -> Vec<u8> {
         values.iter().flat_map(|value| value.to_le_bytes()).collect()
@@ -225,7 +264,7 @@ mod tests {
         let second = floats(&[1f32.next_up(), -0.0, -f32::NAN, -tiny, 2.0]);
         let differ = |ulps| Mismatch::of(&first, &second, Element::Float(4), ulps);
         assert_eq!(
-            differ(0).unwrap().describe(["a", "b"]),
+            differ(0).unwrap().describe(["a", "b"], None),
             "  2 of 5 float values differ, by up to 2 ULPs\n  \
              byte offset      a          b  ULPs\n            \
              0    1.0  1.0000001     1\n           \
@@ -236,6 +275,17 @@ mod tests {
             Mismatch::of(&floats(&[f32::NAN]), &floats(&[1.0]), Element::Float(4), 1 << 40)
                 .is_some()
         );
+    }
+
+    #[test]
+    fn integers_differ_by_their_values_and_an_error_has_a_size() {
+        let differ = |element, allowed| Mismatch::of(&[0xff, 7], &[1, 7], element, allowed);
+        assert!(differ(Element::Signed(1), 2).is_none());
+        assert_eq!(differ(Element::Signed(1), 1).unwrap().size(), 0.125);
+        assert_eq!(differ(Element::BYTE, 2).unwrap().size(), 1.0);
+        let rounding = Tolerance { allows_rounding: true, ..Tolerance::default() };
+        assert_eq!([true, false].map(|is_rounded| rounding.allowed(Element::BYTE, is_rounded)), [1, 0]);
+        assert_eq!(Tolerance { within: Some(0), ..rounding }.allowed(Element::BYTE, true), 0);
     }
 
     #[test]

@@ -39,6 +39,15 @@ pub(crate) fn write(launch: &Item, id: Id, memory: &Memory, data: Blob) -> Item 
     item
 }
 
+/// A write of `data` to the object that one of these reads has read.
+pub(crate) fn write_back(read: &Item, data: Blob) -> Item {
+    let is_image = read.call.entry == Entry::clEnqueueReadImage;
+    let entry = if is_image { Entry::clEnqueueWriteImage } else { Entry::clEnqueueWriteBuffer };
+    let mut item = Item::added(read.number, entry, read.call.values.iter().cloned());
+    item.attachments.push(Attachment::Sent(data));
+    item
+}
+
 /// The objects that a launch uses in such a way, each once.
 pub(crate) fn objects(facts: &Facts, wanted: impl Fn(Mode) -> bool) -> Vec<(Id, &Memory)> {
     let touches = facts.touches.iter().filter(|touch| wanted(touch.access.mode));

@@ -120,6 +120,11 @@ impl Recording {
         Ok(Some(stack.to_string()))
     }
 
+    /// The recorded device, emulated, with its kernels in the engine.
+    pub fn engine(&self) -> Target {
+        Target { device: Some(self.data.path.clone().into()), engine: true, ..Target::default() }
+    }
+
     /// A recorded device and its driver, and what set it apart from a real one.
     pub(crate) fn label(&self, process: &Process, device: Id) -> String {
         let label = if device.is_null() { "no device".into() } else { self.devices.label(device) };
@@ -144,9 +149,8 @@ impl Recording {
         Ok(Binaries::of(&self.data, &self.applications())?.replace(trace))
     }
 
-    /// A process as these targets can run it. A binary fits only the driver that made it.
-    pub(crate) fn trace_for(&self, process: usize, targets: &[&Target]) -> Result<Trace> {
-        let trace = Trace::read(&self.data, process)?;
+    /// A trace as these targets can run it. A binary fits only the driver that made it.
+    pub(crate) fn fitted(&self, trace: Trace, targets: &[&Target]) -> Result<Trace> {
         let (Some(portable), Some(&device)) = (self.with_sources(&trace)?, trace.devices().first())
         else {
             return Ok(trace);

@@ -142,7 +142,7 @@ fn answer(Recorded { call, reply, .. }: &mut Recorded, redacted: Redacted) {
 }
 
 /// A compiler's message with only the names of the files that it mentions.
-fn without_folders(text: &[u8]) -> Vec<u8> {
+pub(crate) fn without_folders(text: &[u8]) -> Vec<u8> {
     let name = |word: &'_ [u8]| match word.iter().rposition(|&byte| byte == b'/') {
         Some(last)
             if word[..last].iter().any(u8::is_ascii_alphanumeric)

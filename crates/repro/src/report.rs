@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cltape_api::{Id, cl};
+use cltape_api::{Id, Kind, cl};
 use cltape_format::text::{CallLine, printable};
 use cltape_launcher::counted;
 
@@ -13,7 +13,8 @@ use crate::failure::Failure;
 use crate::findings::status_text;
 use crate::numbers::Mismatch;
 use crate::recording::{Plan, Recording};
-use crate::reduce::{Reduce, Reduced};
+use crate::redact::without_folders;
+use crate::reduce::{Checked, Reduce, Reduced, Remains};
 use crate::trace::{Death, Trace, programs};
 
 pub const REPORT: &str = "README.md";
@@ -42,8 +43,16 @@ pub fn write_report(
     let exported = ExportC { tolerance: reduce.setup.tolerance, call: None }
         .write(&small, &folder.join(SOURCE))?;
     let plan = small.plan(Trace::read(&small.data, small.processes[0])?);
+    for (index, source) in plan.trace.items.iter().filter_map(programs::source).enumerate() {
+        crate::files::replace(&folder.join(kernel_file(index)), |out| Ok(out.write_all(&source)?))?;
+    }
+    let expected_from = match (&reduced.reference, &reduce.setup.reference_capture) {
+        (Some(reference), _) => format!("the same calls on {reference}"),
+        (_, Some(capture)) => format!("a recording of the application on {}", capture.first_label()?),
+        _ => format!("a recording of the application on {}", recording.first_label()?),
+    };
     let report =
-        Report { small: &small, plan: &plan, reduce, reduced: &reduced, exported: &exported };
+        Report { small: &small, plan: &plan, reduce, reduced: &reduced, exported: &exported, expected_from };
     let (text, disclosed) = (report.text()?, report.disclosed());
     crate::files::replace(&folder.join(REPORT), |out| Ok(out.write_all(text.as_bytes())?))?;
     Ok((reduced, disclosed))
@@ -55,6 +64,20 @@ struct Report<'a> {
     reduce: &'a Reduce<'a>,
     reduced: &'a Reduced,
     exported: &'a Exported,
+    expected_from: String,
+}
+
+fn kernel_file(index: usize) -> String {
+    if index == 0 { "kernel.cl".into() } else { format!("kernel_{}.cl", index + 1) }
+}
+
+/// The distribution and the kernel of this machine, which the failure has just shown on.
+fn operating_system() -> String {
+    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
+    let (release, kernel) = (read("/etc/os-release"), read("/proc/sys/kernel/osrelease"));
+    let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME="));
+    let name = name.map(|name| format!("{}, ", name.trim_matches('"'))).unwrap_or_default();
+    format!("{name}Linux {}", kernel.trim())
 }
 
 /// Text on one line that Markdown shows as it is.
@@ -99,16 +122,22 @@ impl Report<'_> {
 
         let (expected, actual) = self.behaviour(&failure)?;
         _ = write!(text, "\n## Expected\n\n{expected}\n");
-        if let Some(reference) = &self.reduced.reference {
+        if matches!(failure, Failure::WrongResult) {
+            _ = writeln!(text, "They come from {}.", plain(&self.expected_from));
+        } else if let Some(reference) = &self.reduced.reference {
             _ = writeln!(text, "The same calls do not fail on {}.", plain(reference));
         }
         _ = write!(text, "\n## Actual\n\n{actual}\n");
-        let console = Some(&self.reduced.console).filter(|it| !it.trim().is_empty());
-        for (label, quoted) in
-            [("The process printed", console), ("The build log", self.reduced.build_log.as_ref())]
-        {
-            text.extend(quoted.map(|quoted| format!("\n{label}:\n\n{}", fenced(quoted))));
+        let log = self.reduced.build_log.as_deref().unwrap_or_default();
+        let quotes = [
+            ("The process printed", self.reduced.console.clone()),
+            ("The build log", String::from_utf8_lossy(&without_folders(log.as_bytes())).into()),
+            ("The backtrace, by library and offset", self.reduced.backtrace.join("\n")),
+        ];
+        for (label, quoted) in quotes.iter().filter(|(_, quoted)| !quoted.trim().is_empty()) {
+            _ = write!(text, "\n{label}:\n\n{}", fenced(quoted));
         }
+        text += &self.kernels();
 
         let Reduced { rate: (hits, runs), calls, calls_before, .. } = *self.reduced;
         _ = write!(
@@ -133,11 +162,40 @@ impl Report<'_> {
             "\n## Build and run\n\n`{SOURCE}` needs only the OpenCL headers and library. In this folder:\n\n\
              ```sh\ncc -std=c99 {SOURCE} -o repro -lOpenCL\n{run}\n```\n\n\
              It {sign} when the bug shows, and prints `passed` when every call succeeds. \
-             To choose a device, set `CL_DEVICE` to a part of its name.\n\n\
+             To choose a device, set `CL_DEVICE` to a part of its name. \
+             It prints the device that it runs on, and warns if that is not the one above.\n\n\
              ## What this folder discloses\n\n"
         );
         text.extend(self.disclosed().iter().map(|line| format!("- {}\n", plain(line))));
         Ok(text)
+    }
+
+    /// The section on the sources, if there are any.
+    fn kernels(&self) -> String {
+        let items = &self.plan.trace.items;
+        let sources = items.iter().filter_map(|it| Some((it.reply.as_ref()?.result.id(), programs::source(it)?)));
+        let mut text = String::new();
+        for (index, (program, source)) in sources.enumerate() {
+            let builds = items.iter().filter(|item| item.call.subject() == program);
+            let options = builds.map(|item| item.call.find(|kind| kind == Kind::Options).text());
+            let options = options.filter(|options| !options.trim().is_empty()).next_back();
+            let options = options.map_or("no options".into(), |it| format!("the options {}", plain(&it)));
+            let (name, source) = (kernel_file(index), fenced(&String::from_utf8_lossy(&source)));
+            _ = write!(text, "\n`{name}` is for an offline compiler. It is built with {options}.\n\n{source}");
+        }
+        let checked = match &self.reduced.checked {
+            Checked::Clean => "Each step of the reduction was run under `cltape check`, which found no \
+                               access out of bounds, race or use of uninitialised memory.".into(),
+            Checked::Faulty => "**The calls do not pass `cltape check`, so this may not be the driver's \
+                                fault.** The steps of the reduction were not checked.".into(),
+            Checked::Unavailable(cause) => format!(
+                "**The kernel was not checked for undefined behaviour,** since {cause}. \
+                 The reduction may have added some."
+            ),
+            Checked::NotAsked => String::new(),
+        };
+        let checked = if checked.is_empty() { checked } else { format!("\n{checked}\n") };
+        if text.is_empty() { text } else { format!("\n## Kernel\n{text}{checked}") }
     }
 
     fn device(&self, device: Id) -> String {
@@ -152,6 +210,7 @@ impl Report<'_> {
             ("Driver version", text(device, cl::CL_DRIVER_VERSION)),
             ("Platform", if device.is_null() { String::new() } else { platform.join(", ") }),
             ("Host architecture", process.architecture.clone()),
+            ("Operating system", operating_system()),
             ("Observed on", process.stack.to_string()),
         ];
         let rows = rows.iter().filter(|(_, value)| !value.is_empty());
@@ -191,18 +250,31 @@ impl Report<'_> {
             check.zip(item.correct).context("the reduced capture shows no result")?;
         let element = tolerance.element.unwrap_or(check.element).fitting(check.at.size[0]);
         let actual = check.recorded.map(|blob| data.read(blob)).transpose()?.unwrap_or_default();
-        let mismatch = Mismatch::of(&data.read(correct)?, &actual, element, tolerance.ulps);
-        let table =
-            mismatch.map(|it| fenced(&it.describe(["expected", "actual"]))).unwrap_or_default();
-        let within = if element.is_float() && tolerance.ulps > 0 {
-            format!(", within {} ULPs", tolerance.ulps)
-        } else {
-            String::new()
+        let allowed = tolerance.allowed(element, facts[at].is_rounded());
+        let mismatch = Mismatch::of(&data.read(correct)?, &actual, element, allowed);
+        let describe = |it: Mismatch| it.describe(["expected", "actual"], facts[at].pixels(&item.call));
+        let table = mismatch.map(|it| fenced(&describe(it))).unwrap_or_default();
+        let within = match allowed {
+            0 => String::new(),
+            _ => format!(", within {allowed}{}", if element.is_float() { " ULPs" } else { "" }),
         };
         Ok((
             format!("The values that `{SOURCE}` compares with{within}."),
             format!("No call fails, and the values are wrong:\n\n{}", table.trim_end()),
         ))
+    }
+
+    /// What a source still holds of the user's.
+    fn remains(&self) -> Vec<String> {
+        let Remains { is_stripped, has_all_names, names, has_all_statements } = &self.reduced.remains;
+        let text = match names.join(", ") {
+            _ if !is_stripped => "Its comments and names are the application's.".into(),
+            _ if *has_all_names => "It has no comments. Its names are the application's.".into(),
+            names if names.is_empty() => "It has no comments, and its names are made up.".into(),
+            names => format!("It has no comments. The failure needs these names of the application's: {names}."),
+        };
+        let whole = "Its statements are the application's: with no reference to run, an edit could not be judged.";
+        [text].into_iter().chain(has_all_statements.then(|| whole.into())).collect()
     }
 
     fn disclosed(&self) -> Vec<String> {
@@ -227,9 +299,10 @@ impl Report<'_> {
                 } else {
                     format!(", with {}", kernels.join(", "))
                 };
-                lines.push(format!("Kernel source of {size}{names}, in {SOURCE}."));
+                lines.push(format!("Kernel source of {size}{names}, in {SOURCE} and as a .cl file."));
+                lines.extend(self.remains());
             }
-            let options = item.call.find(|kind| kind == cltape_api::Kind::Options).text();
+            let options = item.call.find(|kind| kind == Kind::Options).text();
             lines.extend(
                 (!options.trim().is_empty()).then(|| format!("The build options {options:?}.")),
             );

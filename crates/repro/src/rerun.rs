@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -14,6 +15,7 @@ use crate::read_back;
 use crate::recording::{Plan, Recording};
 use crate::site::Site;
 use crate::target::{Attempt, Outcome, Target};
+use crate::trace::Trace;
 
 /// Where calls go, and how their results are judged.
 #[derive(Clone, Default)]
@@ -21,14 +23,22 @@ pub struct Setup {
     pub target: Target,
     /// The driver whose results count as correct, in place of the recording's.
     pub reference: Option<Target>,
+    /// A capture of the same run on another machine, whose results count as correct.
+    pub reference_capture: Option<Rc<Recording>>,
     pub tolerance: Tolerance,
     /// How long one call may take.
     pub limit: Option<Duration>,
 }
 
 impl Setup {
-    pub(crate) fn targets(&self) -> Vec<&Target> {
-        [&self.target].into_iter().chain(&self.reference).collect()
+    /// A process as the targets can run it, whose reads expect the correct results.
+    pub(crate) fn trace(&self, recording: &Recording, process: usize) -> Result<Trace> {
+        let mut trace = Trace::read(&recording.data, process)?;
+        if let Some(reference) = &self.reference_capture {
+            reference.require_whole()?;
+            recording.expect_results_of(reference, process, &mut trace)?;
+        }
+        recording.fitted(trace, &Vec::from_iter([&self.target].into_iter().chain(&self.reference)))
     }
 }
 
@@ -51,7 +61,7 @@ impl Rerun {
         }
         let mut is_same = true;
         for &process in &recording.processes {
-            let mut trace = recording.trace_for(process, &self.setup.targets())?;
+            let mut trace = self.setup.trace(recording, process)?;
             if recording.processes.len() > 1 {
                 writeln!(out, "# {}", shell_words(&trace.process.command))?;
             }
@@ -64,7 +74,8 @@ impl Rerun {
     }
 
     fn process(&self, recording: &Recording, plan: &Plan, out: &mut dyn Write) -> Result<bool> {
-        let (Setup { target, reference, tolerance, limit }, data) = (&self.setup, &recording.data);
+        let Setup { target, reference, reference_capture, tolerance, limit } = &self.setup;
+        let data = &recording.data;
         let (limit, capture) = (limit.unwrap_or(plan.trace.patience()), self.output.as_deref());
         plan.caveats().iter().for_each(|caveat| (self.say)(&format!("cltape: warning: {caveat}")));
         let outcome =
@@ -74,10 +85,13 @@ impl Rerun {
             reference.as_ref().map(|it| recording.run(plan, it, limit, 0)).transpose()?;
         let reference = reference.as_ref();
 
-        let names = [if reference.is_some() { "reference" } else { "recorded" }, "rerun"];
+        let has_reference = reference.is_some() || reference_capture.is_some();
+        let names = [if has_reference { "reference" } else { "recorded" }, "rerun"];
         let recorded =
             plan.script.devices.first().map(|it| recording.label(&plan.trace.process, it.id));
-        let first = reference.map_or(recorded, device_label);
+        let recorded = reference_capture.as_ref().map(|it| it.first_label()).transpose()?.or(recorded);
+        let suffix = self.setup.reference.as_ref().map_or("", Target::label);
+        let first = reference.map_or(recorded, |it| Some(device_label(it)? + suffix));
         if let Some((first, second)) = first.zip(device_label(&outcome)) {
             writeln!(out, "devices\n{}", sides(names, [first, second + target.label()]))?;
         }

@@ -128,6 +128,20 @@ impl Site {
                 || (in_same_call && !self.blames_kernel()))
     }
 
+    /// The same, or else the same end in the same call with no kernel in flight. That shows that no
+    /// kernel was to blame.
+    pub(crate) fn stays_in(&self, other: &Site) -> bool {
+        let is_same_call = self.entry.is_some() && self.entry == other.entry && self.kernel == other.kernel;
+        self.is_like(other) || (self.death == other.death && is_same_call && other.running.is_empty())
+    }
+
+    pub(crate) fn renamed(mut self, new: &FxHashMap<String, String>) -> Site {
+        for name in self.kernel.iter_mut().chain(&mut self.running) {
+            new.get(&**name).inspect(|new| *name = new.as_str().into());
+        }
+        self
+    }
+
     /// Whether two runs ended alike, where `None` is neither a crash nor a hang.
     pub(crate) fn are_alike(sites: &[Option<Site>; 2]) -> bool {
         match sites {
@@ -152,7 +166,7 @@ impl Site {
                 facts.launches && facts.kernel.as_ref().is_some_and(|it| self.running.contains(it));
             let is_call =
                 self.entry.is_none_or(|entry| entry == item.call.entry || entry == Entry::clFinish);
-            launches || (is_call && !self.blames_kernel())
+            launches || self.entry == Some(item.call.entry) || (is_call && !self.blames_kernel())
         })
     }
 

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::data::Data;
-use crate::issue::{Event, JOB, JOURNAL, Job, SUBCOMMAND};
+use crate::issue::{BACKTRACE, Event, JOB, JOURNAL, Job, SUBCOMMAND};
 use crate::script::Script;
 use crate::trace::Death;
 
@@ -40,6 +40,12 @@ pub struct Target {
     pub faults: Vec<OsString>,
     pub fail: Vec<OsString>,
     pub seed: u64,
+    /// The emulated device runs kernels in its own engine.
+    pub engine: bool,
+    /// It runs them with every check on, and a finding fails the run.
+    pub check: bool,
+    /// Every build gets `-cl-opt-disable`.
+    pub unoptimised: bool,
 }
 
 pub(crate) struct Attempt<'a> {
@@ -66,6 +72,12 @@ pub(crate) struct Outcome {
     pub(crate) death: Option<Death>,
     /// What the driver and the kernels printed.
     pub(crate) console: String,
+    /// The log of the first build that failed.
+    pub(crate) build_log: Option<String>,
+    /// The frames of a crash, where nothing stood between the rerun and the driver.
+    pub(crate) backtrace: Vec<String>,
+    /// Whether the process, and any cltape around it, exited with 0.
+    pub(crate) is_success: bool,
 }
 
 impl Target {
@@ -83,14 +95,18 @@ impl Target {
         ];
         let pairs =
             options.iter().flat_map(|(name, all)| all.iter().map(|it| [name.into(), it.clone()]));
-        pairs.flatten().collect()
+        let engine = ["--engine", "clang"].into_iter().filter(|_| self.engine);
+        let switches = engine.chain(self.check.then_some("--check")).map(OsString::from);
+        pairs.flatten().chain(switches).collect()
     }
 
     /// What sets it apart from a real driver.
     pub(crate) fn label(&self) -> &'static str {
         match self.device {
+            Some(_) if self.engine => "; emulated, with cltape's kernel engine",
             Some(_) => "; an emulated device",
             None if self.is_stacked() => "; with injected faults",
+            None if self.unoptimised => "; with -cl-opt-disable",
             None => "",
         }
     }
@@ -116,6 +132,7 @@ impl Target {
             capture: attempt.data.path.clone().into(),
             data: attempt.data.folder.clone().into(),
             drivers: (!is_wrapped).then(|| cltape_launcher::libraries(&self.drivers)),
+            is_unoptimised: self.unoptimised,
         };
         fs::write(folder.join(JOB), postcard::to_stdvec(&job)?)?;
         let mut watch = Watch::new(&folder.join(JOURNAL))?;
@@ -126,6 +143,12 @@ impl Target {
 
         let mut outcome = watch.outcome;
         outcome.console = printable(&String::from_utf8_lossy(&fs::read(folder.join("console"))?));
+        outcome.is_success = status.success();
+        let frames = fs::read_to_string(folder.join(BACKTRACE)).unwrap_or_default();
+        let own = format!("{}+", cltape.file_name().unwrap_or_default().display());
+        let frames = frames.lines().skip_while(|frame| frame.starts_with(&own));
+        let frames = frames.take_while(|frame| !frame.starts_with(&own));
+        outcome.backtrace = frames.map(|frame| frame.trim().into()).collect();
         if let Some(cause) = watch.refusal {
             bail!("{cause}");
         }
@@ -217,6 +240,7 @@ impl Watch {
                 Event::Ended { is_early } => {
                     (outcome.has_ended, outcome.is_early) = (true, is_early)
                 }
+                Event::BuildLog(log) => _ = outcome.build_log.get_or_insert(log),
                 Event::Refused(cause) => self.refusal = Some(cause),
             }
             rest = after;

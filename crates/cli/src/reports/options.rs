@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::TypedValueParser;
-use cltape_format::Meter;
+use cltape_format::{Capture, Meter};
 use cltape_repro::{Element, Recording, Target, Tolerance};
 
 #[derive(clap::Args)]
@@ -42,14 +43,19 @@ pub(super) struct Numbers {
     #[arg(long, value_name = "N", default_value_t = 0)]
     ulps: u64,
 
+    /// How far apart two integers may be, such as the channels of an 8-bit image [default: 0; in
+    /// reduce and report, 1 for an image that a kernel wrote with write_imagef]
+    #[arg(long, value_name = "N")]
+    within: Option<u64>,
+
     /// Read data as this type (float, uint, ...), in place of the one that the kernel declares
     #[arg(long = "type", value_name = "TYPE")]
     element: Option<Element>,
 }
 
 impl From<Numbers> for Tolerance {
-    fn from(Numbers { ulps, element }: Numbers) -> Tolerance {
-        Tolerance { ulps, element }
+    fn from(Numbers { ulps, within, element }: Numbers) -> Tolerance {
+        Tolerance { ulps, within, allows_rounding: false, element }
     }
 }
 
@@ -81,8 +87,10 @@ pub(super) struct Setup {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
-    /// Take what this library or .icd file answers as correct, in place of the recording
-    #[arg(long, value_name = "LIBRARY")]
+    /// Where correct results come from, in place of the recording: a library or .icd file, a capture
+    /// of the same run on another machine, `engine` for cltape's own (needs clang), or `no-opt` for
+    /// the same driver with -cl-opt-disable
+    #[arg(long, value_name = "SOURCE")]
     reference: Option<OsString>,
 
     /// Count a call as a hang after this long [default: 30, or 5 times the longest recorded call]
@@ -93,16 +101,29 @@ pub(super) struct Setup {
     numbers: Numbers,
 }
 
-impl From<Setup> for cltape_repro::Setup {
-    fn from(setup: Setup) -> cltape_repro::Setup {
+impl Setup {
+    /// `complete` may change the target before the reference is derived from it.
+    pub(super) fn of(
+        self,
+        recording: &Recording,
+        complete: impl FnOnce(&mut Target) -> Result<()>,
+    ) -> Result<cltape_repro::Setup> {
         let Setup { driver, device, faults, fail, schedule, seed, reference, timeout, numbers } =
-            setup;
-        cltape_repro::Setup {
-            target: Target { drivers: driver, device, schedule, faults, fail, seed },
-            reference: reference
-                .map(|driver| Target { drivers: vec![driver], ..Target::default() }),
-            tolerance: numbers.into(),
-            limit: timeout,
-        }
+            self;
+        let mut target = Target { drivers: driver, device, schedule, faults, fail, seed, ..Target::default() };
+        complete(&mut target)?;
+        let mut reference_capture = None;
+        let reference = match reference {
+            None => None,
+            Some(word) if word == "engine" => Some(recording.engine()),
+            Some(word) if word == "no-opt" => Some(Target { unoptimised: true, ..target.clone() }),
+            Some(path) if Capture::open(path.as_ref()).is_ok() => {
+                reference_capture = Some(Rc::new(open(path.as_ref(), None, Meter::default())?));
+                None
+            }
+            Some(driver) => Some(Target { drivers: vec![driver], ..Target::default() }),
+        };
+        let (tolerance, limit) = (numbers.into(), timeout);
+        Ok(cltape_repro::Setup { target, reference, reference_capture, tolerance, limit })
     }
 }

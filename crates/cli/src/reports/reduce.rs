@@ -52,6 +52,14 @@ pub(super) struct Search {
     /// Run the same calls at most this often to see a failure that comes and goes
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     tries: u32,
+
+    /// Leave kernels as they are, with their comments, names, build options and launch sizes
+    #[arg(long)]
+    keep_kernels: bool,
+
+    /// Reduce kernels, but keep the names of their functions, types and variables
+    #[arg(long)]
+    keep_names: bool,
 }
 
 impl Search {
@@ -63,10 +71,13 @@ impl Search {
         work: impl FnOnce(&Reduce<'_>) -> Result<T>,
     ) -> Result<T> {
         cltape_child::signals::defer();
-        let mut setup = cltape_repro::Setup::from(self.setup);
-        if let Some(stack) = recording.complete(&mut setup.target)?.filter(|_| command.is_empty()) {
-            crate::say(&format!("cltape: running as recorded, on {stack}"));
-        }
+        let mut setup = self.setup.of(recording, |target| {
+            if let Some(stack) = recording.complete(target)?.filter(|_| command.is_empty()) {
+                crate::say(&format!("cltape: running as recorded, on {stack}"));
+            }
+            Ok(())
+        })?;
+        setup.tolerance.allows_rounding = true;
         let bar = ProgressBar::new_spinner();
         bar.enable_steady_tick(Duration::from_millis(120));
         let result = work(&Reduce {
@@ -74,6 +85,8 @@ impl Search {
             call: self.call,
             command,
             tries: self.tries,
+            keeps_kernels: self.keep_kernels,
+            keeps_names: self.keep_names,
             say: &|text| bar.suspend(|| crate::say(&format!("cltape: {text}"))),
             progress: &|text| bar.set_message(text.to_owned()),
         });

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::names::{Names, Variable, declaration, type_name};
 use super::{Program, text};
-use crate::numbers::Element;
+use crate::numbers::{Element, Tolerance};
 use crate::recording::Plan;
 use crate::script::{Check, Content, DUMMY, Op, Pitch, Purpose, Span, Step, split};
 use crate::trace::named;
@@ -87,10 +87,16 @@ impl Function<'_, '_> {
             Element::Float(_) => "FLOATS",
         };
         let doubt = if check.is_doubtful { " | UNWRITTEN" } else { "" };
+        // A program that shows a bug must pass on every correct driver.
+        let tolerance = Tolerance { allows_rounding: item.is_culprit, ..self.program.tolerance };
+        let most = match tolerance.allowed(element, self.plan.facts[check.item].is_rounded()) {
+            most if element.is_float() && most == tolerance.ulps => "ULPS".into(),
+            most => text::number(most),
+        };
         let (size, width) = (wanted.length, element.size());
         let wanted = self.program.bytes(wanted, Some(element))?;
         Ok(format!(
-            "{}({got}, {wanted}, {size}, {width}, {kind}{doubt});",
+            "{}({got}, {wanted}, {size}, {width}, {kind}{doubt}, {most});",
             self.program.using("COMPARE")
         ))
     }
@@ -128,10 +134,9 @@ impl Function<'_, '_> {
             None => return "NULL".into(),
             Some(device) if device.id == id => {
                 let name = text::string(device.name.as_bytes());
-                (
-                    Class::Device,
-                    format!("{}({name}, {})", self.program.using("find_device"), device.twins),
-                )
+                let found = format!("{}({name}, {})", self.program.using("find_device"), device.twins);
+                let driver = text::string(device.driver.as_bytes());
+                (Class::Device, format!("{}({found}, {name}, {driver})", self.program.using("announced")))
             }
             Some(device) => {
                 let device = self.object(device.id);

@@ -48,6 +48,16 @@ static cl_device_id find_device(const char *recorded, int twins) {
     fputs("there is no such OpenCL device\n", stderr);
     exit(2);
 }
+/// announced
+static cl_device_id announced(cl_device_id device, const char *recorded, const char *version) {
+    char name[1024] = "", driver[1024] = "";
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
+    clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof driver - 1, driver, NULL);
+    fprintf(stderr, "device: %s, driver %s\n", name, driver);
+    if (*recorded && (strcmp(name, recorded) || (*version && strcmp(driver, version))))
+        fprintf(stderr, "WARNING: this is not the recorded device: %s, driver %s\n", recorded, version);
+    return device;
+}
 /// platform_of
 static cl_platform_id platform_of(cl_device_id device) {
     cl_platform_id platform = NULL;
@@ -133,9 +143,12 @@ static cl_ulong bits(const unsigned char *bytes, size_t width) {
     return width ? bits(bytes + 1, width - 1) << 8 | bytes[0] : 0;
 }
 
-static int are_close(cl_ulong a, cl_ulong b, size_t width) {
-    const cl_ulong sign = 1ull << (8 * width - 1), x = a & ~sign, y = b & ~sign, most = ULPS;
+static int are_close(cl_ulong a, cl_ulong b, size_t width, int type, cl_ulong most) {
+    const cl_ulong sign = 1ull << (8 * width - 1), x = a & ~sign, y = b & ~sign;
     const cl_ulong infinity = width == 2 ? 0x7c00 : width == 4 ? 0x7f800000 : 0x7ffull << 52;
+    const cl_ulong i = type & SIGNED ? a ^ sign : a, j = type & SIGNED ? b ^ sign : b;
+    if (!(type & FLOATS))
+        return (i > j ? i - j : j - i) <= most;
     if (x > infinity || y > infinity)
         return x > infinity && y > infinity;
     return ((a ^ b) & sign ? x + y : x > y ? x - y : y - x) <= most;
@@ -151,14 +164,14 @@ static void show(const char *label, cl_ulong value, size_t width, int type) {
         fprintf(stderr, sign ? "%s %lld" : "%s %llu", label, (long long)((value ^ sign) - sign));
 }
 
-#define COMPARE(got, wanted, size, width, type) compare(__LINE__, got, wanted, size, width, type)
+#define COMPARE(...) compare(__LINE__, __VA_ARGS__)
 static void compare(int line, const unsigned char *got, unsigned char *wanted, size_t size,
-                    size_t width, int type) {
+                    size_t width, int type, cl_ulong most) {
     const cl_ulong unwritten = 0xa5a5a5a5a5a5a5a5ull >> (64 - 8 * width);
     const int may_skip = type & UNWRITTEN && size && memcmp(got, got + 1, size - 1);
     for (size_t at = memcmp(got, wanted, size) ? 0 : size; at < size; at += width) {
         const cl_ulong a = bits(got + at, width), b = bits(wanted + at, width);
-        if (a == b || (may_skip && a == unwritten) || (type & FLOATS && are_close(a, b, width)))
+        if (a == b || (may_skip && a == unwritten) || are_close(a, b, width, type, most))
             continue;
         fprintf(stderr, "line %d: wrong result at byte offset %lu:", line, (unsigned long)at);
         show(" got", a, width, type);

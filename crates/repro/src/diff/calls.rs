@@ -117,7 +117,7 @@ impl Comparison {
     }
 
     fn call(&mut self, items: [&Item; 2], facts: &Facts) {
-        if let Some((name, values)) = argument(items, facts) {
+        if let Some((name, values)) = differing_argument(items, facts) {
             let describe =
                 || format!("{}: {name}\n{}", headline(items[0], facts), sides(NAMES, values));
             self.changed.add(0, describe);
@@ -150,7 +150,8 @@ impl Comparison {
             return Ok(());
         };
         let element = tolerance.element.unwrap_or(facts.element()).fitting(one.length);
-        if let Some(mismatch) = Mismatch::of(&first, &second, element, tolerance.ulps) {
+        let allowed = tolerance.allowed(element, facts.is_rounded());
+        if let Some(mismatch) = Mismatch::of(&first, &second, element, allowed) {
             let describe = || output_difference(items[0], facts, &mismatch, NAMES);
             self.outputs.add(computed_by(items[0], facts), describe);
         }
@@ -199,7 +200,7 @@ impl Comparison {
 }
 
 /// The first argument in which two calls differ, beyond their handles and addresses.
-fn argument(items: [&Item; 2], facts: &Facts) -> Option<(String, [String; 2])> {
+pub(crate) fn differing_argument(items: [&Item; 2], facts: &Facts) -> Option<(String, [String; 2])> {
     if items[0].call == items[1].call && items[0].sent() == items[1].sent() {
         return None;
     }

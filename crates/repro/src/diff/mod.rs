@@ -14,7 +14,9 @@ use crate::findings::sides;
 use crate::numbers::Tolerance;
 use crate::recording::Recording;
 use calls::Comparison;
+pub(crate) use calls::differing_argument;
 use side::Side;
+pub(crate) use side::works;
 
 const NAMES: [&str; 2] = ["A", "B"];
 

@@ -25,7 +25,7 @@ pub(super) struct Side<'a> {
 pub(super) type Key<'a> = (Entry, &'a Option<Arc<str>>);
 
 /// Queries, references and waits vary from run to run.
-fn works(item: &Item) -> bool {
+pub(crate) fn works(item: &Item) -> bool {
     match item.role() {
         Role::Ask | Role::Retain | Role::Release | Role::Hint => false,
         Role::Wait => item.error().is_some(),

@@ -81,6 +81,7 @@ mod tests {
         let want = |&(at, name, twins, device_type): &(_, &str, _, _)| Wanted {
             id: id(at),
             name: name.into(),
+            driver: String::new(),
             twins,
             device_type,
         };

@@ -9,13 +9,14 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cltape_abi::ThisProcess;
 use cltape_abi::outbound::{self, Vendor};
+use cltape_abi::{ThisProcess, crash};
 use cltape_api::{
     Call, Driver, Entry, Host, Id, Kind, Origin, Pointer, Reply, Returns, Role, Value, cl,
 };
 use cltape_format::Blob;
 use cltape_state::Rows;
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,10 @@ pub const SUBCOMMAND: &str = "issue";
 /// The files through which the two processes speak, in the folder of the rerun.
 pub(crate) const JOB: &str = "job";
 pub(crate) const JOURNAL: &str = "journal";
+pub(crate) const BACKTRACE: &str = "backtrace";
+
+/// Where the first crash writes its frames.
+static CRASH_FILE: Mutex<Option<File>> = Mutex::new(None);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Job<S> {
@@ -38,6 +43,7 @@ pub(crate) struct Job<S> {
     pub(crate) data: OsString,
     /// `None` where `cltape mock` or `cltape record` has chosen them.
     pub(crate) drivers: Option<Vec<OsString>>,
+    pub(crate) is_unoptimised: bool,
 }
 
 /// Ops are named by their positions.
@@ -59,6 +65,7 @@ pub(crate) enum Event {
     Ended {
         is_early: bool,
     },
+    BuildLog(String),
     Refused(String),
 }
 
@@ -72,12 +79,22 @@ struct Issuer<'a> {
     blocks: FxHashMap<u32, (Pointer, [u64; 2])>,
     sync_points: FxHashMap<(Id, u64), u64>,
     fetched: FxHashSet<Entry>,
+    is_unoptimised: bool,
 }
 
 pub fn serve(folder: &Path) -> Result<()> {
     let job: Job<Script> = postcard::from_bytes(&std::fs::read(folder.join(JOB))?)?;
     // A reduction crashes this process over and over.
     setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })?;
+    // A recorder has a handler of its own, which must see the stack as the driver left it.
+    if job.drivers.is_some() {
+        *CRASH_FILE.lock() = Some(File::create(folder.join(BACKTRACE))?);
+        crash::watch(|_, _| {
+            // Other threads that crash wait here, so that none ends the process too early.
+            let mut file = CRASH_FILE.lock();
+            _ = file.take().map(|mut file| crash::write_backtrace(&mut file));
+        });
+    }
     let mut issuer = Issuer {
         script: &job.script,
         driver: Vendor::with_cltape(job.drivers.unwrap_or_else(outbound::installed_drivers)),
@@ -87,6 +104,7 @@ pub fn serve(folder: &Path) -> Result<()> {
         blocks: FxHashMap::default(),
         sync_points: FxHashMap::default(),
         fetched: FxHashSet::default(),
+        is_unoptimised: job.is_unoptimised,
     };
     issuer.tell(&Event::Started { process: std::process::id() })?;
     let last = match issuer.run() {
@@ -175,6 +193,9 @@ impl Issuer<'_> {
         let reply = self.driver.call(&call);
         if !reply.succeeded(&call) {
             self.tell(&Event::Failed(at, reply.status))?;
+            if call.row().role == Role::Build {
+                self.build_log(call.subject()).map(|log| self.tell(&Event::BuildLog(log))).transpose()?;
+            }
             let had_succeeded = step.reply.as_ref().is_some_and(|it| it.succeeded(&step.call));
             return Ok(!(had_succeeded && step.is_compared && call.row().role != Role::Ask));
         }
@@ -184,11 +205,23 @@ impl Issuer<'_> {
         Ok(true)
     }
 
+    fn build_log(&self, program: Id) -> Option<String> {
+        let device = *self.objects.get(&self.script.devices.first()?.id)?;
+        let query = Value::Int(cl::CL_PROGRAM_BUILD_LOG.into());
+        let leading = [Value::Id(program), Value::Id(device), query];
+        let room = [Value::Int(1 << 20), Value::Present, Value::Present];
+        let call = Call::new(Entry::clGetProgramBuildInfo, leading.into_iter().chain(room));
+        Some(self.driver.aside(&call).info(&call)?.text())
+    }
+
     fn translate(&self, recorded: &Call) -> Call {
         let object = |id: Id| self.objects.get(&id).copied().unwrap_or_default();
         let mut call = recorded.clone();
         for (param, value) in recorded.row().params.iter().zip(&mut call.values) {
             match (param.kind, &mut *value) {
+                (Kind::Options, options) if self.is_unoptimised && recorded.row().role == Role::Build => {
+                    *options = Value::from_bytes(format!("{} -cl-opt-disable", options.text()).as_bytes());
+                }
                 (_, Value::Id(id)) => *id = object(*id),
                 (_, Value::Ids(ids)) => ids.iter_mut().for_each(|id| *id = object(*id)),
                 (_, Value::Address(address)) => *address = self.pointer(address.address()),

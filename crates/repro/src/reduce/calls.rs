@@ -22,9 +22,10 @@ pub(super) struct Graph {
 
 impl Graph {
     /// With `keeps_order`, commands stay ordered as they were, since a race gives wrong results too.
-    fn new(trace: Trace, facts: &[Facts], keeps_order: bool) -> Graph {
-        let mut needs: Vec<Vec<_>> =
-            facts.iter().map(|it| [&it.needs[..], &it.feeds].concat()).collect();
+    /// A call stays with the calls that wrote its data only if it `needs_data`.
+    fn new(trace: Trace, facts: &[Facts], keeps_order: bool, needs_data: impl Fn(&Facts) -> bool) -> Graph {
+        let needs = |it: &Facts| [&it.needs[..], if needs_data(it) { &it.feeds } else { &[] }].concat();
+        let mut needs: Vec<Vec<_>> = facts.iter().map(needs).collect();
         let (mut events, mut pinned) = (FxHashMap::default(), Vec::from_iter(trace.culprit()));
         let keeps_order = keeps_order && may_race(&trace);
         // From the first command whose data reaches the culprit, up to that.
@@ -133,7 +134,10 @@ fn without_lost_events(mut item: Item, exists: &FxHashSet<Id>) -> Option<Item> {
 impl Reducer<'_> {
     pub(super) fn graph(&self, trace: Trace) -> Graph {
         let facts = Facts::of(&trace);
-        Graph::new(trace, &facts, matches!(self.judge.failure(), Some(Failure::WrongResult)))
+        let is_wrong_result = matches!(self.judge.failure(), Some(Failure::WrongResult));
+        // No data can make a read crash or fail.
+        let reads_matter = is_wrong_result || self.judge.failure().is_none();
+        Graph::new(trace, &facts, is_wrong_result, |it| reads_matter || it.output.is_none())
     }
 
     /// Ever larger guesses at the calls that matter, which end with all of them.
@@ -193,7 +197,7 @@ impl Reducer<'_> {
                 "the command does not exit with 0 for the whole capture, so there is nothing to keep"
             ),
             Some(Failure::WrongResult) if self.judge.settings.setup.reference.is_none() => bail!(
-                "a rerun gives the recorded result; name a driver whose results are correct with --reference"
+                "a rerun gives the recorded result; say which results are correct with --reference"
             ),
             Some(_) => bail!(
                 "the failure did not show in {} reruns; choose the driver that fails with --driver or --device, or raise --tries",

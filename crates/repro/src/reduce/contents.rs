@@ -92,15 +92,29 @@ impl Reducer<'_> {
 
     /// Whether other data would be a fair test. Without a reference, nothing says what the right
     /// result is, and bad data alone can make a kernel fault or spin.
-    fn may_change_data(&self) -> bool {
+    pub(super) fn may_change_data(&self) -> bool {
         let is_fault =
             |signal| [Signal::SEGV, Signal::BUS, Signal::FPE].map(Signal::as_raw).contains(&signal);
         match self.judge.failure() {
-            _ if self.judge.settings.setup.reference.is_some() => true,
+            _ if self.judge.has_reference() => true,
+            Some(Failure::Death(_)) if self.judge.checks_steps() => true,
             Some(Failure::Death(site)) => matches!(site.death, Death::Signal(it) if !is_fault(it)),
             Some(Failure::Error { .. }) => true,
             Some(Failure::WrongResult) | None => false,
         }
+    }
+
+    /// The same for other code. A crash that no kernel's own code can cause is safe to keep, and so
+    /// is one that a checked run does not share.
+    pub(super) fn may_change_code(&self) -> bool {
+        let is_drivers = !self.best.facts.iter().any(|facts| facts.launches)
+            || self.judge.knows_the_crash()
+            || self.judge.checks_steps();
+        self.may_change_data() || (matches!(self.judge.failure(), Some(Failure::Death(_))) && is_drivers)
+    }
+
+    pub(super) fn may_change_launch(&self) -> bool {
+        self.best.facts.iter().any(|facts| facts.launches) && self.may_change_code()
     }
 
     /// Sends nothing, or zeros, wherever the data does not matter, so that none of it is disclosed.
@@ -134,19 +148,15 @@ impl Reducer<'_> {
 
     /// Gives the last launch its inputs as data, in place of the commands that computed them.
     pub(super) fn replace_computation(&mut self) -> Result<bool> {
-        let has_moved = match self.judge.failure() {
-            // What the device computed before may be what is wrong.
-            Some(Failure::WrongResult) if self.judge.settings.setup.reference.is_none() => {
-                return Ok(false);
-            }
-            Some(Failure::WrongResult) => self.blame_first_wrong_launch()?,
-            Some(_) => false,
-            None => return Ok(false),
-        };
+        // Without a reference, what the device computed before may be what is wrong.
+        let is_unknown = |it: &Failure| matches!(it, Failure::WrongResult) && !self.judge.has_reference();
+        if self.judge.failure().is_none_or(is_unknown) {
+            return Ok(false);
+        }
         let (trace, facts) = (&self.best.trace, &self.best.facts);
         let last = facts.iter().rposition(|facts| facts.launches && facts.kernel.is_some());
         let Some(last) = last.filter(|&last| facts[..last].iter().any(|it| it.launches)) else {
-            return Ok(has_moved);
+            return Ok(false);
         };
         let (launch, objects) = (&trace.items[last], read_back::objects(&facts[last], |_| true));
         let with = |added: Vec<_>, end: usize| {
@@ -166,24 +176,6 @@ impl Reducer<'_> {
         let changed = with(writes.collect(), trace.items.len());
         let seeds = changed.items.len() - (trace.items.len() - last)..changed.items.len();
         let slice = self.graph(changed).slice(seeds);
-        Ok(self.offer(slice)? || has_moved)
-    }
-
-    /// Reads back after every launch, and keeps the first that goes wrong.
-    fn blame_first_wrong_launch(&mut self) -> Result<bool> {
-        if self.best.facts.iter().filter(|facts| facts.launches).count() < 2 {
-            return Ok(false);
-        }
-        let plan = self.judge.recording.plan(read_back::after_each_launch(&self.best.trace));
-        let (outcome, reference) = (self.judge.run(&plan, None)?, self.judge.run_reference(&plan)?);
-        let findings = self.judge.compare(&plan, (reference.as_ref(), &outcome))?;
-        let Some(first) = findings.first_output(&plan.trace, &plan.facts) else { return Ok(false) };
-        let mut trace = plan.trace.clone();
-        trace.blame(first.item, Some(first.expected));
-        trace.items.truncate(first.item + 1);
-        trace.items[first.item].set_received(first.expected);
-        trace.items.retain(|item| item.is_culprit || !item.is_read_back);
-        let slice = self.graph(trace).slice([]);
         self.offer(slice)
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cltape_api::Role;
@@ -12,12 +12,13 @@ use cltape_format::Blob;
 use rustc_hash::FxHashSet;
 
 use super::Reduce;
+use super::likeness::{crash_site, first_error};
 use crate::failure::Failure;
-use crate::findings::Findings;
+use crate::findings::{Findings, Output};
 use crate::recording::{Plan, Recording};
 use crate::site::Site;
-use crate::target::{self, Attempt, Outcome};
-use crate::trace::Death;
+use crate::target::{self, Attempt, Outcome, Target};
+use crate::trace::{Death, Trace, programs};
 
 /// A failure that shows this often in a row is taken to show every time.
 const STEADY: u32 = 3;
@@ -26,6 +27,22 @@ pub(super) enum Test {
     Fails(Failure),
     /// The user's command decides.
     Command,
+}
+
+/// An edit may make a loop endless. Kernels get this long, and ten times what the whole run took.
+const LEAST_PATIENCE: Duration = Duration::from_secs(3);
+
+/// What a run with every check of `cltape check` says of the kernels.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) enum Checked {
+    #[default]
+    NotAsked,
+    /// It cannot be run, for this reason.
+    Unavailable(String),
+    /// It finds a mistake in the calls as they were before any kernel was changed.
+    Faulty,
+    /// It finds none, and a step is kept only if that stays so.
+    Clean,
 }
 
 pub(super) struct Judge<'a> {
@@ -40,6 +57,12 @@ pub(super) struct Judge<'a> {
     refused: FxHashSet<Blob>,
     /// Whether the reference driver has ever been the reason for a refusal.
     pub(super) reference_fails: bool,
+    /// From the first sighting: how large the wrong result was, and the compiler's first error.
+    size: Option<f64>,
+    error: Option<Option<String>>,
+    /// The frames that a crash must have, once kernels are changed.
+    frames: Vec<String>,
+    pub(super) checked: Checked,
 }
 
 /// A run that showed the failure.
@@ -66,6 +89,10 @@ impl<'a> Judge<'a> {
             runs: 0,
             refused: FxHashSet::default(),
             reference_fails: false,
+            size: None,
+            error: None,
+            frames: Vec::new(),
+            checked: Checked::NotAsked,
         }
     }
 
@@ -74,6 +101,66 @@ impl<'a> Judge<'a> {
             Test::Fails(failure) => Some(failure),
             Test::Command => None,
         }
+    }
+
+    pub(super) fn keep(&mut self, failure: Option<Failure>) {
+        self.test = failure.map_or(Test::Command, Test::Fails);
+    }
+
+    pub(super) fn has_reference(&self) -> bool {
+        self.settings.setup.reference.is_some()
+    }
+
+    pub(super) fn is_as_large(&self, output: &Output) -> bool {
+        output.is_as_large_as(self.size.unwrap_or(0.0))
+    }
+
+    pub(super) fn knows_the_error(&self) -> bool {
+        self.has_reference() || matches!(self.error, Some(Some(_)))
+    }
+
+    pub(super) fn knows_the_crash(&self) -> bool {
+        !self.frames.is_empty()
+    }
+
+    pub(super) fn checks_steps(&self) -> bool {
+        self.checked == Checked::Clean
+    }
+
+    /// An edit of a kernel can cause a failure of its own, so the judge gets stricter.
+    pub(super) fn prepare_for_kernels(&mut self, plan: &Plan) -> Result<()> {
+        if matches!(self.failure(), Some(Failure::Death(_))) && !self.is_hang() {
+            let mut site = || self.run(plan, None).map(|outcome| crash_site(&outcome.backtrace));
+            let (first, second) = (site()?, site()?);
+            self.frames = if first == second { first } else { Vec::new() };
+        }
+        if matches!(self.failure(), Some(Failure::Error { .. })) || !plan.facts.iter().any(|it| it.launches) {
+            return Ok(());
+        }
+        (self.settings.progress)("checking the kernels");
+        let started = Instant::now();
+        self.checked = match cltape_clang::Clang::find(None).map(|_| self.is_defined(plan)) {
+            Ok(Ok(true)) => Checked::Clean,
+            Ok(Ok(false)) => Checked::Faulty,
+            Ok(Err(error)) if error.is::<target::Interrupted>() => return Err(error),
+            Ok(Err(_)) => Checked::Unavailable("the recorded device cannot be emulated".into()),
+            Err(_) => Checked::Unavailable("the machine has no clang 15 or later".into()),
+        };
+        if self.checked != Checked::Clean {
+            (self.settings.say)("warning: the steps are not checked for undefined behaviour; read the reduced kernel before you send it");
+        }
+        if !self.is_hang() && self.settings.setup.limit.is_none() {
+            self.attempt(plan, None)?;
+            self.limit = self.limit.min(LEAST_PATIENCE + 10 * started.elapsed());
+        }
+        Ok(())
+    }
+
+    fn is_defined(&self, plan: &Plan) -> Result<bool> {
+        let mut checker = Target { check: true, ..self.recording.engine() };
+        checker.device = self.settings.setup.target.device.clone().or(checker.device);
+        let outcome = self.recording.run(plan, &checker, self.limit, 0)?;
+        Ok(outcome.is_success && outcome.has_ended && !outcome.is_early)
     }
 
     /// Whether each sighting takes the whole time limit.
@@ -101,7 +188,7 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    pub(super) fn accepts(&mut self, plan: &Plan, best: usize) -> Result<bool> {
+    pub(super) fn accepts(&mut self, plan: &Plan, best: &Trace) -> Result<bool> {
         let name = Blob::of(&postcard::to_stdvec(&plan.script)?);
         if !self.is_possible(plan) || self.refused.contains(&name) {
             return Ok(false);
@@ -111,14 +198,16 @@ impl<'a> Judge<'a> {
             if self.allowed - run < self.needed - hits {
                 break;
             }
-            let (calls, runs) = (plan.trace.items.len(), self.runs);
-            (self.settings.progress)(&format!(
-                "{best} calls fail; trying {calls} (run {})",
-                runs + 1
-            ));
+            let sources = best.items.iter().filter_map(programs::source);
+            let lines = sources.flatten().filter(|&byte| byte == b'\n').count();
+            let (calls, run) = (best.items.len(), self.runs + 1);
+            (self.settings.progress)(&format!("{calls} calls and {lines} lines fail (run {run})"));
             hits += u32::from(self.attempt(plan, None)?.is_some());
             if hits == self.needed {
-                return Ok(true);
+                if !self.checks_steps() || self.is_defined(plan)? {
+                    return Ok(true);
+                }
+                break;
             }
         }
         self.refused.insert(name);
@@ -166,11 +255,15 @@ impl<'a> Judge<'a> {
         let outcome = self.run(plan, capture)?;
         let may_show = match &failure {
             Failure::Death(site) => {
-                Site::observed(plan, &outcome).is_some_and(|it| site.is_like(&it))
+                let is_watched = capture.is_none() && self.knows_the_crash();
+                Site::observed(plan, &outcome).is_some_and(|it| site.stays_in(&it))
+                    && (!is_watched || crash_site(&outcome.backtrace) == self.frames)
             }
             // A failure that comes and goes may strike another call of the same kind.
             &Failure::Error { entry, status } => {
+                let error = outcome.build_log.as_deref().and_then(first_error);
                 errors(plan, &outcome).any(|error| error == (entry, status))
+                    && *self.error.get_or_insert_with(|| error.clone()) == error
             }
             Failure::WrongResult => outcome.death.is_none() && !outcome.is_early,
         };
@@ -183,7 +276,8 @@ impl<'a> Judge<'a> {
             return Ok(None);
         }
         let mut findings = self.compare(plan, (reference.as_ref(), &outcome))?;
-        findings.outputs.retain(|output| plan.trace.items[output.item].is_culprit);
+        findings.outputs.retain(|it| plan.trace.items[it.item].is_culprit && self.is_as_large(it));
+        self.size = self.size.or(findings.outputs.first().map(|output| output.mismatch.size()));
         let shows = !matches!(failure, Failure::WrongResult) || !findings.outputs.is_empty();
         Ok(shows.then_some(Sighting { outcome, findings }))
     }

@@ -2,8 +2,13 @@
 
 mod calls;
 mod contents;
+mod isolate;
 mod judge;
+mod kernels;
+mod launch;
+mod likeness;
 mod result;
+mod syntax;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -17,8 +22,10 @@ use crate::recording::{Plan, Recording};
 use crate::rerun::Setup;
 use crate::target::Interrupted;
 use crate::trace::Trace;
+pub(crate) use judge::Checked;
 use judge::{Judge, Test};
 pub use result::Reduced;
+pub(crate) use result::Remains;
 
 pub struct Reduce<'a> {
     pub setup: Setup,
@@ -28,6 +35,9 @@ pub struct Reduce<'a> {
     pub command: Vec<OsString>,
     /// How often to run the same calls before concluding that they do not fail.
     pub tries: u32,
+    /// Leave sources, launches and build options as they are, but for functions that nothing uses.
+    pub keeps_kernels: bool,
+    pub keeps_names: bool,
     /// Told of each stage and warning.
     pub say: &'a dyn Fn(&str),
     /// Told how far the work is, before each run.
@@ -40,6 +50,8 @@ struct Reducer<'a> {
     /// The smallest calls that have failed.
     best: Plan,
     output: &'a Output,
+    /// What is left of the user's text.
+    remains: Remains,
 }
 
 impl Reduce<'_> {
@@ -63,8 +75,9 @@ impl Reduce<'_> {
         }
         let (original, limit) =
             (best.trace.clone(), self.setup.limit.unwrap_or(best.trace.patience()));
-        let mut reducer =
-            Reducer { judge: Judge::new(self, recording, test, limit), best, output: &output };
+        let judge = Judge::new(self, recording, test, limit);
+        let mut reducer = Reducer { judge, best, output: &output, remains: Remains::default() };
+        reducer.isolate_launch()?;
         reducer.slice()?;
         let is_interrupted = match reducer.shrink() {
             Err(error) if error.is::<Interrupted>() => true,
@@ -82,7 +95,7 @@ impl Reduce<'_> {
         if !self.command.is_empty() {
             return Ok((Test::Command, Trace::read(&recording.data, recording.processes[0])?));
         }
-        let read = |&process: &usize| recording.trace_for(process, &self.setup.targets());
+        let read = |&process: &usize| self.setup.trace(recording, process);
         let traces = recording.processes.iter().map(read).collect::<Result<Vec<_>>>()?;
         let recorded = |guesses| -> Result<_> {
             for mut trace in traces.iter().cloned() {
@@ -113,7 +126,7 @@ impl Reduce<'_> {
         }
         bail!(
             "there is no failure to reduce: no call fails, and {} gave the same results; \
-             name a driver whose results are correct with --reference, or give a command after --",
+             say which results are correct with --reference, or give a command after --",
             counted(self.tries.into(), "rerun", "reruns")
         )
     }
@@ -124,7 +137,7 @@ impl Reduce<'_> {
         plan: &Plan,
         run: u64,
     ) -> Result<Option<(Failure, Trace)>> {
-        let Setup { target, reference, tolerance, limit } = &self.setup;
+        let Setup { target, reference, tolerance, limit, .. } = &self.setup;
         let limit = limit.unwrap_or(plan.trace.patience());
         (self.progress)("looking for a failure");
         let outcome = recording.run(plan, target, limit, run)?;
@@ -148,13 +161,29 @@ impl Reducer<'_> {
         }
         self.drop_functions()?;
         self.fold_writes()?;
-        self.clear_data()
+        // The calls of a command's capture are never run, so their answers would not fit other code.
+        if self.judge.settings.keeps_kernels || self.judge.failure().is_none() {
+            return self.clear_data();
+        }
+        self.judge.prepare_for_kernels(&self.best)?;
+        if self.may_change_launch() {
+            self.shrink_launches(false)?;
+        }
+        self.shrink_programs()?;
+        self.drop_calls()?;
+        self.clear_data()?;
+        if self.may_change_launch() {
+            self.shrink_launches(true)?;
+            self.shrink_buffers()?;
+            self.clear_parts()?;
+        }
+        Ok(())
     }
 
     /// Takes these calls as the best so far, if they still fail.
     fn offer(&mut self, trace: Trace) -> Result<bool> {
         let plan = self.judge.recording.plan(trace);
-        let fails = self.judge.accepts(&plan, self.best.trace.items.len())?;
+        let fails = self.judge.accepts(&plan, &self.best.trace)?;
         if fails {
             self.best = plan;
             save(&self.best.trace, &self.judge.recording.data, self.output)?;

@@ -2,13 +2,13 @@
 //! capture holds only what a driver really answered.
 
 use anyhow::Result;
-use cltape_api::{Role, cl};
+use cltape_api::Role;
 
-use super::judge::Sighting;
+use super::judge::{Checked, Sighting};
 use super::{Reducer, save};
 use crate::data::Data;
 use crate::failure::Failure;
-use crate::target::Interrupted;
+use crate::target::{Interrupted, Target};
 use crate::trace::{Item, Trace};
 
 #[derive(Default)]
@@ -21,10 +21,24 @@ pub struct Reduced {
     pub(crate) rate: (u32, u32),
     /// What the driver printed as it failed.
     pub(crate) console: String,
-    /// The log that the application got of a build that failed.
     pub(crate) build_log: Option<String>,
+    pub(crate) backtrace: Vec<String>,
     /// The reference driver, which does not fail.
     pub(crate) reference: Option<String>,
+    pub(crate) checked: Checked,
+    pub(crate) remains: Remains,
+}
+
+/// What the sources still hold of the user's.
+#[derive(Default)]
+pub(crate) struct Remains {
+    /// Whether all comments are gone. If not, nothing else was changed either.
+    pub(crate) is_stripped: bool,
+    pub(crate) has_all_names: bool,
+    /// The names without which the failure does not show.
+    pub(crate) names: Vec<String>,
+    /// Nothing could have told the failure from one that an edit caused.
+    pub(crate) has_all_statements: bool,
 }
 
 impl Reducer<'_> {
@@ -38,25 +52,29 @@ impl Reducer<'_> {
             calls_before: original.items.len(),
             calls: self.best.trace.items.len(),
             is_interrupted,
-            build_log: build_log(original),
+            checked: self.judge.checked.clone(),
+            remains: std::mem::take(&mut self.remains),
             rate: (1, 1),
             ..Reduced::default()
         };
         cltape_child::signals::resume();
         let recorded = self.record(&mut reduced);
-        match recorded.and_then(|()| if counts { self.count(&mut reduced.rate) } else { Ok(()) }) {
+        match recorded.and_then(|()| if counts { self.count(&mut reduced) } else { Ok(()) }) {
             Err(error) if error.is::<Interrupted>() => reduced.is_interrupted = true,
             recorded => recorded?,
         }
         Ok(Reduced { runs: self.judge.runs, ..reduced })
     }
 
-    fn count(&mut self, (hits, runs): &mut (u32, u32)) -> Result<()> {
+    fn count(&mut self, reduced: &mut Reduced) -> Result<()> {
+        let (hits, runs) = &mut reduced.rate;
         let (most, steady) = if self.judge.is_hang() { (3, 3) } else { (40, 10) };
         (*hits, *runs) = (0, 0);
         while *runs < if hits == runs { steady } else { most } {
             (self.judge.settings.progress)("counting how often it fails");
-            *hits += u32::from(self.judge.attempt(&self.best, None)?.is_some());
+            if let Some(sighting) = self.judge.attempt(&self.best, None)? {
+                (*hits, reduced.backtrace) = (*hits + 1, sighting.outcome.backtrace);
+            }
             *runs += 1;
         }
         Ok(())
@@ -74,7 +92,9 @@ impl Reducer<'_> {
             self.mark(&mut trace, &failure, &sighting);
             save(&trace, &data, self.output)?;
             let reference = self.judge.run_reference(&self.best)?;
-            reduced.reference = reference.as_ref().and_then(crate::rerun::device_label);
+            let kind = self.judge.settings.setup.reference.as_ref().map_or("", Target::label);
+            reduced.reference = reference.and_then(|it| Some(crate::rerun::device_label(&it)? + kind));
+            reduced.build_log = sighting.outcome.build_log.filter(|log| !log.trim().is_empty());
             (reduced.calls, reduced.console) = (trace.items.len(), sighting.outcome.console);
             return Ok(());
         }
@@ -111,14 +131,4 @@ impl Reducer<'_> {
         let correct = sighting.findings.outputs.first().map(|output| output.expected);
         culprit.inspect(|&at| trace.blame(at, correct));
     }
-}
-
-fn build_log(trace: &Trace) -> Option<String> {
-    let culprit = trace.culprit().filter(|&at| trace.items[at].role() == Role::Build)?;
-    let program = trace.items[culprit].call.subject();
-    let asks = |item: &&Item| {
-        item.call.query() == Some(cl::CL_PROGRAM_BUILD_LOG) && item.call.subject() == program
-    };
-    let mut answers = trace.items[culprit..].iter().filter(asks);
-    answers.find_map(|item| Some(item.reply.as_ref()?.info(&item.call)?.text()))
 }

@@ -85,6 +85,7 @@ fn wanted(trace: &Trace, devices: &Devices) -> Vec<Wanted> {
     let want = |id| Wanted {
         id,
         name: name(id),
+        driver: devices.text(id, cl::CL_DRIVER_VERSION),
         twins: namesakes.get(&name(id)).map_or(0, |all| all.partition_point(|&it| it < id)),
         device_type: devices.0.get(&(id, cl::CL_DEVICE_TYPE)).map_or(0, Value::int),
     };

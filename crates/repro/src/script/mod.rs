@@ -42,6 +42,7 @@ pub(crate) struct Script {
 pub(crate) struct Wanted {
     pub(crate) id: Id,
     pub(crate) name: String,
+    pub(crate) driver: String,
     /// How many earlier devices have the same name.
     pub(crate) twins: usize,
     pub(crate) device_type: u64,
