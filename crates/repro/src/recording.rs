@@ -120,9 +120,14 @@ impl Recording {
         Ok(Some(stack.to_string()))
     }
 
-    /// The recorded device, emulated, with its kernels in the engine.
-    pub fn engine(&self) -> Target {
-        Target { device: Some(self.data.path.clone().into()), engine: true, ..Target::default() }
+    /// The recorded device, emulated, with its kernels in the engine. It is made from the
+    /// description alone, since a whole capture would bring its failures along.
+    pub fn engine(&self) -> Result<Target> {
+        let path = self.data.folder.join("device.cltape");
+        let process = self.data.capture.processes()[self.processes[0]].clone();
+        let no_calls = Trace { process, items: Vec::new(), death: None, died_elsewhere: false };
+        no_calls.write(&self.data, std::fs::File::create(&path)?)?;
+        Ok(Target { device: Some(path.into()), engine: true, ..Target::default() })
     }
 
     /// A recorded device and its driver, and what set it apart from a real one.

@@ -115,7 +115,7 @@ impl Setup {
         let mut reference_capture = None;
         let reference = match reference {
             None => None,
-            Some(word) if word == "engine" => Some(recording.engine()),
+            Some(word) if word == "engine" => Some(recording.engine()?),
             Some(word) if word == "no-opt" => Some(Target { unoptimised: true, ..target.clone() }),
             Some(path) if Capture::open(path.as_ref()).is_ok() => {
                 reference_capture = Some(Rc::new(open(path.as_ref(), None, Meter::default())?));

@@ -9,9 +9,9 @@ use rustix::process::Signal;
 use super::{Reducer, bisect};
 use crate::failure::Failure;
 use crate::flow::Touch;
+use crate::read_back;
 use crate::recording::Plan;
 use crate::trace::{Death, Item, Trace, programs};
-use crate::{outline, read_back};
 
 /// If a call creates a buffer with memory of its own, has it start with this data, or with none.
 fn create_with(item: &mut Item, data: Option<Blob>) {
@@ -39,7 +39,7 @@ impl Reducer<'_> {
     pub(super) fn drop_functions(&mut self) -> Result<()> {
         for at in 0..self.best.trace.items.len() {
             while let Some(text) = programs::source(&self.best.trace.items[at]) {
-                let mut unused = outline::unused_functions(&text);
+                let mut unused = cltape_source::unused_functions(&text);
                 let kernels: Vec<_> =
                     self.best.facts.iter().filter_map(|it| it.kernel.clone()).collect();
                 unused.retain(|(name, _)| kernels.iter().all(|kernel| kernel.as_bytes() != *name));

@@ -157,8 +157,7 @@ impl<'a> Judge<'a> {
     }
 
     fn is_defined(&self, plan: &Plan) -> Result<bool> {
-        let mut checker = Target { check: true, ..self.recording.engine() };
-        checker.device = self.settings.setup.target.device.clone().or(checker.device);
+        let checker = Target { device: self.recording.engine()?.device, check: true, ..Target::default() };
         let outcome = self.recording.run(plan, &checker, self.limit, 0)?;
         Ok(outcome.is_success && outcome.has_ended && !outcome.is_early)
     }

@@ -3,13 +3,12 @@
 use anyhow::Result;
 use cltape_api::{Args, Entry, Id, Kind, Reply, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Recorded};
-use cltape_source::Options;
+use cltape_source::{Include, Options};
 use cltape_state::Source;
 use rustc_hash::FxHashMap;
 
 use super::{Item, Trace};
 use crate::data::Data;
-use crate::outline;
 
 /// The source of a program that a call creates.
 pub(crate) fn source(item: &Item) -> Option<Vec<u8>> {
@@ -100,9 +99,15 @@ fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
     if build.call.position(|kind| kind == Kind::Options).is_none() {
         return;
     }
-    let includes: Vec<_> = build.attachments.iter().filter_map(outline::Include::of).collect();
+    let mut includes = Vec::new();
+    for attachment in &build.attachments {
+        if let Attachment::Include { name, from, content } = attachment {
+            let from = from.map(|from| from as usize).filter(|&from| from < includes.len());
+            includes.push(Include { name: name.clone(), from, content: content.as_deref().map(Vec::from) });
+        }
+    }
     let is_whole;
-    (*text, is_whole) = outline::inline(text, &includes);
+    (*text, is_whole) = cltape_source::inline_includes(text, &includes);
     let parsed = Options::parse(options(build).bytes());
     if is_whole && !parsed.include_dirs().is_empty() {
         let shorter = Value::from_bytes(parsed.without_include_dirs().as_bytes());
