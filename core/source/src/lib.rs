@@ -43,7 +43,7 @@ pub use kernels::{Analysis, Kernel, Param, ParamKind, analyze};
 pub use options::Options;
 pub use outline::{inline_includes, unused_functions};
 pub use preprocess::MAIN_SOURCE;
+pub use tokens::tokens;
 pub use unit::{
     Access, Argument, Definition, Signature, Target, Unit, read_preprocessed, translate,
 };
-pub use tokens::tokens;

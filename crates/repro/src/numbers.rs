@@ -193,7 +193,12 @@ pub(crate) struct Mismatch {
 }
 
 impl Mismatch {
-    pub(crate) fn of(first: &[u8], second: &[u8], element: Element, allowed: u64) -> Option<Mismatch> {
+    pub(crate) fn of(
+        first: &[u8],
+        second: &[u8],
+        element: Element,
+        allowed: u64,
+    ) -> Option<Mismatch> {
         let size = element.size();
         let total = first.len().min(second.len()) / size;
         let mut found = Mismatch { element, total, count: 0, worst: 0, first: Vec::new() };
@@ -212,7 +217,9 @@ impl Mismatch {
             if found.first.len() < SHOWN {
                 let is_shown = element.is_float() && distance != u64::MAX;
                 let distance = if is_shown { distance.to_string() } else { String::new() };
-                found.first.push((index * size, [element.show(one), element.show(other), distance]));
+                found
+                    .first
+                    .push((index * size, [element.show(one), element.show(other), distance]));
             }
         }
         (found.count > 0).then_some(found)
@@ -242,7 +249,8 @@ impl Mismatch {
         }));
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
         for row in &rows {
-            let cell = |at: usize| width(at).filter(|&it| it > 0).map(|it| format!("  {:>it$}", row[at]));
+            let cell =
+                |at: usize| width(at).filter(|&it| it > 0).map(|it| format!("  {:>it$}", row[at]));
             _ = write!(text, "\n{}", (0..5).filter_map(cell).collect::<String>().trim_end());
         }
         text
@@ -284,7 +292,10 @@ mod tests {
         assert_eq!(differ(Element::Signed(1), 1).unwrap().size(), 0.125);
         assert_eq!(differ(Element::BYTE, 2).unwrap().size(), 1.0);
         let rounding = Tolerance { allows_rounding: true, ..Tolerance::default() };
-        assert_eq!([true, false].map(|is_rounded| rounding.allowed(Element::BYTE, is_rounded)), [1, 0]);
+        assert_eq!(
+            [true, false].map(|is_rounded| rounding.allowed(Element::BYTE, is_rounded)),
+            [1, 0]
+        );
         assert_eq!(Tolerance { within: Some(0), ..rounding }.allowed(Element::BYTE, true), 0);
     }
 

@@ -24,7 +24,8 @@ impl Recording {
         };
         let (theirs, facts) = (Trace::read(&reference.data, partner)?, Facts::of(trace));
         let mut others = theirs.items.iter().filter(|item| works(item));
-        let end = trace.items.iter().rposition(|item| item.received().is_some()).map_or(0, |at| at + 1);
+        let end =
+            trace.items.iter().rposition(|item| item.received().is_some()).map_or(0, |at| at + 1);
         for (item, facts) in trace.items[..end].iter_mut().zip(&facts).filter(|it| works(it.0)) {
             let other = others.next().filter(|other| other.call.entry == item.call.entry);
             let difference = match other {

@@ -48,11 +48,19 @@ pub fn write_report(
     }
     let expected_from = match (&reduced.reference, &reduce.setup.reference_capture) {
         (Some(reference), _) => format!("the same calls on {reference}"),
-        (_, Some(capture)) => format!("a recording of the application on {}", capture.first_label()?),
+        (_, Some(capture)) => {
+            format!("a recording of the application on {}", capture.first_label()?)
+        }
         _ => format!("a recording of the application on {}", recording.first_label()?),
     };
-    let report =
-        Report { small: &small, plan: &plan, reduce, reduced: &reduced, exported: &exported, expected_from };
+    let report = Report {
+        small: &small,
+        plan: &plan,
+        reduce,
+        reduced: &reduced,
+        exported: &exported,
+        expected_from,
+    };
     let (text, disclosed) = (report.text()?, report.disclosed());
     crate::files::replace(&folder.join(REPORT), |out| Ok(out.write_all(text.as_bytes())?))?;
     Ok((reduced, disclosed))
@@ -173,21 +181,33 @@ impl Report<'_> {
     /// The section on the sources, if there are any.
     fn kernels(&self) -> String {
         let items = &self.plan.trace.items;
-        let sources = items.iter().filter_map(|it| Some((it.reply.as_ref()?.result.id(), programs::source(it)?)));
+        let sources = items
+            .iter()
+            .filter_map(|it| Some((it.reply.as_ref()?.result.id(), programs::source(it)?)));
         let mut text = String::new();
         for (index, (program, source)) in sources.enumerate() {
             let builds = items.iter().filter(|item| item.call.subject() == program);
             let options = builds.map(|item| item.call.find(|kind| kind == Kind::Options).text());
             let options = options.filter(|options| !options.trim().is_empty()).next_back();
-            let options = options.map_or("no options".into(), |it| format!("the options {}", plain(&it)));
+            let options =
+                options.map_or("no options".into(), |it| format!("the options {}", plain(&it)));
             let (name, source) = (kernel_file(index), fenced(&String::from_utf8_lossy(&source)));
-            _ = write!(text, "\n`{name}` is for an offline compiler. It is built with {options}.\n\n{source}");
+            _ = write!(
+                text,
+                "\n`{name}` is for an offline compiler. It is built with {options}.\n\n{source}"
+            );
         }
         let checked = match &self.reduced.checked {
-            Checked::Clean => "Each step of the reduction was run under `cltape check`, which found no \
-                               access out of bounds, race or use of uninitialised memory.".into(),
-            Checked::Faulty => "**The calls do not pass `cltape check`, so this may not be the driver's \
-                                fault.** The steps of the reduction were not checked.".into(),
+            Checked::Clean => {
+                "Each step of the reduction was run under `cltape check`, which found no \
+                               access out of bounds, race or use of uninitialised memory."
+                    .into()
+            }
+            Checked::Faulty => {
+                "**The calls do not pass `cltape check`, so this may not be the driver's \
+                                fault.** The steps of the reduction were not checked."
+                    .into()
+            }
             Checked::Unavailable(cause) => format!(
                 "**The kernel was not checked for undefined behaviour,** since {cause}. \
                  The reduction may have added some."
@@ -252,7 +272,8 @@ impl Report<'_> {
         let actual = check.recorded.map(|blob| data.read(blob)).transpose()?.unwrap_or_default();
         let allowed = tolerance.allowed(element, facts[at].is_rounded());
         let mismatch = Mismatch::of(&data.read(correct)?, &actual, element, allowed);
-        let describe = |it: Mismatch| it.describe(["expected", "actual"], facts[at].pixels(&item.call));
+        let describe =
+            |it: Mismatch| it.describe(["expected", "actual"], facts[at].pixels(&item.call));
         let table = mismatch.map(|it| fenced(&describe(it))).unwrap_or_default();
         let within = match allowed {
             0 => String::new(),
@@ -266,12 +287,15 @@ impl Report<'_> {
 
     /// What a source still holds of the user's.
     fn remains(&self) -> Vec<String> {
-        let Remains { is_stripped, has_all_names, names, has_all_statements } = &self.reduced.remains;
+        let Remains { is_stripped, has_all_names, names, has_all_statements } =
+            &self.reduced.remains;
         let text = match names.join(", ") {
             _ if !is_stripped => "Its comments and names are the application's.".into(),
             _ if *has_all_names => "It has no comments. Its names are the application's.".into(),
             names if names.is_empty() => "It has no comments, and its names are made up.".into(),
-            names => format!("It has no comments. The failure needs these names of the application's: {names}."),
+            names => format!(
+                "It has no comments. The failure needs these names of the application's: {names}."
+            ),
         };
         let whole = "Its statements are the application's: with no reference to run, an edit could not be judged.";
         [text].into_iter().chain(has_all_statements.then(|| whole.into())).collect()
@@ -299,7 +323,9 @@ impl Report<'_> {
                 } else {
                     format!(", with {}", kernels.join(", "))
                 };
-                lines.push(format!("Kernel source of {size}{names}, in {SOURCE} and as a .cl file."));
+                lines.push(format!(
+                    "Kernel source of {size}{names}, in {SOURCE} and as a .cl file."
+                ));
                 lines.extend(self.remains());
             }
             let options = item.call.find(|kind| kind == Kind::Options).text();

@@ -89,7 +89,8 @@ impl Rerun {
         let names = [if has_reference { "reference" } else { "recorded" }, "rerun"];
         let recorded =
             plan.script.devices.first().map(|it| recording.label(&plan.trace.process, it.id));
-        let recorded = reference_capture.as_ref().map(|it| it.first_label()).transpose()?.or(recorded);
+        let recorded =
+            reference_capture.as_ref().map(|it| it.first_label()).transpose()?.or(recorded);
         let suffix = self.setup.reference.as_ref().map_or("", Target::label);
         let first = reference.map_or(recorded, |it| Some(device_label(it)? + suffix));
         if let Some((first, second)) = first.zip(device_label(&outcome)) {

@@ -131,8 +131,10 @@ impl Site {
     /// The same, or else the same end in the same call with no kernel in flight. That shows that no
     /// kernel was to blame.
     pub(crate) fn stays_in(&self, other: &Site) -> bool {
-        let is_same_call = self.entry.is_some() && self.entry == other.entry && self.kernel == other.kernel;
-        self.is_like(other) || (self.death == other.death && is_same_call && other.running.is_empty())
+        let is_same_call =
+            self.entry.is_some() && self.entry == other.entry && self.kernel == other.kernel;
+        self.is_like(other)
+            || (self.death == other.death && is_same_call && other.running.is_empty())
     }
 
     pub(crate) fn renamed(mut self, new: &FxHashMap<String, String>) -> Site {

@@ -110,7 +110,8 @@ impl Setup {
     ) -> Result<cltape_repro::Setup> {
         let Setup { driver, device, faults, fail, schedule, seed, reference, timeout, numbers } =
             self;
-        let mut target = Target { drivers: driver, device, schedule, faults, fail, seed, ..Target::default() };
+        let mut target =
+            Target { drivers: driver, device, schedule, faults, fail, seed, ..Target::default() };
         complete(&mut target)?;
         let mut reference_capture = None;
         let reference = match reference {

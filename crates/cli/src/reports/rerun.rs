@@ -36,7 +36,8 @@ impl Arguments {
     pub(super) fn run(self) -> Result<bool> {
         let Arguments { input, setup, read_back, output } = self;
         let recording = input.open()?;
-        let rerun = Rerun { setup: setup.of(&recording, |_| Ok(()))?, read_back, output, say: crate::say };
+        let rerun =
+            Rerun { setup: setup.of(&recording, |_| Ok(()))?, read_back, output, say: crate::say };
         rerun.run(&recording, &mut std::io::stdout())
     }
 }

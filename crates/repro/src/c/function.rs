@@ -134,9 +134,13 @@ impl Function<'_, '_> {
             None => return "NULL".into(),
             Some(device) if device.id == id => {
                 let name = text::string(device.name.as_bytes());
-                let found = format!("{}({name}, {})", self.program.using("find_device"), device.twins);
+                let found =
+                    format!("{}({name}, {})", self.program.using("find_device"), device.twins);
                 let driver = text::string(device.driver.as_bytes());
-                (Class::Device, format!("{}({found}, {name}, {driver})", self.program.using("announced")))
+                (
+                    Class::Device,
+                    format!("{}({found}, {name}, {driver})", self.program.using("announced")),
+                )
             }
             Some(device) => {
                 let device = self.object(device.id);

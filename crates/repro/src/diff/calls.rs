@@ -200,7 +200,10 @@ impl Comparison {
 }
 
 /// The first argument in which two calls differ, beyond their handles and addresses.
-pub(crate) fn differing_argument(items: [&Item; 2], facts: &Facts) -> Option<(String, [String; 2])> {
+pub(crate) fn differing_argument(
+    items: [&Item; 2],
+    facts: &Facts,
+) -> Option<(String, [String; 2])> {
     if items[0].call == items[1].call && items[0].sent() == items[1].sent() {
         return None;
     }

@@ -194,7 +194,9 @@ impl Issuer<'_> {
         if !reply.succeeded(&call) {
             self.tell(&Event::Failed(at, reply.status))?;
             if call.row().role == Role::Build {
-                self.build_log(call.subject()).map(|log| self.tell(&Event::BuildLog(log))).transpose()?;
+                self.build_log(call.subject())
+                    .map(|log| self.tell(&Event::BuildLog(log)))
+                    .transpose()?;
             }
             let had_succeeded = step.reply.as_ref().is_some_and(|it| it.succeeded(&step.call));
             return Ok(!(had_succeeded && step.is_compared && call.row().role != Role::Ask));
@@ -219,8 +221,11 @@ impl Issuer<'_> {
         let mut call = recorded.clone();
         for (param, value) in recorded.row().params.iter().zip(&mut call.values) {
             match (param.kind, &mut *value) {
-                (Kind::Options, options) if self.is_unoptimised && recorded.row().role == Role::Build => {
-                    *options = Value::from_bytes(format!("{} -cl-opt-disable", options.text()).as_bytes());
+                (Kind::Options, options)
+                    if self.is_unoptimised && recorded.row().role == Role::Build =>
+                {
+                    *options =
+                        Value::from_bytes(format!("{} -cl-opt-disable", options.text()).as_bytes());
                 }
                 (_, Value::Id(id)) => *id = object(*id),
                 (_, Value::Ids(ids)) => ids.iter_mut().for_each(|id| *id = object(*id)),

@@ -20,7 +20,8 @@ impl Code {
             let function = match (self.at(at), opener) {
                 ("{", Some(opener)) if !has_value => Some(Function {
                     name: self.at(opener - 1).into(),
-                    is_kernel: (start..opener).any(|at| matches!(self.at(at), "kernel" | "__kernel")),
+                    is_kernel: (start..opener)
+                        .any(|at| matches!(self.at(at), "kernel" | "__kernel")),
                     opener,
                     body: self.inside(at),
                 }),
@@ -67,10 +68,15 @@ impl Code {
         let (items, mut owners) = (self.items(), FxHashMap::<&str, Vec<usize>>::default());
         let mut due = Vec::new();
         for (index, (span, function)) in items.iter().enumerate() {
-            let names = function.as_ref().map_or_else(|| self.declared(span.clone()), |it| vec![&it.name]);
+            let names =
+                function.as_ref().map_or_else(|| self.declared(span.clone()), |it| vec![&it.name]);
             names.into_iter().for_each(|name| owners.entry(name).or_default().push(index));
             let is_root = function.as_ref().is_some_and(|function| {
-                if kernels.is_empty() { function.is_kernel } else { kernels.contains(&function.name) }
+                if kernels.is_empty() {
+                    function.is_kernel
+                } else {
+                    kernels.contains(&function.name)
+                }
             });
             due.extend((is_root || self.at(span.start).starts_with('#')).then_some(index));
         }
@@ -91,7 +97,9 @@ impl Code {
         for (span, function) in self.items() {
             if let Some(function) = function {
                 let listed = self.statements(&function).into_iter();
-                found.extend(listed.filter_map(|it| Some((it.span.clone(), it.span.end..it.block_end?))));
+                found.extend(
+                    listed.filter_map(|it| Some((it.span.clone(), it.span.end..it.block_end?))),
+                );
             } else if let Some(brace) = self.find(span.clone(), "{")
                 && ["=", "enum"].iter().all(|word| self.find(span.start..brace, word).is_none())
             {
@@ -131,7 +139,8 @@ impl Code {
             let specifiers = span.start..self.find(span.start..name, "*").unwrap_or(name);
             let with = [vec![";".into()], self.copy(specifiers.clone())].concat();
             let commas = parts[1..].iter().map(|part| (part.start - 1..part.start, with.clone()));
-            (parts.len() > 1 && self.find(specifiers, "{").is_none()).then(|| Edit(commas.collect()))
+            (parts.len() > 1 && self.find(specifiers, "{").is_none())
+                .then(|| Edit(commas.collect()))
         };
         self.inner_declarations().into_iter().filter_map(separate).collect()
     }
@@ -157,7 +166,8 @@ impl Code {
     pub(crate) fn without_annotations(&self) -> Vec<Edit> {
         let attributes = (0..self.len()).filter(|&at| self.at(at) == "__attribute__");
         let directives = self.outer(0..self.len()).filter(|&at| self.at(at).starts_with('#'));
-        let spans = attributes.map(|at| at..self.after(at + 1)).chain(directives.map(|at| at..at + 1));
+        let spans =
+            attributes.map(|at| at..self.after(at + 1)).chain(directives.map(|at| at..at + 1));
         spans.map(Edit::remove).collect()
     }
 
@@ -165,10 +175,13 @@ impl Code {
     /// from the function and from every call. The last comes first.
     pub(crate) fn unused_parameters(&self, function: &Function) -> Vec<(usize, Edit)> {
         let used: FxHashSet<_> = function.body.clone().map(|at| self.at(at)).collect();
-        let calls = (0..self.len()).filter(|&at| self.at(at) == function.name && self.at(at + 1) == "(");
+        let calls =
+            (0..self.len()).filter(|&at| self.at(at) == function.name && self.at(at + 1) == "(");
         let lists: Vec<_> = calls.map(|at| self.split(self.inside(at + 1), ",")).collect();
         let mut unused = Vec::new();
-        for (index, parameter) in self.split(self.inside(function.opener), ",").into_iter().enumerate() {
+        for (index, parameter) in
+            self.split(self.inside(function.opener), ",").into_iter().enumerate()
+        {
             let name = self.declarator_name(parameter).map(|at| self.at(at));
             if name.is_some_and(|name| name != "void" && !used.contains(name)) {
                 let with_comma = |list: &Vec<Span>| match (list.get(index)?, list.get(index + 1)) {

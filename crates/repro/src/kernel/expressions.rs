@@ -34,7 +34,8 @@ enum Use {
 impl Code {
     fn is_cast(&self, opener: usize) -> bool {
         let inside = self.inside(opener);
-        let is_type_name = is_type(self.at(inside.start)) || self.at(inside.end.wrapping_sub(1)) == "*";
+        let is_type_name =
+            is_type(self.at(inside.start)) || self.at(inside.end.wrapping_sub(1)) == "*";
         self.at(opener) == "(" && (is_type_name || is_name(self.at(self.after(opener))))
     }
 
@@ -55,7 +56,8 @@ impl Code {
     /// The outermost expressions. Those of a loop's head are left out, lest the loop never end.
     fn roots(&self) -> Vec<(Span, Use)> {
         let mut roots = Vec::new();
-        let value = |span: Span| Some((self.find(span.clone(), "=")? + 1..span.end - 1, Use::Value));
+        let value =
+            |span: Span| Some((self.find(span.clone(), "=")? + 1..span.end - 1, Use::Value));
         for (item, function) in self.items() {
             let Some(function) = function else {
                 roots.extend(value(item));
@@ -87,7 +89,8 @@ impl Code {
 
     /// An edit to make each initial, returned or tested value zero.
     pub(crate) fn zeroings(&self) -> Vec<Edit> {
-        let values = self.roots().into_iter().filter(|(span, how)| *how == Use::Value && span.len() > 1);
+        let values =
+            self.roots().into_iter().filter(|(span, how)| *how == Use::Value && span.len() > 1);
         values.filter_map(|(span, _)| self.zero(span)).collect()
     }
 

@@ -42,7 +42,8 @@ impl Code {
             }
         }
         let all = self.tokens.iter().flat_map(|token| words(token));
-        let is_own = |word: &&str| is_name(word) && (declared.contains(*word) || own.contains(word));
+        let is_own =
+            |word: &&str| is_name(word) && (declared.contains(*word) || own.contains(word));
         all.filter(is_own).filter(|word| seen.insert(word)).map(String::from).collect()
     }
 
@@ -53,7 +54,8 @@ impl Code {
     /// The code with these names replaced, and the new name of each.
     pub(crate) fn renamed(&self, names: &[String]) -> (Code, FxHashMap<String, String>) {
         let mut letters = FxHashMap::default();
-        letters.extend((0..self.len()).filter(|&at| self.is_member(at)).map(|at| (self.at(at), 'm')));
+        letters
+            .extend((0..self.len()).filter(|&at| self.is_member(at)).map(|at| (self.at(at), 'm')));
         let items = self.items();
         for (span, function) in &items {
             if let Some(function) = function {
@@ -70,7 +72,8 @@ impl Code {
             let mut fresh = counts.entry(letter).or_insert(1..).map(|it| format!("{letter}{it}"));
             new.extend(fresh.find(|it| !taken.contains(&**it)).map(|it| (name.clone(), it)));
         }
-        let macros: FxHashSet<_> = self.tokens.iter().filter_map(|it| words(it).get(3).copied()).collect();
+        let macros: FxHashSet<_> =
+            self.tokens.iter().filter_map(|it| words(it).get(3).copied()).collect();
         let rename = |(at, token): (usize, &Token)| {
             // A variable may have the name of a built-in function, such as `step`.
             let is_built_in = self.at(at + 1) == "(" && !letters.contains_key(&**token);

@@ -18,7 +18,9 @@ impl Code {
             // These could join into one token.
             (number, ".") => number.starts_with(|first: char| first.is_ascii_digit()),
             (_, "-" | "+" | "&" | "++" | "--" | "=") if self.is_prefix(before) => true,
-            ("(" | "[" | "." | "->", _) | ("{", "}") | (_, ")" | "]" | "[" | "," | ";" | "->") => false,
+            ("(" | "[" | "." | "->", _) | ("{", "}") | (_, ")" | "]" | "[" | "," | ";" | "->") => {
+                false
+            }
             _ if self.is_prefix(before) => false,
             (word, "(") => word != ")" && (!is_name(word) || is_keyword(word)),
             (_, "++" | "--") => self.is_prefix(at),

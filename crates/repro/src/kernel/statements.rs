@@ -94,7 +94,9 @@ impl Code {
         let second = (span.start + 1..span.end).find(|&at| self.at(at) != "*");
         let first = self.at(span.start);
         matches!(first, "__attribute__" | "struct" | "union" | "enum")
-            || (is_name(first) && !is_keyword(first) && second.is_some_and(|at| is_name(self.at(at))))
+            || (is_name(first)
+                && !is_keyword(first)
+                && second.is_some_and(|at| is_name(self.at(at))))
     }
 
     /// An edit to drop each statement at one depth, or `None` if none is that deep. A declaration

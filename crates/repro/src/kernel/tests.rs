@@ -17,7 +17,8 @@ fn after(text: &str, pass: impl Fn(&Code) -> Vec<Edit>) -> String {
 /// The body of a function after each edit of a pass.
 fn choices(body: &str, pass: impl Fn(&Code) -> Vec<Edit>) -> Vec<String> {
     let code = code(&format!("void f() {{ {body} }}"));
-    let body = |edit| line(&code.apply([edit]))["void f() {".len()..].trim_end_matches('}').trim().into();
+    let body =
+        |edit| line(&code.apply([edit]))["void f() {".len()..].trim_end_matches('}').trim().into();
     pass(&code).iter().map(body).collect()
 }
 
@@ -47,9 +48,14 @@ fn text_is_printed_as_people_write_it() {
 fn names_change_but_not_built_in_functions_or_swizzles() {
     let code = code(SAMPLE);
     let declared = "gain Tuning table filter tuning step tap blend pixels mine x";
-    let (renamed, new) = code.renamed(&code.own_names(&declared.split(' ').map(String::from).collect()));
+    let (renamed, new) =
+        code.renamed(&code.own_names(&declared.split(' ').map(String::from).collect()));
     assert_eq!((&*new["blend"], &*new["Tuning"], &*new["gain"]), ("k1", "T1", "m1"));
-    assert!(line(&renamed).ends_with("v5[0].x = step(1.f, (float) f1(v6, 1)); }"), "{}", renamed.text());
+    assert!(
+        line(&renamed).ends_with("v5[0].x = step(1.f, (float) f1(v6, 1)); }"),
+        "{}",
+        renamed.text()
+    );
 
     let code = self::code("#define GAIN(level) (level*2)\nint f() { return GAIN(1); }");
     let renamed = code.renamed(&code.own_names(&Default::default())).0;
@@ -58,8 +64,10 @@ fn names_change_but_not_built_in_functions_or_swizzles() {
 
 #[test]
 fn statements_are_dropped_by_depth_but_declarations_and_the_last_return_stay() {
-    let text = "int f() { int a; if (a) a++; else { a--; } do a++; while (a); x: a = 1; return a; }";
-    let at = |depth| after(text, |code| code.without_statements(&code.functions()[0], depth).unwrap());
+    let text =
+        "int f() { int a; if (a) a++; else { a--; } do a++; while (a); x: a = 1; return a; }";
+    let at =
+        |depth| after(text, |code| code.without_statements(&code.functions()[0], depth).unwrap());
     assert_eq!(at(0), "int f() { int a; return a; }");
     assert!(at(1).contains("if (a) {} else { a--; } do {} while (a);"), "{}", at(1));
     assert!(code(text).without_statements(&code(text).functions()[0], 3).is_none());
@@ -67,8 +75,14 @@ fn statements_are_dropped_by_depth_but_declarations_and_the_last_return_stay() {
 
 #[test]
 fn branches_and_loops_give_way_to_their_bodies() {
-    assert_eq!(choices("if (c) a(); else b();", Code::unwrappings), ["a();", "b();", "if (c) a();"]);
-    assert_eq!(choices("for (int i = 0; i < 4; i++) a(i);", Code::unwrappings), ["{ int i = 0; a(i); }"]);
+    assert_eq!(
+        choices("if (c) a(); else b();", Code::unwrappings),
+        ["a();", "b();", "if (c) a();"]
+    );
+    assert_eq!(
+        choices("for (int i = 0; i < 4; i++) a(i);", Code::unwrappings),
+        ["{ int i = 0; a(i); }"]
+    );
 }
 
 #[test]
@@ -94,7 +108,10 @@ fn what_nothing_uses_is_dropped() {
 #[test]
 fn private_variables_get_a_first_value() {
     assert_eq!(
-        after("void f() { float4 a; S b; int c[2]; local int d; return a; }", Code::initialisations),
+        after(
+            "void f() { float4 a; S b; int c[2]; local int d; return a; }",
+            Code::initialisations
+        ),
         "void f() { float4 a = 0; S b = { 0 }; int c[2] = { 0 }; local int d; return a; }"
     );
 }
@@ -104,8 +121,15 @@ fn no_piece_of_a_source_makes_a_pass_fail() {
     let tokens = code(&format!("{SAMPLE} void g() {{ do a ? b : c; while (1); }}")).tokens;
     for cut in 0..tokens.len() {
         for rest in [cut + 1, cut + 3, tokens.len()] {
-            let broken = Code::new([&tokens[..cut], tokens.get(rest..).unwrap_or_default()].concat());
-            let passes = [Code::unwrappings, Code::simplifications, Code::without_unused, Code::separations, Code::initialisations];
+            let broken =
+                Code::new([&tokens[..cut], tokens.get(rest..).unwrap_or_default()].concat());
+            let passes = [
+                Code::unwrappings,
+                Code::simplifications,
+                Code::without_unused,
+                Code::separations,
+                Code::initialisations,
+            ];
             let edits: Vec<_> = passes.iter().flat_map(|pass| pass(&broken)).collect();
             broken.apply(&edits).text();
             assert!(code(&broken.text()) == broken, "{}", broken.text());

@@ -23,8 +23,14 @@ pub(super) struct Graph {
 impl Graph {
     /// With `keeps_order`, commands stay ordered as they were, since a race gives wrong results too.
     /// A call stays with the calls that wrote its data only if it `needs_data`.
-    fn new(trace: Trace, facts: &[Facts], keeps_order: bool, needs_data: impl Fn(&Facts) -> bool) -> Graph {
-        let needs = |it: &Facts| [&it.needs[..], if needs_data(it) { &it.feeds } else { &[] }].concat();
+    fn new(
+        trace: Trace,
+        facts: &[Facts],
+        keeps_order: bool,
+        needs_data: impl Fn(&Facts) -> bool,
+    ) -> Graph {
+        let needs =
+            |it: &Facts| [&it.needs[..], if needs_data(it) { &it.feeds } else { &[] }].concat();
         let mut needs: Vec<Vec<_>> = facts.iter().map(needs).collect();
         let (mut events, mut pinned) = (FxHashMap::default(), Vec::from_iter(trace.culprit()));
         let keeps_order = keeps_order && may_race(&trace);

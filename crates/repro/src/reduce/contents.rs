@@ -110,7 +110,8 @@ impl Reducer<'_> {
         let is_drivers = !self.best.facts.iter().any(|facts| facts.launches)
             || self.judge.knows_the_crash()
             || self.judge.checks_steps();
-        self.may_change_data() || (matches!(self.judge.failure(), Some(Failure::Death(_))) && is_drivers)
+        self.may_change_data()
+            || (matches!(self.judge.failure(), Some(Failure::Death(_))) && is_drivers)
     }
 
     pub(super) fn may_change_launch(&self) -> bool {
@@ -149,7 +150,8 @@ impl Reducer<'_> {
     /// Gives the last launch its inputs as data, in place of the commands that computed them.
     pub(super) fn replace_computation(&mut self) -> Result<bool> {
         // Without a reference, what the device computed before may be what is wrong.
-        let is_unknown = |it: &Failure| matches!(it, Failure::WrongResult) && !self.judge.has_reference();
+        let is_unknown =
+            |it: &Failure| matches!(it, Failure::WrongResult) && !self.judge.has_reference();
         if self.judge.failure().is_none_or(is_unknown) {
             return Ok(false);
         }

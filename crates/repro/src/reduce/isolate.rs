@@ -14,7 +14,9 @@ impl Reducer<'_> {
     /// difference is handed on. Keeps one whose error is as large as the user's, and prefers the
     /// kernel that the user saw fail.
     pub(super) fn isolate_launch(&mut self) -> Result<()> {
-        if !matches!(self.judge.failure(), Some(Failure::WrongResult)) || !self.judge.has_reference() {
+        if !matches!(self.judge.failure(), Some(Failure::WrongResult))
+            || !self.judge.has_reference()
+        {
             return Ok(());
         }
         let recording = self.judge.recording;
@@ -25,7 +27,8 @@ impl Reducer<'_> {
         }
         let probe = recording.plan(read_back::after_each_launch(&chain.trace));
         let reference = self.judge.run_reference(&probe)?.unwrap_or_default();
-        let seen = probe.script.checks().filter_map(|(op, it)| Some((it.item, *reference.seen.get(&op)?)));
+        let seen =
+            probe.script.checks().filter_map(|(op, it)| Some((it.item, *reference.seen.get(&op)?)));
         let (correct, mut items): (FxHashMap<_, _>, _) = (seen.collect(), Vec::new());
         for (at, item) in probe.trace.items.iter().enumerate() {
             let mut item = item.clone();
@@ -51,7 +54,8 @@ impl Reducer<'_> {
                  --within 0 and --ulps 0 allow no rounding"
             );
         }
-        let kernel_of = |facts: &crate::flow::Facts| facts.origin.as_ref().map(|it| it.kernel.clone());
+        let kernel_of =
+            |facts: &crate::flow::Facts| facts.origin.as_ref().map(|it| it.kernel.clone());
         let seen_in = chain.trace.culprit().and_then(|at| kernel_of(&chain.facts[at]));
         let large = findings.outputs.iter().filter(|output| self.judge.is_as_large(output));
         let Some(&Output { item, expected, .. }) =

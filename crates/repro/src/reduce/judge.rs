@@ -134,7 +134,9 @@ impl<'a> Judge<'a> {
             let (first, second) = (site()?, site()?);
             self.frames = if first == second { first } else { Vec::new() };
         }
-        if matches!(self.failure(), Some(Failure::Error { .. })) || !plan.facts.iter().any(|it| it.launches) {
+        if matches!(self.failure(), Some(Failure::Error { .. }))
+            || !plan.facts.iter().any(|it| it.launches)
+        {
             return Ok(());
         }
         (self.settings.progress)("checking the kernels");
@@ -147,7 +149,9 @@ impl<'a> Judge<'a> {
             Err(_) => Checked::Unavailable("the machine has no clang 15 or later".into()),
         };
         if self.checked != Checked::Clean {
-            (self.settings.say)("warning: the steps are not checked for undefined behaviour; read the reduced kernel before you send it");
+            (self.settings.say)(
+                "warning: the steps are not checked for undefined behaviour; read the reduced kernel before you send it",
+            );
         }
         if !self.is_hang() && self.settings.setup.limit.is_none() {
             self.attempt(plan, None)?;
@@ -157,7 +161,8 @@ impl<'a> Judge<'a> {
     }
 
     fn is_defined(&self, plan: &Plan) -> Result<bool> {
-        let checker = Target { device: self.recording.engine()?.device, check: true, ..Target::default() };
+        let checker =
+            Target { device: self.recording.engine()?.device, check: true, ..Target::default() };
         let outcome = self.recording.run(plan, &checker, self.limit, 0)?;
         Ok(outcome.is_success && outcome.has_ended && !outcome.is_early)
     }

@@ -34,20 +34,26 @@ fn is_build_of(item: &Item, program: Id) -> bool {
 
 impl Reducer<'_> {
     pub(super) fn shrink_programs(&mut self) -> Result<()> {
-        let sources = self.best.trace.items.iter().filter_map(|it| Some((made(it), programs::source(it)?)));
+        let sources =
+            self.best.trace.items.iter().filter_map(|it| Some((made(it), programs::source(it)?)));
         let (sources, mut is_stripped) = (sources.collect::<Vec<_>>(), true);
         for (id, text) in sources {
             let Some(code) = Code::read(&text) else {
                 is_stripped = false;
                 continue;
             };
-            let mut program = Program { reducer: self, id, code, validator: None, needed_names: Vec::new() };
+            let mut program =
+                Program { reducer: self, id, code, validator: None, needed_names: Vec::new() };
             if program.strip(&text)? {
                 program.rename()?;
                 program.shrink()?;
                 program.rename()?;
                 let needed = std::mem::take(&mut program.needed_names);
-                program.reducer.remains.names.extend(needed.into_iter().filter(|name| program.code.mentions(name)));
+                program
+                    .reducer
+                    .remains
+                    .names
+                    .extend(needed.into_iter().filter(|name| program.code.mentions(name)));
                 let lines = counted(program.code.text().lines().count() as u64, "line", "lines");
                 self.announce(&format!("a program of {lines}"));
             } else {
@@ -66,13 +72,16 @@ impl Program<'_, '_> {
 
     fn options(&self) -> Vec<u8> {
         let build = self.reducer.best.trace.items.iter().rfind(|item| is_build_of(item, self.id));
-        build.map(|item| item.call.find(|kind| kind == Kind::Options).bytes().to_vec()).unwrap_or_default()
+        build
+            .map(|item| item.call.find(|kind| kind == Kind::Options).bytes().to_vec())
+            .unwrap_or_default()
     }
 
     fn with_options(&self, words: &[String]) -> Trace {
         let (mut trace, text) = (self.trace(), words.join(" "));
         for build in trace.items.iter_mut().filter(|item| is_build_of(item, self.id)) {
-            let value = if text.is_empty() { Value::Null } else { Value::from_bytes(text.as_bytes()) };
+            let value =
+                if text.is_empty() { Value::Null } else { Value::from_bytes(text.as_bytes()) };
             build.set(|kind| kind == Kind::Options, value);
         }
         trace
@@ -80,12 +89,13 @@ impl Program<'_, '_> {
 
     /// The kernels that calls create from it, by name and by object.
     fn kernels(&self) -> Vec<(String, Id)> {
-        let created = self.reducer.best.trace.items.iter().filter_map(|item| match item.call.args() {
-            Args::clCreateKernel { program, kernel_name, .. } if program == self.id => {
-                Some((kernel_name.text(), made(item)))
-            }
-            _ => None,
-        });
+        let created =
+            self.reducer.best.trace.items.iter().filter_map(|item| match item.call.args() {
+                Args::clCreateKernel { program, kernel_name, .. } if program == self.id => {
+                    Some((kernel_name.text(), made(item)))
+                }
+                _ => None,
+            });
         created.collect()
     }
 
@@ -101,7 +111,11 @@ impl Program<'_, '_> {
             return Ok(false);
         }
         let creates = |item: &&mut Item| made(item) == self.id && programs::source(item).is_some();
-        trace.items.iter_mut().filter(creates).for_each(|it| programs::set_source(it, text.as_bytes()));
+        trace
+            .items
+            .iter_mut()
+            .filter(creates)
+            .for_each(|it| programs::set_source(it, text.as_bytes()));
         let fails = self.reducer.offer(trace)?;
         if fails {
             self.code = code;
@@ -131,7 +145,8 @@ impl Program<'_, '_> {
         let base = self.code.clone();
         let declared = self.unit(base.text().as_bytes()).map(|unit| unit.declared_names);
         let mut names = base.own_names(declared.as_ref().unwrap_or(&Default::default()));
-        self.reducer.remains.has_all_names |= declared.is_none() || self.reducer.judge.settings.keeps_names;
+        self.reducer.remains.has_all_names |=
+            declared.is_none() || self.reducer.judge.settings.keeps_names;
         if self.reducer.judge.settings.keeps_names {
             return Ok(());
         }
@@ -141,7 +156,8 @@ impl Program<'_, '_> {
         let is_kernel = |name: &String| kernels.iter().any(|(kernel, _)| kernel == name);
         let mut rename = |more: &[String]| {
             let chosen = names.iter().filter(|name| renamed.contains(*name) || more.contains(name));
-            let ((code, new), mut trace) = (base.renamed(&Vec::from_iter(chosen.cloned())), original.clone());
+            let ((code, new), mut trace) =
+                (base.renamed(&Vec::from_iter(chosen.cloned())), original.clone());
             for item in &mut trace.items {
                 if let Args::clCreateKernel { program, kernel_name, .. } = item.call.args()
                     && let Some(name) = new.get(&kernel_name.text()).filter(|_| program == self.id)
@@ -203,7 +219,8 @@ impl Program<'_, '_> {
     fn shrink(&mut self) -> Result<()> {
         let is_build_error = matches!(self.reducer.judge.failure(), Some(Failure::Error { entry, .. }) if entry.row().role == Role::Build);
         // Any mistake in the source would keep such an error, unless something tells them apart.
-        let is_judged = !is_build_error || self.validator.is_some() || self.reducer.judge.knows_the_error();
+        let is_judged =
+            !is_build_error || self.validator.is_some() || self.reducer.judge.knows_the_error();
         if !is_judged || !self.reducer.may_change_code() {
             self.reducer.remains.has_all_statements = true;
             return Ok(());
@@ -235,7 +252,8 @@ impl Program<'_, '_> {
         let options = String::from_utf8_lossy(&self.options()).into_owned();
         let mut left: Vec<_> = options.split_whitespace().map(String::from).collect();
         // The language stays, since the reference and clang would read another.
-        let optional: Vec<_> = left.iter().filter(|it| !it.starts_with("-cl-std")).cloned().collect();
+        let optional: Vec<_> =
+            left.iter().filter(|it| !it.starts_with("-cl-std")).cloned().collect();
         let tried = bisect(&optional, |words| {
             let fewer: Vec<_> = left.iter().filter(|word| !words.contains(word)).cloned().collect();
             let drops = self.reducer.offer(self.with_options(&fewer))?;
@@ -250,7 +268,9 @@ impl Program<'_, '_> {
     /// Callers come first, since each call that goes may take whole functions with it.
     fn drop_statements(&mut self) -> Result<()> {
         for name in self.code.functions().into_iter().rev().map(|function| function.name) {
-            let Some(before) = self.code.functions().iter().any(|it| it.name == name).then(|| self.code.len()) else {
+            let Some(before) =
+                self.code.functions().iter().any(|it| it.name == name).then(|| self.code.len())
+            else {
                 continue;
             };
             for depth in 0.. {
@@ -272,7 +292,8 @@ impl Program<'_, '_> {
         for at in (0..self.code.functions().len()).rev() {
             let mut tried = usize::MAX;
             while let Some(function) = self.code.functions().get(at)
-                && let Some((index, edit)) = self.code.unused_parameters(function).into_iter().find(|it| it.0 < tried)
+                && let Some((index, edit)) =
+                    self.code.unused_parameters(function).into_iter().find(|it| it.0 < tried)
             {
                 let (mut trace, mut kernels) = (self.trace(), self.kernels());
                 kernels.retain(|(name, _)| *name == function.name);

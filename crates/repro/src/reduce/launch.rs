@@ -43,7 +43,13 @@ fn smaller(shape: &Shape) -> Vec<Shape> {
 
 /// The trace with every read and write of a buffer cut off at `size`, and with `is_whole` the buffer
 /// too. `None` if another kind of call uses the buffer, or nothing changes.
-fn truncated(trace: &Trace, data: &Data, buffer: Id, size: u64, is_whole: bool) -> Result<Option<Trace>> {
+fn truncated(
+    trace: &Trace,
+    data: &Data,
+    buffer: Id,
+    size: u64,
+    is_whole: bool,
+) -> Result<Option<Trace>> {
     let (mut trace, mut has_changed) = (trace.clone(), false);
     for item in &mut trace.items {
         let is_made = item.reply.as_ref().is_some_and(|reply| reply.result.id() == buffer);
@@ -52,7 +58,9 @@ fn truncated(trace: &Trace, data: &Data, buffer: Id, size: u64, is_whole: bool) 
         }
         let (position, length) = match (item.call.entry, item.call.args()) {
             (_, Args::clEnqueueReadBuffer { offset, .. }) if offset < size => (4, size - offset),
-            (Entry::clSetKernelArg | Entry::clRetainMemObject | Entry::clReleaseMemObject, _) => continue,
+            (Entry::clSetKernelArg | Entry::clRetainMemObject | Entry::clReleaseMemObject, _) => {
+                continue;
+            }
             _ if !is_whole => continue,
             (_, Args::clEnqueueWriteBuffer { offset, .. }) if offset < size => (4, size - offset),
             (Entry::clCreateBuffer, _) => (2, size),
@@ -63,10 +71,11 @@ fn truncated(trace: &Trace, data: &Data, buffer: Id, size: u64, is_whole: bool) 
         }
         (item.call.values[position], has_changed) = (Value::Int(length), true);
         let item = &mut *item;
-        let moved = item.recorded.attachments.iter_mut().filter_map(|attachment| match attachment {
-            Attachment::Sent(blob) | Attachment::Received(blob) => Some(blob),
-            _ => None,
-        });
+        let moved =
+            item.recorded.attachments.iter_mut().filter_map(|attachment| match attachment {
+                Attachment::Sent(blob) | Attachment::Received(blob) => Some(blob),
+                _ => None,
+            });
         for blob in moved.chain(&mut item.correct) {
             *blob = data.add(&data.read(*blob)?[..length.min(blob.length) as usize])?;
         }
@@ -80,12 +89,18 @@ impl Reducer<'_> {
         for at in 0..self.best.trace.items.len() {
             'smaller: while self.best.trace.items[at].call.entry == Entry::clEnqueueNDRangeKernel {
                 let call = &self.best.trace.items[at].call;
-                let Some(first) = call.position(|kind| matches!(kind, Kind::Sizes(_))) else { break };
+                let Some(first) = call.position(|kind| matches!(kind, Kind::Sizes(_))) else {
+                    break;
+                };
                 let shape = [0, 1, 2].map(|index| call.values[first + index].ints().to_vec());
-                for other in smaller(&shape).into_iter().take(if is_thorough { usize::MAX } else { 2 }) {
+                for other in
+                    smaller(&shape).into_iter().take(if is_thorough { usize::MAX } else { 2 })
+                {
                     let mut trace = self.best.trace.clone();
-                    for (value, sizes) in trace.items[at].call.values[first..].iter_mut().zip(other) {
-                        *value = if sizes.is_empty() { Value::Null } else { Value::Ints(sizes.into()) };
+                    for (value, sizes) in trace.items[at].call.values[first..].iter_mut().zip(other)
+                    {
+                        *value =
+                            if sizes.is_empty() { Value::Null } else { Value::Ints(sizes.into()) };
                     }
                     if self.offer(trace)? {
                         continue 'smaller;
@@ -124,7 +139,8 @@ impl Reducer<'_> {
             let Some(sent) = self.best.trace.items[at].sent() else { continue };
             let mut bytes = data.read(sent)?;
             let size = bytes.len().div_ceil(PARTS).max(1).next_multiple_of(16);
-            let parts = bytes.chunks(size).enumerate().filter(|(_, part)| part.iter().any(|&it| it != 0));
+            let parts =
+                bytes.chunks(size).enumerate().filter(|(_, part)| part.iter().any(|&it| it != 0));
             bisect(&parts.map(|(index, _)| index).collect::<Vec<_>>(), |parts| {
                 let (mut fewer, mut trace) = (bytes.clone(), self.best.trace.clone());
                 let chosen = fewer.chunks_mut(size).enumerate().filter(|it| parts.contains(&it.0));

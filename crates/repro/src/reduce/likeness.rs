@@ -16,7 +16,8 @@ pub(super) fn crash_site(backtrace: &[String]) -> Vec<String> {
     let is_driver = |frame: &&String| {
         frame.starts_with("lib") && !COMMON.iter().any(|common| frame.starts_with(common))
     };
-    let mut frames = backtrace.iter().skip_while(|it| COMMON.iter().any(|common| it.starts_with(common)));
+    let mut frames =
+        backtrace.iter().skip_while(|it| COMMON.iter().any(|common| it.starts_with(common)));
     frames.by_ref().take(2).take_while(is_driver).cloned().collect()
 }
 
@@ -34,7 +35,8 @@ mod tests {
 
     #[test]
     fn a_crash_is_known_by_its_frames_in_the_driver() {
-        let site = |frames: &str| crash_site(&frames.split(' ').map(String::from).collect::<Vec<_>>());
+        let site =
+            |frames: &str| crash_site(&frames.split(' ').map(String::from).collect::<Vec<_>>());
         assert_eq!(site("libc.so.6+0x1 libmali.so+0x2 libmali.so+0x3 libmali.so+0x4").len(), 2);
         assert!(site("libc.so.6+0x1 blur.so+0x2 libpocl.so+0x3").is_empty());
     }

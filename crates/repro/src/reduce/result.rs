@@ -93,7 +93,8 @@ impl Reducer<'_> {
             save(&trace, &data, self.output)?;
             let reference = self.judge.run_reference(&self.best)?;
             let kind = self.judge.settings.setup.reference.as_ref().map_or("", Target::label);
-            reduced.reference = reference.and_then(|it| Some(crate::rerun::device_label(&it)? + kind));
+            reduced.reference =
+                reference.and_then(|it| Some(crate::rerun::device_label(&it)? + kind));
             reduced.build_log = sighting.outcome.build_log.filter(|log| !log.trim().is_empty());
             (reduced.calls, reduced.console) = (trace.items.len(), sighting.outcome.console);
             return Ok(());

@@ -23,7 +23,12 @@ const REFUSED: [&str; 9] = [
 
 /// A source after preprocessing, with the macros that the spec has a recorded device define. A
 /// vendor's own are not known, so the result is only a proposal.
-pub(super) fn translated(recording: &Recording, device: Id, text: &[u8], options: &[u8]) -> Option<Unit> {
+pub(super) fn translated(
+    recording: &Recording,
+    device: Id,
+    text: &[u8],
+    options: &[u8],
+) -> Option<Unit> {
     let (devices, options) = (&recording.devices, Options::parse(options));
     let number = |query| devices.0.get(&(device, query)).map_or(0, cltape_api::Value::int);
     let hundreds = |version: &str| {
@@ -33,13 +38,15 @@ pub(super) fn translated(recording: &Recording, device: Id, text: &[u8], options
     let version = hundreds(&devices.text(device, cl::CL_DEVICE_VERSION));
     let standard = options.switches().iter().find_map(|it| it.strip_prefix("-cl-std="));
     let language = standard.map_or(version.min(120), hundreds);
-    let mut predefined = format!(
-        "#define __OPENCL_VERSION__ {version}\n#define __OPENCL_C_VERSION__ {language}\n"
-    );
+    let mut predefined =
+        format!("#define __OPENCL_VERSION__ {version}\n#define __OPENCL_C_VERSION__ {language}\n");
     for known in [100, 110, 120, 200, 300].into_iter().filter(|&known| known <= version) {
         _ = writeln!(predefined, "#define CL_VERSION_{}_{} {known}", known / 100, known / 10 % 10);
     }
-    let flags = [("__ENDIAN_LITTLE__", cl::CL_DEVICE_ENDIAN_LITTLE), ("__IMAGE_SUPPORT__", cl::CL_DEVICE_IMAGE_SUPPORT)];
+    let flags = [
+        ("__ENDIAN_LITTLE__", cl::CL_DEVICE_ENDIAN_LITTLE),
+        ("__IMAGE_SUPPORT__", cl::CL_DEVICE_IMAGE_SUPPORT),
+    ];
     let flags = flags.into_iter().filter(|&(_, query)| number(query) != 0).map(|(name, _)| name);
     for name in flags.chain(devices.text(device, cl::CL_DEVICE_EXTENSIONS).split_whitespace()) {
         _ = writeln!(predefined, "#define {name} 1");
@@ -58,9 +65,11 @@ impl Validator {
     /// `None` if there is no clang, or it refuses this source, as it does a vendor's own functions.
     pub(super) fn of(recording: &Recording, text: &str, options: &[u8]) -> Option<Validator> {
         let clang = Clang::find_with(None, Cache::at(&recording.data.folder.join("clang"))).ok()?;
-        let mut arguments = Vec::from(["-x", "cl", "-target", "spir64", "-fsyntax-only", "-"].map(String::from));
+        let mut arguments =
+            Vec::from(["-x", "cl", "-target", "spir64", "-fsyntax-only", "-"].map(String::from));
         let options = Options::parse(options);
-        arguments.extend(options.switches().iter().filter(|it| it.starts_with("-cl-std=")).cloned());
+        arguments
+            .extend(options.switches().iter().filter(|it| it.starts_with("-cl-std=")).cloned());
         arguments.extend(REFUSED.map(|warning| format!("-Werror={warning}")));
         Some(Validator { clang, arguments }).filter(|validator| validator.accepts(text))
     }

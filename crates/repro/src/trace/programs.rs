@@ -103,7 +103,11 @@ fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
     for attachment in &build.attachments {
         if let Attachment::Include { name, from, content } = attachment {
             let from = from.map(|from| from as usize).filter(|&from| from < includes.len());
-            includes.push(Include { name: name.clone(), from, content: content.as_deref().map(Vec::from) });
+            includes.push(Include {
+                name: name.clone(),
+                from,
+                content: content.as_deref().map(Vec::from),
+            });
         }
     }
     let is_whole;
