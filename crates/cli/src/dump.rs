@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cltape_format::text::{RecordLine, Syntax, shell_words, write_document};
+use cltape_format::text::{Syntax, shell_words, write_document};
 use cltape_format::{Capture, Error, Purpose, Record, Recorded};
+use cltape_repro::Lines;
 
 /// Print the calls in a capture
 #[derive(clap::Args)]
@@ -60,7 +61,7 @@ impl Arguments {
                 }
                 Purpose::Description => continue,
             }
-            let (mut records, mut line) = (capture.records(number), 0);
+            let (mut records, mut lines, mut line) = (capture.records(number), Lines::default(), 0);
             while let Some(record) = records.advance()? {
                 line += 1;
                 let when = match *record {
@@ -70,7 +71,7 @@ impl Arguments {
                     }
                     _ => String::new(),
                 };
-                writeln!(out, "{line:>6} {when:>17}  {}", RecordLine(record))?;
+                writeln!(out, "{line:>6} {when:>17}  {}", lines.line(record))?;
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ use cltape_format::redacted::Redacted;
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_format::{Counts, Exit, Summary};
 use cltape_launcher::counted;
+use cltape_repro::Lines;
 
 /// Say what a capture holds
 #[derive(clap::Args)]
@@ -94,6 +95,13 @@ impl Arguments {
             ];
             row("", format!("{}; {sent} bytes sent, {received} received", work.join(", ")))?;
             counts.endings.iter().try_for_each(|ending| row("", ending.clone()))?;
+            let (mut records, mut lines) = (capture.records(number), Lines::default());
+            while let Some(record) = records.advance()? {
+                lines.follow(record);
+            }
+            for (name, launches) in lines.kernels() {
+                row("kernel", format!("{name:?}, {}", counted(launches, "launch", "launches")))?;
+            }
         }
         Ok(summary.gaps.into_iter().try_for_each(|gap| row("not recorded", gap))?)
     }

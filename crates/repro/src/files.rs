@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use cltape_format::Capture;
 
 /// Refuses a path that a new file should not take.
@@ -16,6 +16,16 @@ pub(crate) fn check(path: &Path) -> Result<()> {
         bail!("{} is not a file; give -o the name of one", path.display());
     }
     Ok(())
+}
+
+/// Makes a folder, or takes one that is empty. Gives whether it was made.
+pub(crate) fn new_folder(folder: &Path) -> Result<bool> {
+    let is_new = !folder.exists();
+    if !is_new && std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some()) {
+        bail!("{} exists and is not an empty folder; give -o another name", folder.display());
+    }
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    Ok(is_new)
 }
 
 /// What is at `path` stays until the new file is whole.

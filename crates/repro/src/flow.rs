@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::numbers::Element;
 use crate::pixels::Pixels;
-use crate::trace::{Item, Trace, named};
+use crate::trace::{Item, Trace, named, programs};
 
 /// What is known of one call. Other calls are named by their positions.
 #[derive(Default)]
@@ -163,7 +163,10 @@ impl Flow {
             Role::Command(_) | Role::Stage => self.find_operands(item, &mut facts),
             _ => MapAction::None,
         };
-        let known = cltape_state::Facts { kernel_names: item.kernel_names(), includes: Vec::new() };
+        let known = cltape_state::Facts {
+            kernel_names: item.kernel_names(),
+            includes: programs::includes(item),
+        };
         self.tracker.begin(call, item.reply.as_ref(), known);
         let destroyed = self.tracker.take_destroyed();
         self.destroyed.extend(destroyed.iter().map(|it| (it.id, it.state.changed_by)));

@@ -85,6 +85,18 @@ impl Element {
         if length.is_multiple_of(self.size() as u64) { self } else { Element::BYTE }
     }
 
+    /// A `long` or a `ulong` may be rounded.
+    pub(crate) fn value(self, bytes: &[u8]) -> f64 {
+        let (bits, unused) = (bits(bytes), 64 - 8 * self.size() as u32);
+        match self {
+            Element::Signed(_) => ((bits << unused) as i64 >> unused) as f64,
+            Element::Unsigned(_) => bits as f64,
+            Element::Float(2) => half(bits as u16).into(),
+            Element::Float(4) => f32::from_bits(bits as u32).into(),
+            Element::Float(_) => f64::from_bits(bits),
+        }
+    }
+
     pub(crate) fn show(self, bytes: &[u8]) -> String {
         let (bits, unused) = (bits(bytes), 64 - 8 * self.size() as u32);
         match self {

@@ -1,10 +1,9 @@
 //! A capture as a timeline, in the JSON trace format that Perfetto opens.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cltape_api::{Id, cl};
 use cltape_format::text::{CallLine, RecordLine, shell_words};
 use cltape_format::{Notified, Record, Recorded};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,31 +11,17 @@ use serde_json::{Value as Json, json};
 
 use crate::findings::status_text;
 use crate::flow::Flow;
-use crate::progress::Progress;
 use crate::recording::Recording;
+use crate::timing::{Timed, Timing};
 use crate::trace::Item;
 
 /// The tracks of queues come after those of threads.
 const FIRST_QUEUE: u64 = 1 << 20;
 
-struct Command {
-    name: String,
-    is_launch: bool,
-    queue: Id,
-    thread: u32,
-    enqueued: u64,
-    /// When the application could first know that it was complete.
-    known: Option<u64>,
-    /// What the application was told of its times, by query.
-    profile: BTreeMap<u32, u64>,
-}
-
 struct Timeline<'a> {
     emit: &'a mut dyn FnMut(Json) -> Result<()>,
     flow: Flow,
-    progress: Progress,
-    commands: BTreeMap<usize, Command>,
-    events: FxHashMap<Id, usize>,
+    timing: Timing,
     threads: FxHashSet<u32>,
     unfinished: Vec<(Json, u64)>,
     now: u64,
@@ -91,9 +76,7 @@ impl<'a> Timeline<'a> {
         Timeline {
             emit,
             flow: Flow::default(),
-            progress: Progress::default(),
-            commands: BTreeMap::new(),
-            events: FxHashMap::default(),
+            timing: Timing::default(),
             threads: FxHashSet::default(),
             unfinished: Vec::new(),
             now: 0,
@@ -119,8 +102,7 @@ impl<'a> Timeline<'a> {
             Record::Callback { thread, time, ref notified } => {
                 self.meet(thread, time)?;
                 if let &Notified::Event { event, status: ..=0 } = notified {
-                    let complete = self.progress.shown(event);
-                    self.know(complete, time);
+                    self.timing.called_back(event, time);
                 }
                 (json!({"tid": thread, "ts": time}), "t")
             }
@@ -147,38 +129,8 @@ impl<'a> Timeline<'a> {
             None => self.unfinished.push((slice, time)),
             Some(_) => (self.emit)(slice)?,
         }
-        if let Some(place) = self.progress.place(call).filter(|_| item.error().is_none()) {
-            let entry = call.row().symbol().trim_start_matches("clEnqueue");
-            let command = Command {
-                name: facts.kernel.as_deref().unwrap_or(entry).into(),
-                is_launch: facts.launches,
-                queue: place.queue,
-                thread,
-                enqueued: time,
-                known: None,
-                profile: BTreeMap::new(),
-            };
-            self.commands.insert(number, command);
-            self.events.extend(item.reply.iter().map(|reply| (reply.event(call), number)));
-        }
-        let complete = self.progress.take(number, call, item.reply.as_ref());
-        let answer = item.reply.as_ref().and_then(|reply| reply.info(call)).map(|it| it.int());
-        if let (
-            Some(query @ cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END),
-            Some(time),
-        ) = (call.query(), answer)
-        {
-            let command = self.events.get(&call.subject()).and_then(|it| self.commands.get_mut(it));
-            command.map(|command| command.profile.insert(query, time));
-        }
-        self.know(complete, end);
+        self.timing.take(&item, &facts, thread);
         Ok(())
-    }
-
-    fn know(&mut self, complete: Vec<usize>, time: u64) {
-        for number in complete {
-            self.commands.entry(number).and_modify(|command| command.known = Some(time));
-        }
     }
 
     fn finish(mut self) -> Result<()> {
@@ -186,32 +138,24 @@ impl<'a> Timeline<'a> {
             slice["dur"] = (self.now - time).into();
             (self.emit)(slice)?;
         }
-        // The device's clock is set so that no command starts before it was enqueued.
-        let mut offsets: BTreeMap<Id, i128> = BTreeMap::new();
-        for command in self.commands.values() {
-            let offset = offsets.entry(command.queue).or_insert(i128::MIN);
-            if let Some(&earliest) =
-                command.profile.values().min().filter(|_| command.measured().is_some())
-            {
-                *offset = (*offset).max(i128::from(command.enqueued) - i128::from(earliest));
-            }
-        }
-        for (queue, _) in offsets.iter().filter(|(_, offset)| **offset != i128::MIN) {
+        let commands = std::mem::take(&mut self.timing).finish();
+        let profiled = commands.values().filter(|command| command.measured.is_some());
+        for queue in BTreeSet::from_iter(profiled.map(|command| command.queue)) {
             self.name_track(
                 FIRST_QUEUE + u64::from(queue.number()),
                 format!("{queue}, as profiled"),
             )?;
         }
-        for (number, command) in std::mem::take(&mut self.commands) {
+        for (number, command) in commands {
             let (track, category) = (
                 FIRST_QUEUE + u64::from(command.queue.number()),
                 if command.is_launch { "kernel" } else { "command" },
             );
-            let Command { name, enqueued, queue, .. } = &command;
-            if let Some((start, end)) = command.measured() {
-                let time = (i128::from(start) + offsets[queue]) as u64;
+            let Timed { name, enqueued, queue, .. } = &command;
+            let name = &**name;
+            if let Some((time, end)) = command.measured {
                 (self.emit)(
-                    json!({"ph": "X", "cat": category, "name": name, "tid": track, "ts": time, "dur": end - start, "args": {"number": number}}),
+                    json!({"ph": "X", "cat": category, "name": name, "tid": track, "ts": time, "dur": end - time, "args": {"number": number}}),
                 )?;
                 (self.emit)(
                     json!({"ph": "s", "cat": "enqueue", "name": "enqueue", "id": number, "tid": command.thread, "ts": enqueued}),
@@ -230,15 +174,5 @@ impl<'a> Timeline<'a> {
             }
         }
         Ok(())
-    }
-}
-
-impl Command {
-    /// When it started and ended on the device's clock, if the application asked.
-    fn measured(&self) -> Option<(u64, u64)> {
-        let time = |query| self.profile.get(&query).copied();
-        time(cl::CL_PROFILING_COMMAND_START)
-            .zip(time(cl::CL_PROFILING_COMMAND_END))
-            .filter(|(start, end)| start <= end)
     }
 }

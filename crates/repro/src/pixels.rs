@@ -24,6 +24,21 @@ impl Pixels {
         (!size.contains(&0)).then_some(pixels)
     }
 
+    /// Where a pixel keeps its grey, its grey and alpha, its red, green and blue, or those and alpha.
+    /// A position beyond the pixel stands for zero.
+    pub(crate) fn channels(&self) -> &'static [usize] {
+        match self.format[0] {
+            cl::CL_RA => &[0, 1],
+            cl::CL_RG | cl::CL_RGB | cl::CL_RGBx | cl::CL_sRGB | cl::CL_sRGBx => &[0, 1, 2],
+            cl::CL_RGx => &[0, 1, 3],
+            cl::CL_RGBA | cl::CL_sRGBA => &[0, 1, 2, 3],
+            cl::CL_BGRA | cl::CL_sBGRA => &[2, 1, 0, 3],
+            cl::CL_ARGB => &[1, 2, 3, 0],
+            cl::CL_ABGR => &[3, 2, 1, 0],
+            _ => &[0],
+        }
+    }
+
     /// The coordinates in the image of the pixel at a byte offset.
     pub(crate) fn place(&self, offset: u64) -> String {
         let (index, [width, height, depth]) = (offset / self.bytes, self.size);

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use cltape_api::{Id, Kind, cl};
 use cltape_format::text::{CallLine, printable};
 use cltape_launcher::counted;
@@ -30,11 +30,7 @@ pub fn write_report(
     reduce: &Reduce<'_>,
     folder: &Path,
 ) -> Result<(Reduced, Vec<String>)> {
-    let is_new = !folder.exists();
-    if !is_new && std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some()) {
-        bail!("{} exists and is not an empty folder; give -o another name", folder.display());
-    }
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let is_new = crate::files::new_folder(folder)?;
     let reduced = reduce.run(recording, &folder.join(CAPTURE), true).inspect_err(|_| {
         // This fails if a step of the reduction is in it, which is then worth keeping.
         _ = is_new.then(|| std::fs::remove_dir(folder));

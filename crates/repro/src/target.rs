@@ -59,7 +59,7 @@ pub(crate) struct Attempt<'a> {
 }
 
 /// What happened. Ops are named by their positions.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Outcome {
     pub(crate) devices: Vec<(Id, [String; 2])>,
     pub(crate) failed: FxHashMap<usize, i32>,

@@ -13,7 +13,7 @@ fn text_from_a_capture_stays_text_in_c_and_markdown() {
     scene.under("record -o again.cltape", &scene.compile(name)).exits(1).says("``` <b>*/");
     scene.cltape("diff run.cltape again.cltape").succeeds();
 
-    scene.cltape("report run.cltape -o bug").succeeds();
+    scene.cltape("report run.cltape -o bug --keep-kernels").succeeds();
     let report = scene.text("bug/README.md");
     assert!(
         report.contains("The build log:\n\n````text\n") && !report.contains('\x1b'),

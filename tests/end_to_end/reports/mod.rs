@@ -2,6 +2,8 @@
 
 mod diff;
 mod export;
+mod kernels;
+mod page;
 mod redact;
 mod reduce;
 mod rerun;
@@ -16,6 +18,10 @@ const WRONG: &str =
 
 fn buried(scenario: &str) -> App {
     App::compiled("tests/end_to_end/reports/buried.c").arg(scenario)
+}
+
+fn kernels(scenario: &str) -> App {
+    App::compiled("tests/end_to_end/reports/kernels.c").arg(scenario)
 }
 
 impl Scene {

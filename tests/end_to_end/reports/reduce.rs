@@ -1,7 +1,7 @@
 use cltape_format::Exit;
 use rustix::process::Signal;
 
-use super::{POCL, WRONG, buried};
+use super::{POCL, WRONG, buried, kernels};
 use crate::harness::{App, Driver, Scene};
 
 #[test]
@@ -9,11 +9,14 @@ fn pocls_abort_behind_5000_calls_becomes_a_short_program() {
     let scene = Scene::new();
     scene.record(&buried("local-abort")).dies_of(Signal::ABORT);
     assert!(scene.calls("run.cltape").len() > 5000);
-    scene.cltape("report run.cltape -o bug").succeeds().says("No data of the application's");
+    scene
+        .cltape("report run.cltape -o bug --keep-kernels")
+        .succeeds()
+        .says("No data of the application's");
 
     let (source, report) = (scene.text("bug/repro.c"), scene.text("bug/README.md"));
     let calls = regex::Regex::new(r"\bcl[A-Z]\w+\(").unwrap().find_iter(&source).count();
-    assert!(calls <= 15 && source.lines().count() <= 80, "{source}");
+    assert!(calls <= 17 && source.lines().count() <= 90, "{source}");
     assert!(!source.contains("secret") && !source.contains("mix"), "{source}");
     scene.bare(&scene.compile("bug/repro.c")).dies_of(Signal::ABORT).says("local_mem_size");
     scene.cltape("rerun bug/repro.cltape").succeeds().shows("both ended by SIGABRT");
@@ -29,7 +32,7 @@ fn pocls_abort_behind_5000_calls_becomes_a_short_program() {
 fn the_vivante_kernel_fails_there_and_passes_on_pocl() {
     let scene = Scene::new();
     scene.under("record -o run.cltape --device vivante-imx6", &App::example()).succeeds();
-    scene.cltape("report run.cltape -o bug").succeeds().says("running as recorded");
+    scene.cltape("report run.cltape -o bug --keep-kernels").succeeds().says("running as recorded");
     assert_eq!(
         scene.calls("bug/repro.cltape"),
         ["clCreateContext", "clCreateProgramWithSource", "clBuildProgram", "clCreateKernel"]
@@ -51,7 +54,8 @@ fn the_flaky_mali_failure_is_retried_and_passes_on_pocl() {
         ran.exit == Exit::Status(1) && ran.stderr.contains("gave -5")
     };
     assert!((0..20).any(|seed| fails("record -o run.cltape", &buried("many-kernels"), seed)));
-    let ran = scene.cltape("reduce run.cltape -o small.cltape --tries 12").succeeds();
+    let ran =
+        scene.cltape("reduce run.cltape -o small.cltape --tries 12 --keep-kernels").succeeds();
     ran.says("reducing CL_OUT_OF_RESOURCES from clCreateKernel")
         .says("so each step is tried up to");
     let calls = scene.calls("small.cltape");
@@ -69,7 +73,7 @@ fn a_wrong_result_is_traced_to_its_kernel_and_passes_on_pocl() {
     scene.write("wrong.ron", WRONG);
     scene.under("record -o run.cltape --faults wrong.ron", &buried("pipeline")).succeeds();
     scene.cltape("reduce run.cltape -o small.cltape --tries 1").says("--reference").exits(125);
-    scene.cltape(&format!("report run.cltape --reference {POCL} -o bug")).succeeds();
+    scene.cltape(&format!("report run.cltape --reference {POCL} -o bug --keep-kernels")).succeeds();
 
     let (source, report) = (scene.text("bug/repro.c"), scene.text("bug/README.md"));
     assert!(
@@ -89,10 +93,45 @@ fn a_good_recording_says_what_a_bad_device_should_give() {
     scene.record(&buried("pipeline")).succeeds();
     scene.cltape("reduce run.cltape --faults wrong.ron -o small.cltape").succeeds();
     scene.cltape("export small.cltape --format c -o small.c").succeeds().says("a wrong result");
-    assert!(!scene.text("small.c").contains("advance"));
+    // The rule names the kernel. With no reference to run, its statements stay.
+    let source = scene.text("small.c");
+    assert!(source.contains("void scale(") && source.contains("& 1023"), "{source}");
+    assert!(!source.contains("advance") && !source.contains("factor"), "{source}");
     let program = scene.compile("small.c");
     scene.under("mock --faults wrong.ron", &program).exits(1);
     scene.bare(&program).succeeds();
+}
+
+#[test]
+fn a_capture_from_another_machine_says_what_is_correct_if_its_run_was_the_same() {
+    let scene = Scene::new();
+    scene.write("wrong.ron", WRONG);
+    scene.under("record -o good.cltape", &buried("pipeline")).succeeds();
+    scene.under("record -o other.cltape", &buried("pipeline").arg("3")).succeeds();
+    scene.under("record -o run.cltape --faults wrong.ron", &buried("pipeline")).succeeds();
+    scene.cltape("rerun run.cltape --reference good.cltape").succeeds().shows("reference  pthread");
+    scene
+        .cltape("rerun run.cltape --reference other.cltape")
+        .refuses("a difference in the data sent");
+    scene.cltape("report run.cltape --reference good.cltape -o bug --keep-kernels").succeeds();
+    let report = scene.text("bug/README.md");
+    assert!(
+        report.contains("They come from a recording of the application on pthread"),
+        "{report}"
+    );
+    scene.bare(&scene.compile("bug/repro.c")).succeeds();
+}
+
+#[test]
+fn data_that_only_feeds_a_crashing_read_is_dropped() {
+    let scene = Scene::on(Driver::None);
+    let crashing = "record -o run.cltape --device pocl --fail clEnqueueReadBuffer=SIGSEGV";
+    scene.under(crashing, &kernels("many-writes")).dies_of(Signal::SEGV);
+    scene.cltape("reduce run.cltape -o small.cltape").succeeds();
+    assert_eq!(
+        scene.calls("small.cltape"),
+        ["clCreateContext", "clCreateCommandQueue", "clCreateBuffer", "clEnqueueReadBuffer"]
+    );
 }
 
 #[test]

@@ -41,12 +41,16 @@ fn a_cell_of_the_page_opens_its_diff_and_its_calls_in_chromium() {
     let probe = r##"<script>
 const seen = () => [...document.querySelectorAll("section")].filter(s => s.offsetHeight).map(s => s.innerText).join();
 const before = seen();
-document.querySelector("td.new a").click();
+document.querySelector("td:has(.new) a").click();
 const stray = document.querySelectorAll("#planted, i, u").length;
 document.body.innerText = `before: "${before}" stray: ${stray} title: ${document.title} after: ${seen()}`;
 </script>"##;
     let page = text(&scene, "out/page.html");
     assert!(!page.contains("<script") && !page.contains("src=") && !page.contains("<link"));
+    // A failure that matches its snapshot is not shown as working, and its reason comes first.
+    let matching =
+        r#"<b>fails</b> <span class="passed">snapshot: passed</span><small>clCreateKernel gave "#;
+    assert!(page.contains(matching) && page.contains("works in 0 of 2"), "{page}");
     scene.write("probe.html", page.replace("default-src 'none';", "") + probe);
     let options = [
         "--headless",
@@ -57,7 +61,7 @@ document.body.innerText = `before: "${before}" stray: ${stray} title: ${document
     ];
     let ran =
         scene.bare(&App::new("chromium").args(options).arg(scene.path("probe.html"))).succeeds();
-    ran.shows("before: \"\" stray: 0 title: cltape test: 1 passed, 1 new after: -u-@pocl: new")
+    ran.shows("before: \"\" stray: 0 title: cltape test: 1 passed, 1 new after: -u-@pocl: fails; snapshot: new")
         .shows("&lt;/pre&gt;&lt;script&gt;document.title=1")
         .shows("clBuildProgram(program=program#1");
 }

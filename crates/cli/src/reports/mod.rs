@@ -1,12 +1,14 @@
-//! The subcommands that take a failing capture to a bug report.
+//! The subcommands that show a capture, or take a failing one to a bug report.
 
 mod diff;
 mod export;
+mod extract;
 mod options;
 mod redact;
 mod reduce;
 mod report;
 mod rerun;
+mod view;
 
 use std::path::PathBuf;
 
@@ -20,6 +22,8 @@ const INTERRUPTED: Verdict = Verdict::Ended(Exit::Signal(2));
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    View(view::Arguments),
+    Extract(extract::Arguments),
     Rerun(rerun::Arguments),
     Diff(diff::Arguments),
     Reduce(reduce::Arguments),
@@ -35,6 +39,8 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Verdict> {
         let verdict = match self {
+            Command::View(arguments) => arguments.run().map(crate::done),
+            Command::Extract(arguments) => arguments.run().map(crate::done),
             Command::Rerun(arguments) => arguments.run().map(same),
             Command::Diff(arguments) => arguments.run().map(same),
             Command::Reduce(arguments) => arguments.run(),

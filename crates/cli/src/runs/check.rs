@@ -13,7 +13,7 @@ use cltape_findings::{Kind, Severity, parse_tolerance};
 use cltape_format::Exit;
 use cltape_launcher::{Checking, Emulated, Launch, Verdict};
 use cltape_suite::Pool;
-use cltape_suite::check::{Check, USUAL_DEVICES, load_devices};
+use cltape_suite::check::{Check, Checked, USUAL_DEVICES, load_devices};
 
 /// Find the bugs that show only on a device: run an application, or a capture, with every check on
 #[derive(clap::Args)]
@@ -136,15 +136,17 @@ fn rerun(capture: &Path) -> Result<Launch> {
     Ok(Launch::new([std::env::current_exe()?].into_iter().chain(words).chain([capture.into()])))
 }
 
+/// Checks a capture on its own device.
+pub(crate) fn check_capture(capture: &Path, timeout: Option<Duration>) -> Result<Checked> {
+    let launch = Launch { timeout, ..rerun(capture)? };
+    let (devices, checking) = (vec![recorded_device(capture)?], Checking::nearest()?);
+    Check { devices, checking, launch, is_capture: true }.run(&Pool::new(None)?)
+}
+
 /// Before a user blames a vendor. Whatever happens here, the report is still made.
 pub(crate) fn warn_of_own_bugs(capture: &Path) {
     const TIME_LIMIT: Duration = Duration::from_secs(120);
-    let check = || {
-        let launch = Launch { timeout: Some(TIME_LIMIT), ..rerun(capture)? };
-        let (devices, checking) = (vec![recorded_device(capture)?], Checking::nearest()?);
-        Check { devices, checking, launch, is_capture: true }.run(&Pool::new(None)?)
-    };
-    match check() {
+    match check_capture(capture, Some(TIME_LIMIT)) {
         Err(error) => crate::say(&format!(
             "cltape: warning: the capture was not checked for the application's own bugs: {error:#}"
         )),

@@ -55,6 +55,7 @@ pub(super) struct Judge<'a> {
     allowed: u32,
     pub(super) runs: u64,
     refused: FxHashSet<Blob>,
+    last_reference: Option<(Blob, Outcome)>,
     /// Whether the reference driver has ever been the reason for a refusal.
     pub(super) reference_fails: bool,
     /// From the first sighting: how large the wrong result was, and the compiler's first error.
@@ -88,6 +89,7 @@ impl<'a> Judge<'a> {
             allowed: 1,
             runs: 0,
             refused: FxHashSet::default(),
+            last_reference: None,
             reference_fails: false,
             size: None,
             error: None,
@@ -141,7 +143,7 @@ impl<'a> Judge<'a> {
         }
         (self.settings.progress)("checking the kernels");
         let started = Instant::now();
-        self.checked = match cltape_clang::Clang::find(None).map(|_| self.is_defined(plan)) {
+        self.checked = match cltape_clang::Clang::shared().map(|_| self.is_defined(plan)) {
             Ok(Ok(true)) => Checked::Clean,
             Ok(Ok(false)) => Checked::Faulty,
             Ok(Err(error)) if error.is::<target::Interrupted>() => return Err(error),
@@ -234,9 +236,14 @@ impl<'a> Judge<'a> {
         self.settings.setup.target.run(&Attempt { script, data, limit, number, capture })
     }
 
-    pub(super) fn run_reference(&self, plan: &Plan) -> Result<Option<Outcome>> {
-        let reference = self.settings.setup.reference.as_ref();
-        reference.map(|it| self.recording.run(plan, it, self.limit, 0)).transpose()
+    /// The reference is taken to give the same each time.
+    pub(super) fn run_reference(&mut self, plan: &Plan) -> Result<Option<Outcome>> {
+        let Some(reference) = &self.settings.setup.reference else { return Ok(None) };
+        let name = Blob::of(&postcard::to_stdvec(&plan.script)?);
+        if self.last_reference.as_ref().is_none_or(|(known, _)| *known != name) {
+            self.last_reference = Some((name, self.recording.run(plan, reference, self.limit, 0)?));
+        }
+        Ok(self.last_reference.as_ref().map(|(_, outcome)| outcome.clone()))
     }
 
     pub(super) fn compare(

@@ -133,8 +133,7 @@ impl Program<'_, '_> {
         if let Some(expanded) = expanded
             && self.offer(expanded, self.with_options(options.switches()))?
         {
-            let recording = self.reducer.judge.recording;
-            self.validator = Validator::of(recording, &self.code.text(), &self.options());
+            self.validator = Validator::of(&self.code.text(), &self.options());
             return Ok(true);
         }
         self.offer(self.code.clone(), self.trace())

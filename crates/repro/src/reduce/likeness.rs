@@ -1,5 +1,10 @@
 //! What tells one compiler's error, or one crash, from another of the same kind.
 
+use rustc_hash::FxHashSet;
+
+/// A driver may take ten frames to report a failed assertion.
+const FRAMES: usize = 14;
+
 /// The libraries that every crash passes through.
 const COMMON: [&str; 6] = ["libc.", "libc-", "libpthread", "libstdc++", "libc++", "libgcc_s"];
 
@@ -11,14 +16,12 @@ pub(super) fn first_error(log: &str) -> Option<String> {
     Some(message.chars().filter(|it| !it.is_ascii_digit()).collect())
 }
 
-/// The innermost frames in a driver's libraries. A kernel's own code is not among them.
+/// The innermost frames in a driver's libraries, each once. There are none where the crash is in a
+/// kernel's own code.
 pub(super) fn crash_site(backtrace: &[String]) -> Vec<String> {
-    let is_driver = |frame: &&String| {
-        frame.starts_with("lib") && !COMMON.iter().any(|common| frame.starts_with(common))
-    };
-    let mut frames =
-        backtrace.iter().skip_while(|it| COMMON.iter().any(|common| it.starts_with(common)));
-    frames.by_ref().take(2).take_while(is_driver).cloned().collect()
+    let (mut seen, mut frames) = (FxHashSet::default(), backtrace.to_vec());
+    frames.retain(|it| !COMMON.iter().any(|name| it.starts_with(name)) && seen.insert(it.clone()));
+    frames.into_iter().take(FRAMES).take_while(|frame| frame.starts_with("lib")).collect()
 }
 
 #[cfg(test)]
@@ -37,7 +40,7 @@ mod tests {
     fn a_crash_is_known_by_its_frames_in_the_driver() {
         let site =
             |frames: &str| crash_site(&frames.split(' ').map(String::from).collect::<Vec<_>>());
-        assert_eq!(site("libc.so.6+0x1 libmali.so+0x2 libmali.so+0x3 libmali.so+0x4").len(), 2);
+        assert_eq!(site("libc.so.6+0x1 libmali.so+0x2 libmali.so+0x3 libmali.so+0x3").len(), 2);
         assert!(site("libc.so.6+0x1 blur.so+0x2 libpocl.so+0x3").is_empty());
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use cltape_api::{Id, cl};
-use cltape_clang::{Cache, Clang, Job};
+use cltape_clang::{Clang, Job};
 use cltape_source::{Options, Target, Unit, translate};
 
 use crate::recording::Recording;
@@ -57,14 +57,14 @@ pub(super) fn translated(
 
 /// Tells valid OpenCL C from the rest, in a small part of the time that a driver takes.
 pub(super) struct Validator {
-    clang: Clang,
+    clang: &'static Clang,
     arguments: Vec<String>,
 }
 
 impl Validator {
     /// `None` if there is no clang, or it refuses this source, as it does a vendor's own functions.
-    pub(super) fn of(recording: &Recording, text: &str, options: &[u8]) -> Option<Validator> {
-        let clang = Clang::find_with(None, Cache::at(&recording.data.folder.join("clang"))).ok()?;
+    pub(super) fn of(text: &str, options: &[u8]) -> Option<Validator> {
+        let clang = Clang::shared().ok()?;
         let mut arguments =
             Vec::from(["-x", "cl", "-target", "spir64", "-fsyntax-only", "-"].map(String::from));
         let options = Options::parse(options);

@@ -95,10 +95,8 @@ impl SelfContained {
     }
 }
 
-fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
-    if build.call.position(|kind| kind == Kind::Options).is_none() {
-        return;
-    }
+/// The files that a build may have read.
+pub(crate) fn includes(build: &Recorded) -> Vec<Include> {
     let mut includes = Vec::new();
     for attachment in &build.attachments {
         if let Attachment::Include { name, from, content } = attachment {
@@ -110,6 +108,14 @@ fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
             });
         }
     }
+    includes
+}
+
+fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
+    if build.call.position(|kind| kind == Kind::Options).is_none() {
+        return;
+    }
+    let includes = includes(build);
     let is_whole;
     (*text, is_whole) = cltape_source::inline_includes(text, &includes);
     let parsed = Options::parse(options(build).bytes());

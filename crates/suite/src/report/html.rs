@@ -1,6 +1,8 @@
 //! One page that needs no script and no other file. A cell of its matrix is a link to its details,
 //! which show while they are the link's target.
 
+use cltape_launcher::behaviour::Source;
+
 use super::{caveats, legal, totals};
 use crate::{Cell, Judged, Outcome};
 
@@ -17,7 +19,13 @@ pub(super) fn page(results: &[Judged<'_>]) -> String {
     let details: String = results.iter().map(details).collect();
     let hint = r#"<p class="hint">Choose a cell to see its behaviour, its diff and its calls.</p>"#;
     let main = format!("<nav>\n{}</nav>\n<div>\n{details}{hint}\n</div>\n", matrix(results));
-    document(&format!("cltape test: {totals}"), &caveats, &main)
+    let working = results.iter().filter(|result| ending(result).1 == "works").count();
+    let count = results.len();
+    let introduction = format!(
+        "<p>The application works in {working} of {count}. A snapshot passes if the run is as it \
+         was, even if it failed then too.</p>\n{caveats}"
+    );
+    document(&format!("cltape test: {totals}"), &introduction, &main)
 }
 
 /// All three are HTML.
@@ -65,17 +73,45 @@ fn matrix(results: &[Judged<'_>]) -> String {
         for case in &cases {
             table += &match row.iter().find(|result| result.cell.case == **case) {
                 None => "<td></td>".to_owned(),
-                Some(result) => format!(
-                    r##"<td class="{outcome}"><a href="#{}"><b>{outcome}</b><small>{}</small></a></td>"##,
-                    text(&result.cell.name()),
-                    text(result.headline()),
-                    outcome = result.outcome.name(),
-                ),
+                Some(result) => cell(result),
             };
         }
         table += "</tr>\n";
     }
     table + "</table>\n"
+}
+
+/// Whether the application works on the device, whatever its snapshot says: a word, and its class.
+fn ending(result: &Judged<'_>) -> (&'static str, &'static str) {
+    let ended = result.text().lines().next().and_then(|line| line.strip_prefix("ended: "));
+    let has_findings = result.text().lines().any(|line| line == "findings:");
+    match (result.outcome, ended) {
+        (Outcome::Error | Outcome::Diverged, _) | (_, None) => ("not known", "unknown"),
+        (_, Some("exit 0")) if has_findings => ("has findings", "fails"),
+        (_, Some("exit 0")) if result.source() == Some(Source::Dry) => ("no kernel ran", "unknown"),
+        (_, Some("exit 0")) => ("works", "works"),
+        (_, Some("hung")) => ("hangs", "fails"),
+        (_, Some(ended)) if ended.starts_with("crashed") => ("crashes", "fails"),
+        _ => ("fails", "fails"),
+    }
+}
+
+/// Why the device rejected a call, crashed or hung, for the first time.
+fn rejection<'a>(result: &'a Judged<'_>) -> Option<&'a str> {
+    let mut notes =
+        result.messages.iter().filter_map(|it| it.strip_prefix("cltape: ")?.lines().next());
+    notes.find(|note| note.starts_with("cl") && note.contains(": "))
+}
+
+fn cell(result: &Judged<'_>) -> String {
+    let ((ending, class), outcome) = (ending(result), result.outcome.name());
+    let reason = rejection(result).map(|reason| format!("<small>{}</small>", text(reason)));
+    format!(
+        r##"<td class="{class}"><a href="#{}"><b>{ending}</b> <span class="{outcome}">snapshot: {outcome}</span>{}<small>{}</small></a></td>"##,
+        text(&result.cell.name()),
+        reason.unwrap_or_default(),
+        text(result.headline()),
+    )
 }
 
 fn details(result: &Judged<'_>) -> String {
@@ -89,8 +125,8 @@ fn details(result: &Judged<'_>) -> String {
     };
     let diff = if result.outcome == Outcome::Passed { Vec::new() } else { result.diff() };
     let parts = [
-        ("Difference from the snapshot", diff.iter().map(line).collect(), " open"),
         ("Messages", text(&result.messages.join("\n")), " open"),
+        ("Difference from the snapshot", diff.iter().map(line).collect(), " open"),
         ("Behaviour", text(result.text()), if diff.is_empty() { " open" } else { "" }),
         ("Calls", text(&result.calls.join("\n")), " open"),
     ];
@@ -98,8 +134,8 @@ fn details(result: &Judged<'_>) -> String {
         format!("<details{open}><summary>{title}</summary><pre>{body}</pre></details>\n")
     });
     let (name, outcome) = (text(&result.cell.name()), result.outcome.name());
-    let parts: String = parts.collect();
+    let (parts, (ending, _)) = (parts.collect::<String>(), ending(result));
     format!(
-        "<section id=\"{name}\">\n<h2>{name}: {outcome} <a href=\"#top\">close</a></h2>\n{parts}</section>\n"
+        "<section id=\"{name}\">\n<h2>{name}: {ending}; snapshot: {outcome} <a href=\"#top\">close</a></h2>\n{parts}</section>\n"
     )
 }
