@@ -152,12 +152,12 @@ pub fn write_backtrace(out: &mut dyn std::io::Write) -> std::io::Result<()> {
 
 /// Bionic has `backtrace` only since Android 13.
 #[cfg(target_os = "android")]
-fn frames(_: &mut [*mut c_void]) -> &[*mut c_void] {
+pub(crate) fn frames(_: &mut [*mut c_void]) -> &[*mut c_void] {
     &[]
 }
 
 #[cfg(not(target_os = "android"))]
-fn frames(room: &mut [*mut c_void]) -> &[*mut c_void] {
+pub(crate) fn frames(room: &mut [*mut c_void]) -> &[*mut c_void] {
     // SAFETY: backtrace writes at most the number of frames that it is told.
     let count = unsafe { libc::backtrace(room.as_mut_ptr(), room.len() as c_int) };
     &room[..count as usize]

@@ -15,6 +15,7 @@ pub mod inbound;
 pub mod outbound;
 pub mod process;
 mod raw;
+mod sanitizer;
 mod stdout;
 mod structures;
 

@@ -8,6 +8,12 @@ pub fn after_fork(hook: extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(hook)) };
 }
 
+/// Runs one hook before each `fork`, and one after it in each process.
+pub fn around_fork(before: extern "C" fn(), parent: extern "C" fn(), child: extern "C" fn()) {
+    // SAFETY: as for `after_fork`.
+    unsafe { libc::pthread_atfork(Some(before), Some(parent), Some(child)) };
+}
+
 /// Runs `hook` with the exit status when the process calls `exit` or leaves `main`.
 #[cfg(not(target_os = "android"))]
 pub fn at_exit(hook: fn(i32)) {

@@ -18,6 +18,12 @@ pub struct Run {
     /// The functions that `libOpenCL.so` exported, where that was a vendor's driver and no loader.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<String>,
+    /// It was recorded with `--steady`, and so each replay is steady too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub steady: bool,
+    /// The capture also holds later runs, from `--append`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub appended: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

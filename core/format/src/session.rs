@@ -1,5 +1,6 @@
 //! How the library in an application and the `cltape` command that launched it speak to each other.
 
+use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -36,12 +37,41 @@ pub mod variable {
     pub const CHECK: &str = "CLTAPE_CHECK";
     /// Internal: the folder that the processes of one run share.
     pub const SESSION: &str = "CLTAPE_SESSION";
+    /// Internal: the user's `OCL_ICD_VENDORS` and `OCL_ICD_FILENAMES`. The first is set, though it may
+    /// be empty, where the library is to find the drivers as the application's loader would.
+    pub const OUTER_VENDORS: &str = "CLTAPE_OUTER_VENDORS";
+    pub const OUTER_FILENAMES: &str = "CLTAPE_OUTER_FILENAMES";
+    /// Internal: a file to which each divergence and failure is also added. The pytest plugin sets it.
+    pub const FAILURES: &str = "CLTAPE_FAILURES";
+    /// Internal: the command that a divergence suggests, where that is not `cltape record`. It is not
+    /// among [`ALL`], so that it passes from whatever starts the `cltape` command.
+    pub const RECORD_AGAIN: &str = "CLTAPE_RECORD_AGAIN";
     /// Internal: a folder to record the calls in, without their data.
     pub const OBSERVE: &str = "CLTAPE_OBSERVE";
 
     pub const ALL: &[&str] = &[
-        RECORD, MAX_SIZE, SYNC, DRIVER, REPLAY, MATCH, FALLBACK, PROJECT, DEVICE, DRY, SCHEDULE,
-        LEAKS, FAULTS, FAIL, SEED, VERBOSE, CHECK, SESSION, OBSERVE,
+        RECORD,
+        MAX_SIZE,
+        SYNC,
+        DRIVER,
+        REPLAY,
+        MATCH,
+        FALLBACK,
+        PROJECT,
+        DEVICE,
+        DRY,
+        SCHEDULE,
+        LEAKS,
+        FAULTS,
+        FAIL,
+        SEED,
+        VERBOSE,
+        CHECK,
+        SESSION,
+        OUTER_VENDORS,
+        OUTER_FILENAMES,
+        FAILURES,
+        OBSERVE,
     ];
 }
 
@@ -67,6 +97,10 @@ pub enum Report {
         commands: usize,
         launches: usize,
     },
+    /// A process has loaded the library. A replay says `Opened` instead.
+    Loaded,
+    /// The drivers that a process would have had without cltape.
+    Drivers(Vec<OsString>),
     Warning(String),
     /// The emulated device runs no kernel, for this reason.
     Dry(String),
@@ -127,6 +161,8 @@ impl Report {
             Report::Opening { .. }
             | Report::Opened { .. }
             | Report::Emulated(_)
+            | Report::Loaded
+            | Report::Drivers(_)
             | Report::NeedsRace { .. }
             | Report::Raced { .. }
             | Report::Fired(_)

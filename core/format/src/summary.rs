@@ -1,12 +1,12 @@
 //! What a capture holds, in figures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use cltape_api::{Entry, Id, Role, cl};
+use cltape_api::{Entry, Id, Role, Value, cl};
 use rustc_hash::FxHashSet;
 
 use crate::text::{CallLine, RecordLine};
-use crate::{Attachment, Capture, Error, Purpose, Record, Recorded, Stack};
+use crate::{Attachment, Blob, Capture, Error, Purpose, Record, Recorded, Stack};
 
 const TEXTS: [u32; 5] = [
     cl::CL_PLATFORM_NAME,
@@ -26,6 +26,9 @@ pub struct Summary {
     pub gaps: Vec<String>,
     /// What the applications ran on, each once.
     pub stacks: Vec<Stack>,
+    /// A program was made from a binary that no earlier call had fetched from a built one.
+    pub has_foreign_binaries: bool,
+    fetched_binaries: FxHashSet<Blob>,
 }
 
 #[derive(Default)]
@@ -52,6 +55,7 @@ impl Summary {
                 match record {
                     Record::Call(recorded) => {
                         summary.note_text(recorded);
+                        summary.note_binaries(recorded);
                         threads.insert(recorded.thread);
                         counts.add(recorded);
                     }
@@ -76,6 +80,38 @@ impl Summary {
             }
         }
         Ok(summary)
+    }
+
+    pub fn launches(&self) -> u64 {
+        self.processes.values().map(|counts| counts.launches).sum()
+    }
+
+    /// The devices, as a message names them. Empty where nobody asked for their names.
+    pub fn devices(&self) -> String {
+        let names = self.texts.iter().filter(|((_, query), _)| *query == cl::CL_DEVICE_NAME);
+        let names =
+            Vec::from_iter(BTreeSet::from_iter(names.map(|(_, name)| name.trim()))).join(" and ");
+        match self.stacks.iter().find(|stack| stack.emulated.is_some() && !names.is_empty()) {
+            Some(stack) => format!("{} emulated {names}", if stack.dry { "a dry" } else { "an" }),
+            None => names,
+        }
+    }
+
+    fn note_binaries(&mut self, Recorded { call, reply, .. }: &Recorded) {
+        let hashes = |value: &Value| match value {
+            Value::Blobs(binaries) => binaries.iter().flatten().map(|it| Blob::of(it)).collect(),
+            _ => Vec::new(),
+        };
+        match (call.entry, reply) {
+            (Entry::clGetProgramInfo, Some(reply)) => {
+                self.fetched_binaries.extend(reply.info(call).into_iter().flat_map(hashes));
+            }
+            (Entry::clCreateProgramWithBinary, Some(reply)) if reply.succeeded(call) => {
+                let mut loaded = call.values.iter().flat_map(hashes);
+                self.has_foreign_binaries |= loaded.any(|it| !self.fetched_binaries.contains(&it));
+            }
+            _ => {}
+        }
     }
 
     fn note_text(&mut self, Recorded { call, reply, .. }: &Recorded) {

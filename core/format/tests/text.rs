@@ -147,11 +147,15 @@ fn run() -> impl Strategy<Value = Run> {
     let exit =
         prop_oneof![any::<i32>().prop_map(Exit::Status), any::<i32>().prop_map(Exit::Signal)];
     let words = || vec(any::<String>(), 0..3);
-    (words(), option::of(exit), words()).prop_map(|(command, exit, exports)| Run {
-        command,
-        exit,
-        exports,
-    })
+    (words(), option::of(exit), words(), any::<[bool; 2]>()).prop_map(
+        |(command, exit, exports, [steady, appended])| Run {
+            steady,
+            appended,
+            command,
+            exit,
+            exports,
+        },
+    )
 }
 
 fn open(bytes: &[u8]) -> Capture {

@@ -49,7 +49,8 @@ fn start(capture: &Capture) -> Result<Box<dyn Emulator>, String> {
     // The `cltape` command names the drivers that the application would have had, which may be none.
     let has_none =
         settings::text(variable::SESSION).is_some() && settings::text(variable::DRIVER).is_none();
-    let drivers = Some(settings::drivers()).filter(|drivers| !has_none && !drivers.is_empty());
+    let drivers = Some(crate::drivers::named_or_installed())
+        .filter(|drivers| !has_none && !drivers.is_empty());
     settings.backing = Some(Backends {
         engine: settings::parsed(variable::ENGINE)?.unwrap_or_default(),
         driver: drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _),

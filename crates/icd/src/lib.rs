@@ -3,8 +3,10 @@
 //!
 //! Internal to cltape: this crate has no stable Rust API.
 
+mod drivers;
 mod exports;
 mod fallback;
+mod fork;
 mod report;
 mod settings;
 
@@ -55,6 +57,13 @@ fn stack() -> Stack {
         report::failed(&cause);
         Box::leak(Box::new(Vendor::new(Vec::new(), false)))
     });
+    let is_stand_in = MOCK.get().is_some() || REPLAY.get().is_some();
+    drivers::check_loader(is_stand_in);
+    if REPLAY.get().is_none() {
+        report::report(Report::Loaded);
+    }
+    let driver =
+        if is_stand_in { Box::leak(Box::new(fork::ForkSafe::new(driver))) } else { driver };
     process::after_fork(forked);
     process::at_exit(|status| _ = RECORDER.get().inspect(|recorder| recorder.exiting(status)));
     exports::call_last(exiting);
@@ -119,7 +128,7 @@ fn layers() -> Result<&'static dyn Driver, String> {
         (Some(capture), None) => (replayed(capture.into())?, Vec::new()),
         (None, Some(device)) => emulated(&device, seed, &mut stack)?,
         (None, None) => {
-            let vendor = Vendor::new(settings::drivers(), loader_sorts_platforms());
+            let vendor = Vendor::new(drivers::of_application(), loader_sorts_platforms());
             // A recording has the driver start inside a call, so that a crash there is recorded.
             if record.is_none() {
                 require_driver(&vendor)?;
@@ -178,7 +187,7 @@ fn emulated(
     let profile = Profile::load(device).map_err(|error| error.to_string())?;
     let rules = profile.faults.clone();
     let is_dry = settings::switch(variable::DRY)?;
-    let drivers = Some(settings::drivers()).filter(|drivers| !drivers.is_empty());
+    let drivers = Some(drivers::named_or_installed()).filter(|drivers| !drivers.is_empty());
     (stack.emulated, stack.dry) = (Some(profile.name.clone()), is_dry);
     let engine = settings::parsed(variable::ENGINE)?.unwrap_or_default();
     if engine == Engine::Clang && !is_dry {

@@ -18,6 +18,13 @@ static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::from_environm
 static OWN: Mutex<Vec<Report>> = Mutex::new(Vec::new());
 
 pub(crate) fn report(report: Report) {
+    if let Report::Diverged(text) | Report::Failed(text) = &report
+        && let Some(path) = settings::text(variable::FAILURES)
+    {
+        // The command hears of it in any case.
+        let file = std::fs::File::options().append(true).open(path);
+        _ = file.and_then(|mut file| file.write_all(format!("{text}\n").as_bytes()));
+    }
     if SESSION.as_ref().is_none_or(|session| session.report(&report).is_err()) {
         print(&report);
         OWN.lock().push(report);

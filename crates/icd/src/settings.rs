@@ -3,12 +3,11 @@
 use std::env;
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use cltape_abi::outbound;
 use cltape_faults::{Rule, RuleFile};
-use cltape_format::session::{LIBRARY, variable};
+use cltape_format::session::variable;
 
 /// An empty variable counts as not set.
 pub(crate) fn text(name: &str) -> Option<OsString> {
@@ -28,18 +27,8 @@ pub(crate) fn switch(name: &str) -> Result<bool, String> {
     }
 }
 
-fn paths(name: &str) -> Vec<PathBuf> {
+pub(crate) fn paths(name: &str) -> Vec<PathBuf> {
     text(name).iter().flat_map(env::split_paths).collect()
-}
-
-pub(crate) fn drivers() -> Vec<OsString> {
-    if text(variable::DRIVER).is_some() {
-        return paths(variable::DRIVER).into_iter().map(PathBuf::into_os_string).collect();
-    }
-    let is_other = |library: &OsString| Path::new(library).file_name() != Some(LIBRARY.as_ref());
-    let found: Vec<_> = outbound::installed_drivers().into_iter().filter(is_other).collect();
-    // The loader's variables may have been pointed at this library alone.
-    if found.is_empty() { outbound::registered(outbound::VENDORS.as_ref()) } else { found }
 }
 
 /// The user's rules.

@@ -1,6 +1,7 @@
 //! Running the application, and passing its reports on as they come.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
@@ -47,6 +48,14 @@ pub(crate) struct Ended {
 impl Ended {
     pub(crate) fn has(&self, wanted: impl Fn(&Report) -> bool) -> bool {
         self.reports.iter().any(wanted)
+    }
+
+    /// The first list of drivers that a process found for itself.
+    pub(crate) fn drivers(&self) -> Option<&[OsString]> {
+        self.reports.iter().find_map(|report| match report {
+            Report::Drivers(found) if !found.is_empty() => Some(found.as_slice()),
+            _ => None,
+        })
     }
 }
 

@@ -1,10 +1,11 @@
 //! Gathering the description of the devices, in processes of its own, so that a driver that crashes
 //! or hangs on a query cannot harm the run.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -21,9 +22,12 @@ use cltape_mock::{Mock, Settings};
 use cltape_profile::Profile;
 use cltape_recorder::Recorder;
 
+use crate::Launch;
+
 /// The subcommand of this executable that calls [`serve`], with a folder and a step.
 pub const SUBCOMMAND: &str = "describe";
 
+const SETTINGS: [&str; 3] = [variable::DEVICE, variable::DRIVER, variable::SEED];
 const MOST_ATTEMPTS: usize = 16;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -32,19 +36,62 @@ const STEP: &str = "step";
 /// Why there is no platform, if there is none.
 const REFUSAL: &str = "refusal";
 
-/// Describes the devices that `application` is set up with, into the raw files of `folder`. False if
-/// a part had to be left out.
-pub(crate) fn gather(folder: &Path, application: &Command) -> Result<bool> {
+/// A description in the raw files of a recording.
+pub(crate) struct Description {
+    settings: BTreeMap<OsString, OsString>,
+    folder: PathBuf,
+    files: Vec<PathBuf>,
+}
+
+impl Description {
+    /// Describes the devices that `application` is set up with, before it runs.
+    pub(crate) fn gather(
+        folder: &Path,
+        application: &Command,
+        launch: &Launch,
+    ) -> Result<Description> {
+        let wanted =
+            application.get_envs().filter(|(name, _)| SETTINGS.iter().any(|it| name == it));
+        let settings =
+            wanted.filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
+        let mut description = Description { settings, folder: folder.into(), files: Vec::new() };
+        description.write(launch)?;
+        description.files =
+            folder.read_dir()?.map(|file| Ok(file?.path())).collect::<Result<_>>()?;
+        Ok(description)
+    }
+
+    /// Describes the devices anew, if the application's own loader found other drivers.
+    pub(crate) fn follow(mut self, drivers: &[OsString], launch: &Launch) -> Result<()> {
+        let list = env::join_paths(drivers)?;
+        if self.settings.insert(variable::DRIVER.into(), list.clone()) != Some(list) {
+            self.files.iter().try_for_each(std::fs::remove_file)?;
+            self.write(launch)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, launch: &Launch) -> Result<()> {
+        let has = |name: &str| self.settings.get(OsStr::new(name)).is_some_and(|it| !it.is_empty());
+        if (has(variable::DEVICE) || has(variable::DRIVER))
+            && !attempt(&self.folder, &self.settings)?
+        {
+            (launch.say)(
+                "cltape: warning: a driver crashed or hung, so the description of the devices is incomplete",
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Starts a process again after each step that kills it. False if a part had to be left out.
+fn attempt(folder: &Path, settings: &BTreeMap<OsString, OsString>) -> Result<bool> {
     let mut done = 0;
     for _ in 0..MOST_ATTEMPTS {
         let mut command = Command::new(env::current_exe()?);
         command.arg(SUBCOMMAND).arg(folder).arg(done.to_string());
-        for name in [variable::DEVICE, variable::DRIVER, variable::SEED] {
-            match application.get_envs().find(|setting| setting.0 == name) {
-                Some((_, Some(value))) => command.env(name, value),
-                _ => command.env_remove(name),
-            };
-        }
+        SETTINGS.iter().for_each(|name| _ = command.env_remove(name));
+        command.envs(settings);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let child =
             Child::spawn(&mut command).context("cannot start a process to describe the devices")?;
@@ -96,11 +143,8 @@ pub fn serve(folder: &Path, done: u64) -> Result<()> {
     });
     if platforms == 0 && device.is_none() {
         let mut causes: Vec<_> = vendor().errors().iter().map(ToString::to_string).collect();
-        if causes.len() < drivers.len() || drivers.is_empty() {
-            causes.push(
-                if drivers.is_empty() { "none is installed" } else { "no library has a platform" }
-                    .into(),
-            );
+        if causes.len() < drivers.len() {
+            causes.push("no library has a platform".into());
         }
         std::fs::write(folder.join(REFUSAL), causes.join("; "))?;
     }

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use cltape_api::{Entry, Origin};
 
-use crate::stage::System;
+use crate::system::System;
 
 /// A loader that is inside the application finds cltape through these, so they are never hidden.
 const FOR_LOADERS: [Entry; 2] = [Entry::clGetExtensionFunctionAddress, Entry::clGetPlatformInfo];

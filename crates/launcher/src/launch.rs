@@ -20,6 +20,10 @@ pub struct Launch {
     pub timeout: Option<Duration>,
     /// Stand in for `libOpenCL.so.1` even where there is a loader.
     pub drop_in: bool,
+    /// Make the host repeat itself. A replay does as its capture says.
+    pub is_steady: bool,
+    /// Hide the application's caches of binaries, as a steady run does.
+    pub has_cold_caches: bool,
     /// This process stands for the application: it passes signals on, and lets daemons live.
     /// Otherwise nothing that the application started outlives it.
     pub is_wrapper: bool,
@@ -40,6 +44,8 @@ impl Launch {
             variables: Vec::new(),
             timeout: None,
             drop_in: false,
+            is_steady: false,
+            has_cold_caches: false,
             is_wrapper: false,
             say: Arc::new(|_| {}),
             note: Arc::new(|_| {}),

@@ -3,6 +3,7 @@
 //! Internal to cltape: this crate has no stable Rust API.
 
 pub mod behaviour;
+mod cache;
 mod checking;
 mod child;
 pub mod describe;
@@ -14,9 +15,13 @@ mod observe;
 mod output;
 mod record;
 mod refresh;
+mod replace;
 mod replay;
 mod stack;
 mod stage;
+mod steady;
+mod system;
+mod verify;
 
 pub use checking::{Checking, Suppression};
 pub use child::CannotStart;
@@ -26,4 +31,5 @@ pub use output::Output;
 pub use record::Record;
 pub use refresh::{Refresh, Refreshed};
 pub use replay::Replay;
-pub use stack::{Base, Emulated, Stack, libraries};
+pub use stack::{Base, Emulated, Stack};
+pub use system::libraries;

@@ -7,10 +7,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use cltape_format::raw::Folder;
 use cltape_format::session::{Firing, Report, variable};
+use cltape_format::text::printable;
 use cltape_format::{Capture, Exit, Run, Writer};
 
 use crate::stage::Stage;
 use crate::{Launch, Stack, Verdict, child};
+
+const LAST_LINES: usize = 20;
 
 pub struct Observed {
     pub verdict: Verdict,
@@ -28,6 +31,27 @@ pub struct Observed {
     pub firings: Vec<Firing>,
     /// The calls and replies, without the contents of memory.
     pub calls: Capture,
+}
+
+impl Observed {
+    /// cltape's messages. If they are about a run that ended badly, the end of the application's own
+    /// standard error comes first, since the cause is often there.
+    pub fn explanation(&self) -> impl Iterator<Item = String> {
+        let has_failed = matches!(self.verdict, Verdict::Diverged | Verdict::Failed);
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let mut last: Vec<_> = stderr
+            .trim_end()
+            .lines()
+            .rev()
+            .take(LAST_LINES)
+            .map(|line| format!("\n  {line}"))
+            .collect();
+        last.reverse();
+        let own = (has_failed && self.exit != Exit::Status(0) && !last.is_empty()).then(|| {
+            printable(&format!("the application's standard error ends with:{}", last.concat()))
+        });
+        own.into_iter().chain(self.messages.clone())
+    }
 }
 
 impl Stack {

@@ -2,24 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use cltape_child::signals;
 use cltape_format::raw::{Folder, Limits};
 use cltape_format::session::{Report, variable};
-use cltape_format::text::{printable, shell_words, signal_name};
+use cltape_format::text::{printable, shell_words};
 use cltape_format::{Capture, Error, Exit, Purpose, Run, Summary, Writer};
 
+use crate::describe::Description;
 use crate::stage::Stage;
-use crate::{Launch, Output, Stack, Verdict, child, counted, describe};
+use crate::{Launch, Output, Stack, Verdict, child, counted, replace, verify};
 
+#[derive(Clone)]
 pub struct Record {
     pub output: PathBuf,
     /// Add to the capture that is there.
     pub append: bool,
+    /// Make the host repeat itself, in this run and in each replay.
+    pub steady: bool,
+    /// Replay the capture at once.
+    pub verify: bool,
     pub limits: Limits,
 }
 
 impl Record {
+    /// A plain recording.
+    pub fn new(output: impl Into<PathBuf>) -> Record {
+        let (output, limits) = (output.into(), Limits::default());
+        Record { output, append: false, steady: false, verify: false, limits }
+    }
+
     pub fn run(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
         self.record(stack, launch, true)
     }
@@ -31,16 +43,18 @@ impl Record {
 
     fn record(&self, stack: &Stack, launch: &Launch, describes: bool) -> Result<Verdict> {
         let output = Output::new(&self.output)?;
-        if self.append {
-            earlier(&output)?;
-        }
+        let old = self.append.then(|| earlier(&output)).transpose()?.flatten();
+        let steady = old.map_or(self.steady, |old| old.run().steady);
+        ensure!(
+            steady || !self.steady,
+            "{} was not recorded with --steady, so a steady run cannot be added; record it again without --append",
+            output.name()
+        );
+        let launch = &Launch { is_steady: steady, ..launch.clone() };
         let (raw, stage) = (output.raw_folder()?, Stage::new(stack, launch)?);
         let mut command = stack.command(&stage, launch)?;
-        if describes && !describe::gather(raw.path(), &command)? {
-            (launch.say)(
-                "cltape: warning: a driver crashed or hung, so the description of the devices is incomplete",
-            );
-        }
+        let description =
+            describes.then(|| Description::gather(raw.path(), &command, launch)).transpose()?;
         command.env(variable::RECORD, raw.path());
         command.envs(self.limits.max_size.map(|size| (variable::MAX_SIZE, size.to_string())));
         if self.limits.sync {
@@ -54,9 +68,17 @@ impl Record {
         // The run may have taken hours, so from here on a signal leaves its raw files.
         let (say, remedy) = (launch.say.clone(), pack_command(raw.path(), &output));
         let raw = raw.keep(|raw| raw);
-        let _advice = signals::on_interrupt(move || {
+        let advice = signals::on_interrupt(move || {
             say(&format!("cltape: interrupted; to make the capture after all: {remedy}"));
         });
+        stack.require_driver(&ended)?;
+        if let Some((description, drivers)) = description.zip(ended.drivers())
+            && let Err(error) = description.follow(drivers, launch)
+        {
+            (launch.say)(&format!(
+                "cltape: warning: the capture has no description of the devices: {error:#}"
+            ));
+        }
         stack.account(&ended, launch);
         let exit = stack.show_findings(&ended, launch);
 
@@ -66,8 +88,7 @@ impl Record {
         if !folder.has_application() && !has_failed {
             let how = match ended.exit {
                 Exit::Status(0) => String::new(),
-                Exit::Status(status) => format!(" and exited with status {status}"),
-                Exit::Signal(signal) => format!(" and died of {}", signal_name(signal)),
+                exit => format!(" and {}", verify::ending(exit)),
             };
             let command = shell_words(&launch.words());
             bail!(
@@ -84,6 +105,8 @@ impl Record {
                     command: launch.words(),
                     exit: Some(ended.exit),
                     exports: stage.exports.clone(),
+                    steady,
+                    appended: false,
                 },
                 &output,
                 launch,
@@ -97,6 +120,14 @@ impl Record {
                 raw.keep().display()
             ),
         };
+        drop((advice, folder, raw, stage));
+        if summary.has_foreign_binaries && !steady && !self.verify {
+            (launch.say)(&format!(
+                "cltape: warning: {}; if they came from a cache, the capture replays only beside that cache: {}",
+                verify::FOREIGN_BINARIES,
+                verify::USE_STEADY
+            ));
+        }
         for gap in &summary.gaps {
             (launch.say)(&format!("cltape: warning: the capture does not hold {}", printable(gap)));
         }
@@ -121,7 +152,9 @@ impl Record {
             ));
             return Ok(Verdict::TimedOut);
         }
-        Ok(Verdict::Ended(exit))
+        let is_useless = self.verify
+            && !Record { steady, ..self.clone() }.replays(&summary, ended.exit, launch)?;
+        Ok(if is_useless { Verdict::Diverged } else { Verdict::Ended(exit) })
     }
 
     /// Gives the summary of what is new.
@@ -152,7 +185,7 @@ impl Record {
                 bail!("cannot append a recording of {now:?} to one of {before:?}");
             }
             draft = output.draft(|out| {
-                let mut writer = Writer::new(out, old.run())?;
+                let mut writer = Writer::new(out, &Run { appended: true, ..old.run().clone() })?;
                 (0..old.processes().len())
                     .try_for_each(|process| writer.copy_process(&old, process))?;
                 for (number, process) in new.processes().iter().enumerate() {
@@ -162,6 +195,8 @@ impl Record {
                 }
                 Ok(writer.finish().map(drop)?)
             })?;
+        } else {
+            replace::keep_old(output, &summary, launch)?;
         }
         output.commit(draft)?;
         Ok(summary)

@@ -140,15 +140,15 @@ impl Refresh {
     }
 
     /// Gives the file with the new recording, which lies on the disk of the first capture to need it.
-    fn record(&self, output: &Output, _old: Option<&Capture>) -> Result<std::path::PathBuf> {
+    fn record(&self, output: &Output, old: Option<&Capture>) -> Result<std::path::PathBuf> {
         const NAME: &str = "new.cltape";
         if let Some(folder) = self.recorded.get() {
             return Ok(folder.path().join(NAME));
         }
         output.path().parent().map(std::fs::create_dir_all).transpose()?;
         let folder = output.raw_folder()?;
-        let record =
-            Record { output: folder.path().join(NAME), append: false, limits: Default::default() };
+        let steady = old.is_none_or(|old| old.run().steady);
+        let record = Record { steady, ..Record::new(folder.path().join(NAME)) };
         let quiet = Launch { note: std::sync::Arc::new(|_| {}), ..self.launch.clone() };
         let verdict = record.run(&Stack::on(Base::Drivers(self.drivers.clone())), &quiet)?;
         let command = shell_words(&self.launch.words());

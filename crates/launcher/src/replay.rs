@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cltape_format::Capture;
 use cltape_format::session::{Report, Session, missed_races, variable};
+use cltape_format::{Capture, Exit};
 use cltape_replay::{Match, Rules, Usage};
 
 use crate::child::Ended;
@@ -22,9 +22,24 @@ pub struct Replay {
     pub require_all: bool,
     /// Emulate what the capture does not hold. Recorded launches may then be left unused.
     pub fallback: bool,
+    /// The run may enqueue nothing, though the recording has commands.
+    pub allow_empty: bool,
 }
 
 impl Replay {
+    /// With no rules, and no demand to use all of it.
+    pub fn of(capture: impl Into<PathBuf>) -> Replay {
+        let capture = capture.into();
+        Replay {
+            capture,
+            mode: Match::Data,
+            project: None,
+            require_all: false,
+            allow_empty: false,
+            fallback: false,
+        }
+    }
+
     fn name(&self) -> String {
         self.capture.display().to_string()
     }
@@ -75,7 +90,7 @@ impl Replay {
             !self.require_all && ended.has(|report| matches!(report, Report::Fired(_)));
         let is_excused = is_excused || fallback::has_emulated(&ended.reports);
         match missed
-            .or_else(|| self.shortfall(&usage).filter(|_| !is_excused))
+            .or_else(|| self.shortfall(&usage, ended.exit).filter(|_| !is_excused))
             .filter(|_| !is_cut_short)
         {
             Some(message) => {
@@ -101,7 +116,7 @@ impl Replay {
     }
 
     /// Why the run has used too little of the capture, if it has.
-    fn shortfall(&self, usage: &Usage) -> Option<String> {
+    fn shortfall(&self, usage: &Usage, exit: Exit) -> Option<String> {
         let (commands, used) = (usage.commands(), usage.used_commands());
         let unused = |only_launches| {
             usage
@@ -110,7 +125,7 @@ impl Replay {
                 .map(|title| format!("\n  unused    {title}"))
                 .collect::<String>()
         };
-        let what = if used == 0 && commands > 0 {
+        let what = if used == 0 && commands > 0 && !self.allow_empty {
             format!(
                 "the run enqueued nothing, where the recording has {}",
                 counted(commands as u64, "command", "commands")
@@ -130,8 +145,23 @@ impl Replay {
         } else {
             return None;
         };
-        Some(format!(
-            "cltape: replay diverged: {what}\nlikely cause: the application fell back to the CPU, or stopped early"
-        ))
+        let recorded = self.open().map(|capture| capture.run().clone()).unwrap_or_default();
+        let cause = if exit != Exit::Status(0) && Some(exit) != recorded.exit {
+            format!(
+                "the application {} before it got that far; see its own error",
+                crate::verify::ending(exit)
+            )
+        } else if recorded.appended && used > 0 {
+            "the capture holds several runs, and a later one has superseded these launches\n\
+             help: record it again without --append, or allow unused launches"
+                .into()
+        } else if used == 0 {
+            "the application fell back to the CPU, or stopped early\n\
+             help: if this run is meant to enqueue nothing, pass --allow-empty"
+                .into()
+        } else {
+            "the application fell back to the CPU, or stopped early".into()
+        };
+        Some(format!("cltape: replay diverged: {what}\nlikely cause: {cause}"))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -15,7 +15,8 @@ use cltape_mock::{Engine, Schedule, engine_clang};
 use cltape_profile::Profile;
 
 use crate::child::{self, Ended};
-use crate::stage::{Stage, System};
+use crate::stage::Stage;
+use crate::system::{System, libraries};
 use crate::{Checking, Launch, Replay, Verdict};
 
 #[derive(Clone)]
@@ -85,23 +86,6 @@ impl Emulated {
     }
 }
 
-/// The libraries that the user named, or else those that an application would get.
-pub fn libraries(named: &[OsString]) -> Vec<OsString> {
-    let drivers = match System::get() {
-        _ if !named.is_empty() => named.to_vec(),
-        System::Driver(library) => vec![library.into()],
-        _ => outbound::installed_drivers(),
-    };
-    let library = |driver: OsString| {
-        let is_icd_file = outbound::is_icd_file(driver.as_ref());
-        let driver =
-            is_icd_file.then(|| outbound::library_in(driver.as_ref())).flatten().unwrap_or(driver);
-        // A bare name is the dynamic linker's to find, unless it is a file here.
-        Path::new(&driver).canonicalize().map_or(driver, PathBuf::into_os_string)
-    };
-    drivers.into_iter().map(library).collect()
-}
-
 pub(crate) fn path_list(libraries: &[OsString]) -> Result<OsString> {
     env::join_paths(libraries).context("the path of a driver must not hold a colon")
 }
@@ -116,19 +100,15 @@ impl Stack {
         if let Base::Emulated(device) = &self.base { Some(device) } else { None }
     }
 
-    /// The functions that the application is to find in `libOpenCL.so`, unless that is a loader.
-    pub(crate) fn exports(&self) -> Result<Vec<String>> {
-        Ok(match &self.base {
-            Base::Drivers(_) => crate::exports::of_system().to_vec(),
-            Base::Emulated(_) => Vec::new(),
-            Base::Replay(replay) => replay.open()?.run().exports.clone(),
-        })
-    }
-
     /// Runs the application with this process's streams.
     pub fn run(&self, launch: &Launch) -> Result<Verdict> {
         let stage = Stage::new(self, launch)?;
         let ended = child::run(self.command(&stage, launch)?, launch, &stage.session)?;
+        if self.emulated().is_some() && !ended.has(|report| *report == Report::Loaded) {
+            (launch.note)(
+                "cltape: the application never loaded cltape's library, so nothing ran on the emulated device",
+            );
+        }
         self.judge(&ended, &stage, launch)
     }
 
@@ -137,13 +117,19 @@ impl Stack {
         let mut command = stage.command(launch)?;
         let mut switches = vec![(variable::VERBOSE, self.verbose)];
         match &self.base {
-            Base::Drivers(named) => {
-                let libraries = libraries(named);
-                ensure!(
-                    !libraries.is_empty(),
-                    "there is no OpenCL driver: none is installed; install one, name its library with --driver, or emulate one with --device"
+            // The library looks again, since the application may have another loader.
+            Base::Drivers(named) if named.is_empty() => {
+                command.env(variable::DRIVER, path_list(&System::get().drivers())?);
+                command.env(
+                    variable::OUTER_VENDORS,
+                    env::var_os("OCL_ICD_VENDORS").unwrap_or_default(),
                 );
-                command.env(variable::DRIVER, path_list(&libraries)?);
+                command.envs(
+                    env::var_os("OCL_ICD_FILENAMES").map(|it| (variable::OUTER_FILENAMES, it)),
+                );
+            }
+            Base::Drivers(named) => {
+                _ = command.env(variable::DRIVER, path_list(&libraries(named))?)
             }
             Base::Emulated(device) => {
                 for driver in device.drivers.iter().map(Path::new) {
@@ -187,6 +173,18 @@ impl Stack {
         Ok(command)
     }
 
+    /// Fails where the application was to run on the installed drivers, and had none.
+    pub(crate) fn require_driver(&self, ended: &Ended) -> Result<()> {
+        let is_missing = matches!(&self.base, Base::Drivers(named) if named.is_empty())
+            && System::get().drivers().is_empty()
+            && ended.drivers().is_none();
+        ensure!(
+            !is_missing,
+            "there is no OpenCL driver: none is installed; install one, name its library with --driver, or emulate one with --device"
+        );
+        Ok(())
+    }
+
     fn accounts(&self, ended: &Ended) -> Vec<Account> {
         let device = self.emulated().map_or(&[][..], |device| &device.profile.faults);
         account(device, &self.faults, &ended.reports)
@@ -220,6 +218,7 @@ impl Stack {
     }
 
     pub(crate) fn judge(&self, ended: &Ended, stage: &Stage, launch: &Launch) -> Result<Verdict> {
+        self.require_driver(ended)?;
         if ended.has(|report| matches!(report, Report::Failed(_))) {
             return Ok(Verdict::Failed);
         }

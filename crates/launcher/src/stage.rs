@@ -1,18 +1,18 @@
 //! The private folder and the environment of one run.
 
+use std::cell::OnceCell;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use cltape_child::signals::Scratch;
-use cltape_format::session::{Session, variable};
+use cltape_format::session::{LIBRARY, Session, variable};
 use cltape_format::text::shell_words;
-use rustix::fs::{StatVfsMountFlags, statvfs};
 use tempfile::TempDir;
 
-use crate::{Launch, Stack, library};
+use crate::system::System;
+use crate::{Base, Launch, Stack, cache, library, steady};
 
 /// With a cache of binaries, an application's calls depend on earlier runs. With a pool of buffers,
 /// what a kernel gets depends on timing.
@@ -27,68 +27,45 @@ const CACHES_AND_POOLS: [(&str, &str); 5] = [
 /// The variables through which a driver could be reached behind cltape's back.
 const WAYS_AROUND: [&str; 3] = ["OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH", "OPENCV_OPENCL_RUNTIME"];
 
-/// The `libOpenCL.so.1` that an application would get.
-pub(crate) enum System {
-    Loader,
-    /// A vendor's driver that is not an ICD.
-    Driver(PathBuf),
-    Nothing,
-}
-
-impl System {
-    pub(crate) fn get() -> &'static System {
-        static FOUND: LazyLock<System> = LazyLock::new(System::find);
-        &FOUND
-    }
-
-    fn find() -> System {
-        let Some(path) = ["libOpenCL.so.1", "libOpenCL.so"].into_iter().find_map(locate) else {
-            return System::Nothing;
-        };
-        let mark = b"OCL_ICD_VENDORS";
-        let is_loader = std::fs::read(&path)
-            .is_ok_and(|bytes| bytes.windows(mark.len()).any(|window| window == mark));
-        if is_loader { System::Loader } else { System::Driver(path) }
-    }
-}
-
-/// Asks the dynamic linker where a library is, without running any of its code.
-fn locate(name: &str) -> Option<PathBuf> {
-    let mut trace = Command::new("/bin/sh");
-    trace.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_PRELOAD", name).stdin(Stdio::null());
-    let listing = trace.output().ok()?.stdout;
-    let listing = String::from_utf8_lossy(&listing);
-    let found =
-        listing.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(" => "))?;
-    Some(found.rsplit_once(" (0x")?.0.into())
-}
-
 pub(crate) struct Stage {
-    /// Each run has its own copy of the library, so runs cannot disturb each other.
+    home: OnceCell<Option<steady::Home>>,
     folder: Scratch<TempDir>,
+    /// Where there is no cache, the library is in the run's own folder.
+    cached: Option<cache::Installed>,
     pub(crate) session: Session,
     /// What the drop-in exports, where it stands for a vendor's library and not for a loader.
     pub(crate) exports: Vec<String>,
+    is_steady: bool,
 }
 
 impl Stage {
     pub(crate) fn new(stack: &Stack, launch: &Launch) -> Result<Stage> {
-        let temporary = env::temp_dir();
+        let (exports, is_steady) = match &stack.base {
+            Base::Drivers(_) => (crate::exports::of_system().to_vec(), launch.is_steady),
+            Base::Emulated(_) => (Vec::new(), launch.is_steady),
+            Base::Replay(replay) => {
+                let run = replay.open()?.run().clone();
+                (run.exports, run.steady)
+            }
+        };
+        // Its paths go into variables that are lists.
+        let temporary =
+            Some(env::temp_dir()).filter(|it| cache::fits_in_a_list(it)).unwrap_or("/tmp".into());
         let advice = || format!("cannot use {}; set TMPDIR to another folder", temporary.display());
-        let folder = Scratch::new(|| TempDir::with_prefix("cltape-")).with_context(advice)?;
-        if statvfs(folder.path())
-            .is_ok_and(|found| found.f_flag.contains(StatVfsMountFlags::NOEXEC))
-        {
-            bail!(
+        let folder =
+            Scratch::new(|| TempDir::with_prefix_in("cltape-", &temporary)).with_context(advice)?;
+        let cached = cache::library(&exports);
+        if cached.is_none() {
+            ensure!(
+                !cache::is_noexec(folder.path()),
                 "{} is mounted noexec, so no library loads from it; set TMPDIR to another folder",
                 temporary.display()
             );
+            library::install(folder.path(), &exports).with_context(advice)?;
         }
-        let exports = stack.exports()?;
-        library::install(folder.path(), &exports).with_context(advice)?;
         let session = Session(folder.path().into());
         std::fs::write(session.command(), shell_words(&launch.words())).with_context(advice)?;
-        Ok(Stage { folder, session, exports })
+        Ok(Stage { home: OnceCell::new(), folder, cached, session, exports, is_steady })
     }
 
     /// Leaves a file for the library to read.
@@ -108,24 +85,36 @@ impl Stage {
         }
         launch.folder.as_ref().inspect(|folder| _ = command.current_dir(folder));
         command.envs(launch.variables.iter().cloned());
-        // Some applications bring a loader of their own, so this is set with a drop-in too.
-        // CUDA's loader appends a file's name as it is, so the folder ends in a slash.
-        command
-            .args(arguments)
-            .envs(CACHES_AND_POOLS)
-            .env("OCL_ICD_VENDORS", self.folder.path().join(""));
-        command.env(variable::SESSION, &self.session.0);
-        if launch.drop_in || !self.exports.is_empty() || !matches!(System::get(), System::Loader) {
+        command.args(arguments).envs(CACHES_AND_POOLS).env(variable::SESSION, &self.session.0);
+        if self.is_steady {
+            steady::repeat_memory(&mut command);
+        }
+        if self.is_steady || launch.has_cold_caches {
+            let home = steady::empty_caches(&mut command, self.folder.path());
+            _ = self.home.set(home.context("cannot hide the caches in the home folder")?);
+        }
+        // Some applications bring a loader of their own, so these are set with a drop-in too.
+        let installed = self.cached.as_ref().map_or(self.folder.path(), |cached| &cached.folder);
+        match System::get() {
+            // An old Khronos loader. It appends a file's name as it is, so the folder ends in a slash.
+            System::Loader(loader) if !loader.is_ocl_icd && !loader.reads_filenames => {
+                command.env("OCL_ICD_VENDORS", installed.join(""))
+            }
+            // ocl-icd reads the first, and the Khronos loader the second. If the first were a folder,
+            // the loader in pyopencl's wheel would add the drivers that are bundled with it.
+            _ => command.envs(
+                ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].map(|it| (it, installed.join(LIBRARY))),
+            ),
+        };
+        if launch.drop_in || !self.exports.is_empty() || !matches!(System::get(), System::Loader(_))
+        {
             let own = launch.variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");
             let others = own.map(|(_, own)| own.clone()).or(env::var_os("LD_LIBRARY_PATH"));
             let others = others.filter(|others| !others.is_empty());
-            let folders = [self.folder.path().join(library::DROP_IN)]
+            let folders = [installed.join(library::DROP_IN)]
                 .into_iter()
                 .chain(others.iter().flat_map(env::split_paths));
-            command.env(
-                "LD_LIBRARY_PATH",
-                env::join_paths(folders).context("TMPDIR must not hold a colon")?,
-            );
+            command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
         }
         Ok(command)
     }

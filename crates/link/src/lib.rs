@@ -66,7 +66,8 @@ fn link(archive: &Path) -> io::Result<PathBuf> {
     let is_android = variable("CLTAPE_LINK_TARGET")?.contains("android");
     // rustc cannot give a cdylib symbol versions, and without them every program prints a warning.
     let linked = Command::new(variable("CLTAPE_LINK_WITH")?)
-        .arg("-shared")
+        // The launcher knows the library in its cache by this id.
+        .args(["-shared", "-Wl,--build-id=sha1"])
         .arg(
             "-Wl,-soname,libOpenCL.so.1,-Bsymbolic,-z,nodelete,-z,defs,--gc-sections,--strip-debug",
         )

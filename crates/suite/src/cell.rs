@@ -101,7 +101,7 @@ impl Cell {
         keep_calls: bool,
     ) -> Result<Outcome> {
         let run = self.stack.observe(&pool.own(&self.launch))?;
-        judged.messages.clone_from(&run.messages);
+        judged.messages = run.explanation().collect();
         judged.warnings.clone_from(&run.warnings);
         if keep_calls {
             judged.calls = calls(&run.calls)?;
@@ -112,7 +112,7 @@ impl Cell {
         let outcome = match (run.verdict, &judged.expected) {
             (Verdict::Failed, _) => Outcome::Error,
             (Verdict::Diverged, _) => Outcome::Diverged,
-            (_, Some(expected)) if expected == text => Outcome::Passed,
+            (_, Some(expected)) if snapshot::is_same(expected, text) => Outcome::Passed,
             _ if update => Outcome::Updated,
             (_, Some(expected))
                 if self.has_fallback() && without_workload(expected) == without_workload(text) =>

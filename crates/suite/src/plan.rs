@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cltape_faults::RuleFile;
+use cltape_format::session::variable;
+use cltape_format::text::shell_words;
 use cltape_launcher::behaviour::Filter;
 use cltape_launcher::{Base, Checking, Emulated, Launch, Replay, Stack};
 use cltape_profile::built_in;
@@ -146,6 +148,10 @@ impl Planner<'_> {
             return Err(self.project.mistake(&name, format!("there is no folder {name}")));
         }
         launch.folder = Some(root.join(folder));
+        if let Some((file, _)) = &self.project.file {
+            let refresh = shell_words(&["cltape", "refresh", "--project", &file.to_string_lossy()]);
+            launch.variables.push((variable::RECORD_AGAIN.into(), refresh.into()));
+        }
         if let Some(folders) = &case.path {
             let others = env::var_os("PATH").unwrap_or_default();
             let folders = folders.iter().map(|own| root.join(own)).chain(env::split_paths(&others));
@@ -185,14 +191,16 @@ impl Planner<'_> {
                 found => found.map_err(|error| project.mistake(pattern, error))?,
             };
             for capture in found {
-                let (mode, require_all) =
-                    (case.mode.unwrap_or_default(), case.allow_unused != Some(true));
+                let (mode, allow_empty) =
+                    (case.mode.unwrap_or_default(), case.allow_empty == Some(true));
+                let require_all = case.allow_unused != Some(true) && !allow_empty;
                 let target = format!("{}.replay", label(&capture));
                 let replay = Replay {
                     capture,
                     mode,
                     project: rules.clone(),
                     require_all,
+                    allow_empty,
                     fallback: case.fallback == Some(true),
                 };
                 targets.push((target, Base::Replay(replay)));

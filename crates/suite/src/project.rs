@@ -60,6 +60,7 @@ pub struct Options {
     pub mode: Option<Match>,
     pub allow_unused: Option<bool>,
     pub fallback: Option<bool>,
+    pub allow_empty: Option<bool>,
     #[serde(deserialize_with = "seconds")]
     pub timeout: Option<Duration>,
     pub filters: Vec<Filter>,
@@ -115,6 +116,7 @@ impl Options {
             mode: self.mode.or(under.mode),
             allow_unused: self.allow_unused.or(under.allow_unused),
             fallback: self.fallback.or(under.fallback),
+            allow_empty: self.allow_empty.or(under.allow_empty),
             timeout: self.timeout.or(under.timeout),
             filters: [under.filters, self.filters].concat(),
         }
@@ -128,6 +130,8 @@ pub struct Project {
     pub(crate) root: PathBuf,
     pub snapshots: PathBuf,
     pub cases: Vec<Options>,
+    /// The cases have these already.
+    pub defaults: Options,
 }
 
 const SNAPSHOTS: &str = "snapshots";
@@ -144,13 +148,20 @@ impl Project {
             file: Some((path.into(), text)),
             snapshots: root.join(test.snapshots.unwrap_or(SNAPSHOTS.into())),
             cases: test.cases.into_iter().map(|case| case.over(&test.defaults)).collect(),
+            defaults: test.defaults,
             root,
         })
     }
 
     /// One case, in the working folder.
     pub fn of(case: Options) -> Project {
-        Project { file: None, root: PathBuf::new(), snapshots: SNAPSHOTS.into(), cases: vec![case] }
+        Project {
+            file: None,
+            root: PathBuf::new(),
+            snapshots: SNAPSHOTS.into(),
+            cases: vec![case],
+            defaults: Options::default(),
+        }
     }
 
     /// An error about a word of the file, with its place there.

@@ -11,9 +11,10 @@ use std::{env, fmt, thread};
 use anyhow::{Context, Result, bail};
 use cltape_faults::RuleFile;
 use cltape_format::Exit;
+use cltape_format::session::variable;
 use cltape_launcher::behaviour::{Filter, Source, Summarised};
 use cltape_launcher::{Base, Checking, Emulated, Launch, Record, Replay, Stack, Verdict};
-use cltape_replay::{Match, nearest_project};
+use cltape_replay::nearest_project;
 use serde::{Deserialize, Serialize};
 
 /// Set by the user: record each capture before replaying it.
@@ -99,14 +100,8 @@ impl Case {
     /// With `CLTAPE_TEST_RECORD=1` in the environment, the capture is first recorded on the
     /// installed driver.
     pub fn on_capture(capture: impl AsRef<Path>) -> Case {
-        let (capture, project) = (capture.as_ref().into(), nearest_project());
-        Case::on(Base::Replay(Replay {
-            capture,
-            mode: Match::Data,
-            project,
-            require_all: true,
-            fallback: false,
-        }))
+        let replay = Replay::of(capture.as_ref());
+        Case::on(Base::Replay(Replay { project: nearest_project(), require_all: true, ..replay }))
     }
 
     fn on(base: Base) -> Case {
@@ -249,17 +244,19 @@ impl Case {
     }
 
     fn observe(&self, launch: Launch) -> Result<Behaviour> {
-        let launch = Launch { timeout: Some(self.timeout), ..launch };
+        let mut launch = Launch { timeout: Some(self.timeout), ..launch };
+        let test = thread::current().name().unwrap_or_default().to_owned();
+        launch
+            .variables
+            .push((variable::RECORD_AGAIN.into(), format!("{RECORD}=1 cargo test {test}").into()));
         if let Base::Replay(Replay { capture, .. }) = &self.stack.base
             && env::var_os(RECORD).is_some_and(|value| value == "1")
         {
-            let record =
-                Record { output: capture.clone(), append: false, limits: Default::default() };
-            record.run_undescribed(&Stack::on(Base::Drivers(Vec::new())), &launch)?;
+            Record::new(capture).run_undescribed(&Stack::on(Base::Drivers(Vec::new())), &launch)?;
         }
         let mut run = self.stack.observe(&launch)?;
         if matches!(run.verdict, Verdict::Diverged | Verdict::Failed) {
-            bail!("the run failed\n{}", run.messages.join("\n"));
+            bail!("the run failed\n{}", Vec::from_iter(run.explanation()).join("\n"));
         }
         run.messages.iter().for_each(|message| eprintln!("{message}"));
         if launch.variables.iter().any(|(name, _)| name == EARLIER) {

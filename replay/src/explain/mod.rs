@@ -6,8 +6,9 @@ mod nearest;
 use std::env::consts::ARCH;
 
 use cltape_api::{Call, Entry, Host};
-use cltape_format::Purpose;
+use cltape_format::session::variable;
 use cltape_format::text::shell_words;
+use cltape_format::{Purpose, Summary};
 use cltape_state::{Facts, Rows};
 
 use self::nearest::{Candidate, Difference, Search, Wanted};
@@ -19,11 +20,11 @@ use crate::rules::PROJECT_FILE;
 
 const MOST_DIFFERENCES: usize = 3;
 const RANDOM_INPUT: &str = "\nlikely cause: random input, or bytes that the application never initialised\n\
-    help: to zero memory from malloc, record and replay with MALLOC_PERTURB_=255";
+    help: to zero memory from malloc, record with --steady";
 const ARCHITECTURES: &str = "; a size_t or a pointer in data cannot cross between them, and floats may round differently\n\
     help: if only their last bits differ, add to the rules of cltape.ron: Close(element: Float, ulps: 4)";
 const BINARY_CACHE: &str = "the application keeps a cache of program binaries, which was in another state \
-    for the recording; turn the cache off, or empty it before each run";
+    for the recording; record with --steady, or turn the cache off";
 
 pub(crate) struct Explainer<'a> {
     pub(crate) recording: &'a Recording,
@@ -66,12 +67,27 @@ impl Explainer<'_> {
         (best, move |entry| entries.contains(&entry))
     }
 
+    /// The command that would bring the capture up to date, and lose nothing else that it holds.
     fn record_again(&self) -> String {
-        let capture = shell_words(&[self.settings.capture.to_string_lossy()]);
-        format!(
-            "\nhelp: to record again, run: cltape record -o {capture} -- {}",
-            self.settings.command
-        )
+        let (capture, command) = (&self.recording.capture, &self.settings.command);
+        let (run, summary) = (capture.run(), Summary::of(capture).unwrap_or_default());
+        let emulated = summary.stacks.iter().find_map(|stack| stack.emulated.clone());
+        let place = match summary.devices() {
+            _ if emulated.is_some() => String::new(),
+            names if names.is_empty() => " this on the recorded device".into(),
+            names => format!(" this on {names}"),
+        };
+        let line = std::env::var(variable::RECORD_AGAIN).unwrap_or_else(|_| {
+            let mut words = vec!["cltape", "record"];
+            words.extend(emulated.iter().flat_map(|name| ["--device", name]));
+            words.extend(run.steady.then_some("--steady"));
+            words.extend(
+                (run.appended || shell_words(&run.command) != *command).then_some("--append"),
+            );
+            let path = self.settings.capture.to_string_lossy();
+            format!("{} -- {command}", shell_words(&[&words[..], &["-o", &path]].concat()))
+        });
+        format!("\nhelp: to record again, run{place}: {line}")
     }
 
     pub(crate) fn call(&self, call: &Call, facts: &Facts) -> String {

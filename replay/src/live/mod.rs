@@ -64,6 +64,7 @@ struct State {
     /// What has been reported as emulated, and whether the latest command was.
     emulated: FxHashSet<Emulation>,
     is_emulating: bool,
+    diverged_test: Option<std::ffi::OsString>,
 }
 
 /// One call being served.
@@ -113,6 +114,7 @@ impl Inner {
             fallback,
             emulated: FxHashSet::default(),
             is_emulating: false,
+            diverged_test: None,
         };
         let (changed, notifier, is_forked) = Default::default();
         Inner {
@@ -231,6 +233,11 @@ impl Serving<'_> {
 
     /// Reports a divergence. `explain` says what is wrong with the call that `title` names.
     fn diverge(&mut self, title: &str, explain: impl FnOnce(&Explainer<'_>) -> String) -> Stop {
+        // The pytest plugin names a file for each test, and each test gets a whole explanation.
+        let test = std::env::var_os(cltape_format::session::variable::FAILURES);
+        if std::mem::replace(&mut self.state.diverged_test, test.clone()) != test {
+            self.state.divergences = 0;
+        }
         self.state.divergences += 1;
         let (Inner { recording, settings, host, .. }, State { index, model, own, divergences, .. }) =
             (&**self.inner, &*self.state);

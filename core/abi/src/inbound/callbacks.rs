@@ -15,31 +15,33 @@ pub(super) unsafe fn bind(notify: Notify, function: usize, user_data: usize) -> 
     type SvmFree = extern "C" fn(usize, u32, *mut usize, usize);
 
     // SAFETY: each arm calls the function with the signature that the caller promised.
-    Callback::new(move |notice| unsafe {
-        match (notify, notice) {
-            (Notify::Built | Notify::Destroyed, Notice::Object(id)) => {
-                transmute::<usize, Object>(function)(pointer(id) as usize, user_data);
+    Callback::new(move |notice| {
+        crate::sanitizer::as_application(|| unsafe {
+            match (notify, notice) {
+                (Notify::Built | Notify::Destroyed, Notice::Object(id)) => {
+                    transmute::<usize, Object>(function)(pointer(id) as usize, user_data);
+                }
+                (Notify::Event, Notice::Event { event, status }) => {
+                    transmute::<usize, Event>(function)(pointer(event) as usize, status, user_data);
+                }
+                (Notify::ContextError, Notice::ContextError { message, private }) => {
+                    let message = [message, &[0]].concat();
+                    let data = if private.is_empty() { std::ptr::null() } else { private.as_ptr() };
+                    let function = transmute::<usize, ContextError>(function);
+                    function(message.as_ptr(), data, private.len(), user_data);
+                }
+                (Notify::SvmFree, Notice::SvmFree { queue, pointers }) => {
+                    let mut pointers: Vec<_> = pointers.iter().map(|&at| at as usize).collect();
+                    let (queue, count) = (pointer(queue) as usize, pointers.len() as u32);
+                    transmute::<usize, SvmFree>(function)(
+                        queue,
+                        count,
+                        pointers.as_mut_ptr(),
+                        user_data,
+                    );
+                }
+                _ => {}
             }
-            (Notify::Event, Notice::Event { event, status }) => {
-                transmute::<usize, Event>(function)(pointer(event) as usize, status, user_data);
-            }
-            (Notify::ContextError, Notice::ContextError { message, private }) => {
-                let message = [message, &[0]].concat();
-                let data = if private.is_empty() { std::ptr::null() } else { private.as_ptr() };
-                let function = transmute::<usize, ContextError>(function);
-                function(message.as_ptr(), data, private.len(), user_data);
-            }
-            (Notify::SvmFree, Notice::SvmFree { queue, pointers }) => {
-                let mut pointers: Vec<_> = pointers.iter().map(|&at| at as usize).collect();
-                let (queue, count) = (pointer(queue) as usize, pointers.len() as u32);
-                transmute::<usize, SvmFree>(function)(
-                    queue,
-                    count,
-                    pointers.as_mut_ptr(),
-                    user_data,
-                );
-            }
-            _ => {}
-        }
+        })
     })
 }

@@ -18,7 +18,7 @@ use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Val
 
 pub use extensions::EXPORT_WORDS;
 pub(crate) use loader::MARKER;
-pub use loader::loader_sorts_platforms;
+pub use loader::{calling_loader, is_behind_loader, loader_sorts_platforms};
 
 /// What the library does with calls.
 pub struct Stack {
@@ -77,12 +77,12 @@ fn stack() -> &'static Stack {
 #[inline(always)]
 unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
     // SAFETY: the caller's promise.
-    unsafe {
+    crate::sanitizer::as_cltape(|| unsafe {
         match (entry, words.try_into()) {
             (Entry::clSetKernelArg, Ok(words)) => set_argument(words),
             _ => serve(entry, words),
         }
-    }
+    })
 }
 
 /// # Safety
@@ -118,7 +118,7 @@ unsafe fn serve(entry: Entry, words: &[u64]) -> u64 {
                 imports::resolve(&mut call);
             }
         }
-        let mut reply = stack().driver.call(&call);
+        let mut reply = loader::own_query(&call).unwrap_or_else(|| stack().driver.call(&call));
         known::note(&call, &reply);
         loader::ensure_suffix(&call, &mut reply);
         // SAFETY: the caller's promise.

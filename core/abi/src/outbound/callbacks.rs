@@ -48,11 +48,13 @@ impl Bound {
 }
 
 fn run(key: usize, once: bool, deliver: impl FnOnce(&Bound)) {
-    let bound = if once { BOUND.lock().remove(&key) } else { BOUND.lock().get(&key).cloned() };
-    if let Some(bound) = bound {
-        // A panic must not unwind into the driver. The panic hook has reported it.
-        drop(inside(None, || catch_unwind(AssertUnwindSafe(|| deliver(&bound)))));
-    }
+    crate::sanitizer::as_cltape(|| {
+        let bound = if once { BOUND.lock().remove(&key) } else { BOUND.lock().get(&key).cloned() };
+        if let Some(bound) = bound {
+            // A panic must not unwind into the driver. The panic hook has reported it.
+            drop(inside(None, || catch_unwind(AssertUnwindSafe(|| deliver(&bound)))));
+        }
+    });
 }
 
 extern "C" fn context_error(message: usize, private: usize, length: usize, key: usize) {

@@ -46,7 +46,7 @@ impl Library {
         })?;
         let mut library =
             Library { handle: Box::leak(Box::new(handle)), list_platforms: 0, is_icd: false };
-        if !allows_cltape && library.fetch(MARKER) != 0 {
+        if library.fetch(MARKER) != 0 && !allows_cltape {
             return Err(LoadError::Cltape(name));
         }
         let icd = library.fetch_or_symbol("clIcdGetPlatformIDsKHR");

@@ -22,7 +22,7 @@ use cltape_api::{
 };
 
 use crate::crash;
-pub use discover::{VENDORS, installed_drivers, is_icd_file, library_in, registered};
+pub use discover::{Loader, VENDORS, installed_drivers, is_icd_file, library_in, registered};
 pub use exports::exports_of;
 use forward::Forward;
 use library::Library;
@@ -75,7 +75,7 @@ impl Vendor {
                         library
                             .platforms()
                             .into_iter()
-                            .map(|at| Platform::new(at, library.clone())),
+                            .filter_map(|at| Platform::new(at, library.clone())),
                     ),
                     Err(error) => errors.push(error),
                 }

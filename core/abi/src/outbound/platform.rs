@@ -9,11 +9,15 @@ use cltape_api::{Entry, Extension, cl};
 use parking_lot::Mutex;
 
 use super::library::{Library, list};
-use crate::dispatch::slot;
+use crate::dispatch::{SLOTS, slot};
 use crate::raw::{self, WORD};
 
 /// The first slot of an ICD 2.0 driver's dispatch table holds this tag, and not a function.
 const ICD2_TAG: u64 = if WORD == 8 { 0x4F50_454E_434C_3331 } else { 0x434C_3331 };
+
+extern "C" fn refuse() -> i32 {
+    cl::CL_INVALID_OPERATION
+}
 
 pub(super) struct Platform {
     pub(super) pointer: u64,
@@ -26,15 +30,56 @@ pub(super) struct Platform {
 }
 
 impl Platform {
-    pub(super) fn new(pointer: u64, library: Arc<Library>) -> Platform {
+    /// `None` for a platform that `cl_khr_icd` tells a loader to ignore.
+    pub(super) fn new(pointer: u64, library: Arc<Library>) -> Option<Platform> {
         let functions = Entry::ALL.iter().map(|_| AtomicUsize::new(0)).collect();
-        Platform {
+        let platform = Platform {
             pointer,
             library,
             functions,
             devices: boxcar::Vec::new(),
             adding: Mutex::new(()),
+        };
+        // SAFETY: an ICD's handle starts with the address of its dispatch table.
+        let has_table = || unsafe { raw::int(pointer, WORD) } != 0;
+        let is_usable = !platform.library.is_icd || (has_table() && platform.start_dispatch());
+        is_usable.then_some(platform)
+    }
+
+    /// Does a loader's part for a platform of `cl_khr_icd` 2.0. False if the driver has not done its own.
+    fn start_dispatch(&self) -> bool {
+        if self.read_slot(0) != ICD2_TAG {
+            return true;
         }
+        let [lookup, set_data] =
+            ["clIcdGetFunctionAddressForPlatformKHR", "clIcdSetPlatformDispatchDataKHR"]
+                .map(|name| self.library.fetch_or_symbol(name));
+        let second_tag = slot(Entry::clUnloadCompiler).map(|slot| self.read_slot(slot));
+        if lookup == 0 || set_data == 0 || second_tag != Some(ICD2_TAG) {
+            return false;
+        }
+        // The driver copies this into its objects. A library that passes one of them to a loader, as
+        // the driver's own parts may, has that loader call through it.
+        let table = Box::leak(Box::new([refuse as *const () as usize; SLOTS]));
+        for &entry in Entry::ALL {
+            if let Some((slot, function)) =
+                slot(entry).and_then(|slot| Some((slot, self.function(entry)?)))
+            {
+                table[slot] = function;
+            }
+        }
+        // SAFETY: a handle of this version has the dispatch data as its second word, and the function
+        // takes a platform and that data. A loader in this process may have set it already.
+        unsafe {
+            if raw::int(self.pointer + WORD as u64, WORD) == 0 {
+                type SetData = extern "C" fn(usize, *const usize) -> i32;
+                std::mem::transmute::<usize, SetData>(set_data)(
+                    self.pointer as usize,
+                    table.as_ptr(),
+                );
+            }
+        }
+        true
     }
 
     /// The driver's function for an entry point, if it has one.

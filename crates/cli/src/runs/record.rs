@@ -18,6 +18,16 @@ pub(crate) struct Arguments {
     #[arg(long)]
     append: bool,
 
+    /// Make the application repeat itself: zero its heap, fix Python's hash seed, and hide its caches of
+    /// binaries. Each replay of the capture does the same
+    #[arg(long)]
+    steady: bool,
+
+    /// Then run the application again on the capture, with cold caches, and exit with 123 if the capture
+    /// would be of no use in CI
+    #[arg(long)]
+    verify: bool,
+
     /// Stop recording, and let the application go on, before the raw files grow past this: 100M, 2G
     #[arg(long, value_name = "SIZE")]
     max_size: Option<Size>,
@@ -36,7 +46,13 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
         let limits = Limits { max_size: self.max_size, sync: self.sync };
-        Record { output: self.output, append: self.append, limits }
-            .run(&self.device.stack()?, &self.launch.into())
+        Record {
+            output: self.output,
+            append: self.append,
+            steady: self.steady,
+            verify: self.verify,
+            limits,
+        }
+        .run(&self.device.stack()?, &self.launch.into())
     }
 }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 use cltape_format::Exit;
 use cltape_format::text::printable;
 use cltape_launcher::{Launch, Refresh, Refreshed, Replay, Verdict};
-use cltape_replay::Match;
 use cltape_suite::{Plan, Project};
 
 /// On the device: record again the captures that are stale or missing, and keep the rest
@@ -81,8 +80,7 @@ impl Arguments {
     fn cases(&self) -> Result<Vec<Case>> {
         let project = super::project_file(self.project.as_deref());
         if let Some(capture) = self.capture.clone() {
-            let replay =
-                Replay { capture, mode: Match::Data, project, require_all: false, fallback: false };
+            let replay = Replay { project, ..Replay::of(capture) };
             return Ok(vec![(Launch::new(&self.command), vec![replay])]);
         }
         let file = project.context(

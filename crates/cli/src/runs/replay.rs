@@ -29,6 +29,10 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with_all = ["mode", "require_all"])]
     fallback: bool,
 
+    /// Let the run enqueue nothing at all, as a part of a test suite may
+    #[arg(long, conflicts_with = "require_all")]
+    allow_empty: bool,
+
     /// The project file with rules for what may vary, or its folder [default: the nearest cltape.ron,
     /// here or above]
     #[arg(long, value_name = "FILE")]
@@ -50,6 +54,7 @@ impl Arguments {
             project,
             require_all: self.require_all,
             fallback: self.fallback,
+            allow_empty: self.allow_empty,
         };
         self.faults.over(Base::Replay(replay))?.run(&self.launch.into())
     }

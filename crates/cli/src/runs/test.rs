@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use cltape_faults::Rule;
 use cltape_format::Exit;
 use cltape_launcher::Verdict;
 use cltape_mock::Schedule;
 use cltape_suite::{Options, Outcome, Plan, Project, report};
 
+const NO_TARGET: &str = "there is nothing to run on; give --device or --capture";
+
 /// Run an application on each device and capture, and compare its behaviour with snapshots
 #[derive(clap::Args)]
 #[command(
-    after_help = "With no command, the cases come from cltape.ron, and options given here override it.
+    after_help = "With no command, the cases come from cltape.ron, and options given here override it. A command with no --device or --capture runs with the defaults of cltape.ron.
 
 Exit status: 1 if a snapshot is new or has changed, 123 for a divergence, 125 for a run that failed to start.
 
@@ -21,7 +23,7 @@ Example: cltape test --device vivante-imx6 --device 'mali-*' -- ./app"
 )]
 pub(crate) struct Arguments {
     /// The project file, or its folder [default: the nearest cltape.ron, here or above]
-    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    #[arg(long, value_name = "FILE")]
     project: Option<PathBuf>,
 
     /// Emulate these devices: names, profiles, captures or patterns; may be repeated
@@ -60,6 +62,10 @@ pub(crate) struct Arguments {
     /// and what it printed
     #[arg(long)]
     fallback: bool,
+
+    /// Let a replay enqueue nothing at all, as a part of a test suite may
+    #[arg(long)]
+    allow_empty: bool,
 
     /// Check kernels but do not run them, as when no driver is installed
     #[arg(long)]
@@ -109,7 +115,7 @@ impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
         let mut plan = Plan::of(&self.project()?)?;
         let has_own_targets = self.device.is_some() || self.capture.is_some();
-        for stray in plan.strays().iter().filter(|_| !has_own_targets) {
+        for stray in plan.strays().iter().filter(|_| !has_own_targets && self.command.is_empty()) {
             crate::say(&format!("cltape: warning: no case has the snapshot {}", stray.display()));
         }
         let is_wanted = |name: &str| self.only.iter().any(|part| name.contains(part));
@@ -148,6 +154,7 @@ impl Arguments {
             drop_in: self.drop_in.then_some(true),
             allow_unused: self.allow_unused.then_some(true),
             fallback: self.fallback.then_some(true),
+            allow_empty: self.allow_empty.then_some(true),
             timeout: self.timeout,
             filters: self.fleet.redact.clone(),
             ..Options::default()
@@ -160,8 +167,18 @@ impl Arguments {
             from_here(&mut options)?;
             project.cases = project.cases.iter().map(|case| options.clone().over(case)).collect();
             project
-        } else if self.device.is_none() && self.capture.is_none() {
-            bail!("there is nothing to run on; give --device or --capture");
+        } else if self.project.is_some() || (self.device.is_none() && self.capture.is_none()) {
+            let file = super::project_file(self.project.as_deref());
+            let mut project = Project::read(&file.context(NO_TARGET)?)?;
+            from_here(&mut options)?;
+            let (command, folder) = (Some(self.command.clone()), Some(std::env::current_dir()?));
+            let case = Options { command, folder, ..options }.over(&project.defaults);
+            ensure!(
+                case.devices.is_some() || case.captures.is_some(),
+                "{NO_TARGET}, or list some under `defaults` in cltape.ron"
+            );
+            project.cases = vec![case];
+            project
         } else {
             Project::of(Options { command: Some(self.command.clone()), ..options })
         };

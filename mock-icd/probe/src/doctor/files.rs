@@ -38,6 +38,7 @@ pub(super) fn registered(diagnosis: &mut Diagnosis) -> Vec<(String, OsString)> {
         let file = Some(folder.join(&named)).filter(|file| file.exists()).unwrap_or(named);
         drivers.extend(read(diagnosis, &file));
     } else if is_library && !named.is_dir() {
+        drivers.retain(|(_, library)| *library != named);
         drivers.push(("OCL_ICD_VENDORS".into(), named.into()));
     } else {
         let entries = fs::read_dir(&named).into_iter().flatten().flatten();
