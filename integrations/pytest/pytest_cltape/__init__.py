@@ -25,6 +25,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--cltape-capture", metavar="DIR", help="replay every test from the capture in this folder")
     group.addoption("--cltape-record", action="store_true", help="record the captures, in place of replaying them")
+    group.addoption("--cltape-fallback", action="store_true", help="emulate what a capture does not hold")
+    group.addoption("--cltape-refresh", action="store_true", help="record the capture again if it is stale or missing")
     parser.addini("cltape", "the cltape command", default="cltape")
 
 

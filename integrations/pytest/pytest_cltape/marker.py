@@ -88,18 +88,19 @@ class _Target:
     def path(self, item: pytest.Item) -> Path:
         return item.path.parent / self.name.replace("{test}", _file_name(item))
 
-    def arguments(self, item: pytest.Item, record: bool) -> list[str]:
+    def arguments(self, item: pytest.Item) -> list[str]:
         """The subcommand of cltape, with its options."""
         marker, folder, path = self.marker, item.path.parent, self.path(item)
         common = [f"--timeout={marker.timeout}"]
-        if self.is_capture and record:
+        options = item.config.option
+        if self.is_capture and options.cltape_record:
             path.parent.mkdir(parents=True, exist_ok=True)
             return ["record", f"--output={path}", *common]
         common += [f"--seed={marker.seed}", *(f"--fail={rule}" for rule in _listed(marker.fail))]
         common += [f"--faults={folder / file}" for file in _listed(marker.faults)]
         if self.is_capture:
             demands = ["--allow-empty"] if marker.allow_empty else [] if marker.allow_unused else ["--require-all"]
-            return ["replay", str(path), *common, *demands]
+            return ["replay", str(path), *common, *(["--fallback"] if options.cltape_fallback else demands)]
         device = f"--device={path if path.is_file() else self.name}"
         common += [f"--schedule={marker.schedule}"] if marker.schedule else []
         common += ["--dry"] if marker.dry else []
@@ -201,7 +202,7 @@ def _worst(runs: list[list[pytest.TestReport]]) -> list[pytest.TestReport]:
 def _run_elsewhere(item: pytest.Item, target: _Target) -> list[list[pytest.TestReport]]:
     """The reports of each test that the inner pytest found for this item."""
     config = item.config
-    arguments = target.arguments(item, config.getoption("cltape_record"))
+    arguments = target.arguments(item)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "reports")
         file.touch()

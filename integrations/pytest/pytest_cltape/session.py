@@ -42,6 +42,8 @@ def outer_environment() -> dict[str, str]:
 
 def enter(config: pytest.Config, options: argparse.Namespace) -> None:
     """Does not return if the options ask for a device or a capture, unless this process is on it."""
+    if options.cltape_refresh and not options.cltape_capture:
+        raise pytest.UsageError("--cltape-refresh needs --cltape-capture DIR; for markers, use --cltape-record")
     if is_active() or not (options.cltape_device or options.cltape_capture):
         return
     if "CLTAPE_PYTEST_TEST" in os.environ:
@@ -53,7 +55,7 @@ def enter(config: pytest.Config, options: argparse.Namespace) -> None:
     command = [cltape, *_arguments(options), "--", *_pytest(), *words]
     variables = {**os.environ, _OUTER: json.dumps({name: os.environ.get(name) for name in _CHANGED})}
     if options.cltape_capture:
-        variables[RECORD_AGAIN] = shlex.join(["pytest", *words, "--cltape-record"])
+        variables[RECORD_AGAIN] = shlex.join(["pytest", *(word for word in words if word != "--cltape-fallback"), "--cltape-record"])
     if capturing := config.pluginmanager.getplugin("capturemanager"):
         capturing.stop_global_capturing()
     sys.stdout.flush()
@@ -77,8 +79,8 @@ def _arguments(options: argparse.Namespace) -> list[str]:
     """The subcommand of cltape, with its options."""
     device = [f"--device={options.cltape_device}"] if options.cltape_device else []
     if not options.cltape_capture:
-        if options.cltape_record:
-            raise pytest.UsageError("--cltape-record with --cltape-device needs --cltape-capture DIR")
+        if options.cltape_record or options.cltape_fallback:
+            raise pytest.UsageError("--cltape-record and --cltape-fallback need --cltape-capture DIR")
         return ["mock", *device]
     capture = Path(options.cltape_capture, _CAPTURE)
     if options.cltape_record:
@@ -88,9 +90,12 @@ def _arguments(options: argparse.Namespace) -> list[str]:
         return ["record", "--steady", f"--output={capture}", *append, *device]
     if device:
         raise pytest.UsageError("give --cltape-device or --cltape-capture; only --cltape-record takes both")
+    if options.cltape_refresh:
+        return ["refresh", str(capture)]
     if not capture.exists():
         raise pytest.UsageError(f"there is no {capture}; add --cltape-record on a machine with the device")
-    return ["replay", str(capture), *(["--allow-empty"] if _is_selection(options) else [])]
+    fallback = ["--fallback"] if options.cltape_fallback else []
+    return ["replay", str(capture), *fallback, *(["--allow-empty"] if _is_selection(options) else [])]
 
 
 class Failures:

@@ -57,7 +57,10 @@ fn a_wrong_setting_fails_the_run() {
 }
 
 #[test]
-fn a_loader_that_adds_no_separator_finds_the_library() {
-    let app = App::shell("cat ${OCL_ICD_VENDORS}cltape.icd");
-    Scene::new().under("mock --device pocl", &app).succeeds().shows("libcltape.so");
+fn an_old_loader_that_adds_no_separator_finds_the_library() {
+    let (scene, app) = (Scene::new(), App::shell("cat ${OCL_ICD_VENDORS}cltape.icd"));
+    scene.write("old.c", r#"const char reads[] = "OCL_ICD_VENDORS";"#);
+    scene.bare(&App::shell("cc -shared old.c -o libOpenCL.so.1")).succeeds();
+    let app = app.env("LD_LIBRARY_PATH", scene.path(""));
+    scene.under("mock --device pocl", &app).succeeds().shows("libcltape.so");
 }

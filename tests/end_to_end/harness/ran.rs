@@ -162,6 +162,8 @@ impl Ran {
         let folders = [Path::new(&self.scene).join("work/"), cache("programs/"), checkout("")];
         let remove = |text: String, folder: &PathBuf| text.replace(folder.to_str().unwrap(), "");
         let text = folders.iter().fold(self.stderr.clone(), remove);
+        // pocl names its device after the processor.
+        let text = Regex::new("pthread-[^:]*").unwrap().replace_all(&text, "POCL");
         Regex::new("0x[0-9a-f]{9,}").unwrap().replace_all(&text, "ADDRESS").into_owned()
     }
 

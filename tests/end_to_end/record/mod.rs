@@ -3,9 +3,11 @@
 mod bad_input;
 mod boards;
 mod endurance;
+mod for_ci;
 mod frozen;
 mod install;
 mod library;
+mod loaders;
 mod packages;
 mod text;
 mod transparency;

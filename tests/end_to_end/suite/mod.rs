@@ -2,6 +2,7 @@
 
 mod integrations;
 mod project;
+mod pytest;
 mod reports;
 mod snapshots;
 mod sweep;
