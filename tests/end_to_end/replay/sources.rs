@@ -63,7 +63,7 @@ fn a_capture_with_the_shorter_list_of_includes_replays() {
 fn comments_and_white_space_count_only_through_line_numbers() {
     let (scene, source) = (Scene::new(), format!("#include \"n.h\"\n{KERNEL}"));
     let edited = format!("// A comment.\n{}\r\n", source.replace(" = ", "=/* another */\n\t"));
-    let app = |source| builds("", source, "build run");
+    let app = |source: &str| builds("", source, "build run");
     scene.write("n.h", "#define N 1");
     scene.record(&app(&source)).succeeds();
     scene.write("n.h", "/* One. */\n#define N \\\n 1\n");
