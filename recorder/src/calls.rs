@@ -110,6 +110,7 @@ impl Inner {
     fn after_create(&self, call: &Call, mark: Mark, reply: &Reply) {
         let mut tracker = self.tracker.lock();
         self.observe_in(&mut tracker, call, reply);
+        self.note_link(call, reply);
         let makes_memory =
             matches!(call.row().returns, Returns::Object(Class::Mem) | Returns::Pointer);
         if !(makes_memory && reply.succeeded(call)) {
@@ -156,11 +157,14 @@ impl Inner {
 
     fn attach_includes(&self, build: &Call, mark: Mark) {
         let inputs = self.tracker.lock().build_inputs(build);
-        for include in inputs.iter().flat_map(|inputs| inputs.includes(|_, _| None)) {
+        let includes = inputs.map_or(Vec::new(), |inputs| inputs.includes(|_, _| None));
+        for include in &includes {
             let from = include.from.map(|from| from as u32);
             let content = include.content.as_deref().map(Into::into);
-            self.log.attach(mark, &Attachment::Include { name: include.name, from, content });
+            self.log
+                .attach(mark, &Attachment::Include { name: include.name.clone(), from, content });
         }
+        self.note_build(build, includes);
     }
 
     /// Drivers list the kernels of a program in orders of their own.

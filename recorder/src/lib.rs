@@ -7,6 +7,7 @@ mod completion;
 mod describe;
 mod enqueue;
 mod log;
+mod printing;
 mod shared;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ use cltape_format::raw::{Limits, Mark};
 use cltape_format::{Notified, Process, Record};
 use cltape_state::Tracker;
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 
 pub use describe::describe;
 use log::Log;
@@ -40,6 +42,8 @@ struct Inner {
     transfers: Mutex<Transfers>,
     /// Held only for a moment, so that cheap calls never wait for bytes to be saved.
     tracker: Mutex<Tracker>,
+    /// The programs whose kernels may print.
+    printing: Mutex<FxHashSet<Id>>,
     has: Flags,
     with_data: bool,
 }
@@ -63,6 +67,8 @@ flags! {
     user_events,
     /// The tracker knows an event that the application holds.
     events,
+    /// The kernels of some program may print.
+    printing,
 }
 
 pub struct Settings {
@@ -80,8 +86,17 @@ impl Recorder {
     pub fn new(driver: Box<dyn Driver>, host: &'static dyn Host, settings: Settings) -> Recorder {
         let Settings { folder, process, limits, with_data, failed } = settings;
         let log = Log::new(folder, process, limits, failed);
-        let (transfers, tracker, has) = Default::default();
-        Recorder(Arc::new(Inner { driver, host, log, transfers, tracker, has, with_data }))
+        let (transfers, tracker, printing, has) = Default::default();
+        Recorder(Arc::new(Inner {
+            driver,
+            host,
+            log,
+            transfers,
+            tracker,
+            printing,
+            has,
+            with_data,
+        }))
     }
 
     /// The process is about to die of a signal. This is safe in a signal handler.
@@ -110,6 +125,7 @@ impl Driver for Recorder {
         let reply = if call.launched().is_some()
             && call.row().role != Role::Stage
             && !inner.needs_plan(call)
+            && !inner.has.printing()
         {
             inner.forward(call)
         } else if inner.with_data {
@@ -158,7 +174,7 @@ impl Inner {
     fn watch(self: &Arc<Self>, call: &Call, mark: Mark) -> Reply {
         let mut changed = self.with_callback(call);
         let before = self.log.guard(|| self.before(call, mark, &mut changed));
-        let mut reply = self.forward(changed.as_ref().unwrap_or(call));
+        let mut reply = self.forward_printing(changed.as_ref().unwrap_or(call), mark);
         self.log.guard(|| {
             self.after(call, mark, before.unwrap_or_default(), &mut reply);
             self.attach_kernel_names(call, mark, &reply);

@@ -181,6 +181,10 @@ impl Log {
         self.tape()
     }
 
+    pub(crate) fn store_bytes(&self, bytes: &[u8]) -> Option<Blob> {
+        self.check(self.tape()?.store(&|reader| reader(bytes)))
+    }
+
     pub(crate) fn crashed(&self, signal: i32, thread: Option<u32>, in_driver: bool) {
         self.started().inspect(|tape| tape.crashed(signal, thread, in_driver));
     }

@@ -9,7 +9,7 @@ use cltape_api::Id;
 thread_local! {
     static NUMBER: Cell<u32> = const { Cell::new(0) };
     static INSIDE_DRIVER: Cell<bool> = const { Cell::new(false) };
-    static NOTIFIED_OF: Cell<Id> = const { Cell::new(Id::NULL) };
+    static NOTIFIED_OF: Cell<Option<Id>> = const { Cell::new(None) };
 }
 
 /// Threads count from 1, in the order of their first calls.
@@ -34,14 +34,18 @@ pub(crate) fn inside_driver() -> Option<u32> {
     INSIDE_DRIVER.get().then(|| NUMBER.get())
 }
 
-/// Runs `work`, which is a callback of this event.
+/// Runs `work`, which is a callback: of this event, unless that is null.
 pub(crate) fn notifying(event: Id, work: impl FnOnce()) {
-    let outer = NOTIFIED_OF.replace(event);
+    let outer = NOTIFIED_OF.replace(Some(event));
     work();
     NOTIFIED_OF.set(outer);
 }
 
 /// The event whose callback the thread is in, or null.
 pub(crate) fn notified_of() -> Id {
-    NOTIFIED_OF.get()
+    NOTIFIED_OF.get().unwrap_or_default()
+}
+
+pub(crate) fn is_in_callback() -> bool {
+    NOTIFIED_OF.get().is_some()
 }

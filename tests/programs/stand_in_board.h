@@ -191,9 +191,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               WAITS) {
     if (recording && recording->queue == queue)
         return add(recording, kernel, global)->kernel ? CL_SUCCESS : CL_INVALID_VALUE;
-    /* As on NVIDIA, what a kernel prints goes through `stdout`, and nothing flushes that. */
-    if (getenv("BUFFERED_TEXT"))
+    /* Some drivers print a kernel's text through `stdout`, and do not flush that. */
+    if (getenv("BUFFERED_TEXT")) {
         puts(getenv("BUFFERED_TEXT"));
+        return CL_SUCCESS;
+    }
     return pocl->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, num_events,
                                         events, event);
 }

@@ -349,8 +349,8 @@ impl Memories {
     fn pixels(&self, image: Id, origin: &[u64], region: &[u64], writes: bool) -> Option<Access> {
         let memory = self.get(image)?;
         let image = memory.image?;
-        if !image.parent.is_null() {
-            // Where the pixels lie in the parent is the driver's business.
+        if !image.parent.is_null() || memory.is_mipmapped {
+            // Where the pixels lie in the parent, or among the levels, is the driver's business.
             return Some(Access::whole(memory, if writes { Mode::Modify } else { Mode::Read }));
         }
         Access::of(

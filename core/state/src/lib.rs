@@ -15,6 +15,7 @@ mod rows;
 mod schedule;
 mod tracker;
 
+pub use cltape_source::Include;
 pub use effects::{Access, Effects, Mode, Unknowable};
 pub use hazards::Hazards;
 pub use image::Image;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Entry, Id, Kind, Pointer, Reply, Returns, Role, cl};
+use cltape_api::{Args, Call, Entry, Id, Import, Kind, Pointer, Reply, Returns, Role, Source, cl};
 use rustc_hash::FxHashMap;
 
 use crate::{Access, Image, Rows};
@@ -18,6 +18,8 @@ pub struct Store {
     pub made_by: usize,
     /// The host memory that is this allocation, where it can change with no call.
     pub shared: Option<(Rows, Sharing)>,
+    /// Keeps that memory mapped, where it is cltape's own mapping of a dma-buf.
+    pub import: Option<Arc<Import>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +42,8 @@ pub struct Memory {
     pub host_ptr: Pointer,
     /// Whether it is part of an older object's allocation, as a sub-buffer is.
     pub is_view: bool,
+    /// Whether it is an image with several mip levels. The range is as long as the first of them.
+    pub is_mipmapped: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +101,15 @@ impl Memory {
             self.host_ptr.checked_add(offset)?
         };
         let (store, range) = (self.store.clone(), start..end);
-        Some(Memory { store, range, flags, image: None, host_ptr, is_view: true })
+        Some(Memory {
+            store,
+            range,
+            flags,
+            image: None,
+            host_ptr,
+            is_view: true,
+            is_mipmapped: false,
+        })
     }
 }
 
@@ -165,39 +177,32 @@ impl Memories {
     pub fn initial_rows(call: &Call) -> Option<Rows> {
         let address = call.find(|kind| kind == Kind::HostPtr).to_pointer();
         let takes = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
-        if address.is_null()
-            || (flags_of(call) & takes == 0 && call.entry != Entry::clImportMemoryARM)
-        {
+        let is_taken = match call.import() {
+            Some(source) => source != Source::Opaque,
+            None => call.mem_flags() & takes != 0,
+        };
+        if address.is_null() || !is_taken {
             return None;
         }
         match call.args() {
-            Args::clCreateBuffer { size, .. } => Rows::linear(address, size),
-            Args::clImportMemoryARM { properties, size, .. } => {
-                let other = |pair: &[u64]| {
-                    pair[0] == cl::CL_IMPORT_TYPE_ARM as u64
-                        && pair[1] != cl::CL_IMPORT_TYPE_HOST_ARM as u64
-                };
-                if properties.chunks_exact(2).any(other) {
-                    None
-                } else {
-                    Rows::linear(address, size)
-                }
+            Args::clCreateBuffer { size, .. } | Args::clImportMemoryARM { size, .. } => {
+                Rows::linear(address, size)
             }
             _ => Image::of(call)
                 .and_then(|image| image.rows(address, [0; 3], image.extent, image.pitch)),
         }
     }
 
-    /// Takes in the memory that the successful call of this number created. `None` if its bytes are out of cltape's
-    /// sight: it belongs to OpenGL or to a file descriptor, or its pixel format is not known.
+    /// Takes in the memory that the successful call of this number created. `None` if its bytes are
+    /// out of cltape's sight: it belongs to another API, or its pixel format is not known.
     pub(crate) fn create(&mut self, call: &Call, reply: &Reply, number: usize) -> Option<&Memory> {
         if call.row().returns == Returns::Pointer && call.row().role == Role::Create {
             let address = reply.result.to_pointer();
             let size = call.find(|kind| kind == Kind::Size).int();
-            let coherent = flags_of(call) & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+            let coherent = call.mem_flags() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
                 || matches!(call.entry, Entry::clHostMemAllocINTEL | Entry::clSharedMemAllocINTEL);
             let shared = coherent.then_some((Rows::linear(address, size)?, Sharing::Coherent));
-            let memory = self.fresh(number, size, flags_of(call), shared, address);
+            let memory = self.fresh(number, size, call.mem_flags(), shared, address);
             self.pointers.insert(address.address(), memory);
             return self.pointers.get(&address.address());
         }
@@ -206,24 +211,22 @@ impl Memories {
     }
 
     fn object(&mut self, call: &Call, number: usize) -> Option<Memory> {
-        let flags = flags_of(call);
-        let lent = Memories::initial_rows(call).filter(|_| flags & cl::CL_MEM_USE_HOST_PTR != 0);
-        let host_ptr = lent.map_or(Pointer::NULL, |rows| rows.pointer());
-        let shared = lent.map(|rows| (rows, Sharing::HostPointer));
+        let flags = call.mem_flags();
+        let lent = match call.import() {
+            Some(_) => Some((Memories::initial_rows(call)?, Sharing::Coherent)),
+            None if flags & cl::CL_MEM_USE_HOST_PTR == 0 => None,
+            None => Memories::initial_rows(call).map(|rows| (rows, Sharing::HostPointer)),
+        };
+        let (host_ptr, shared) = (lent.map_or(Pointer::NULL, |(rows, _)| rows.pointer()), lent);
         match call.args() {
-            Args::clCreateBuffer { size, .. } => match self.at(host_ptr) {
-                Some((svm, offset)) => svm.part(offset, size, flags),
-                None => Some(self.fresh(number, size, flags, shared, host_ptr)),
-            },
-            Args::clImportMemoryARM { size, .. } => {
-                let rows = Memories::initial_rows(call)?;
-                Some(self.fresh(
-                    number,
-                    size,
-                    flags,
-                    Some((rows, Sharing::Coherent)),
-                    rows.pointer(),
-                ))
+            Args::clCreateBuffer { size, .. } | Args::clImportMemoryARM { size, .. } => {
+                if let Some((svm, offset)) = self.at(host_ptr) {
+                    return svm.part(offset, size, flags);
+                }
+                let mut memory = self.fresh(number, size, flags, shared, host_ptr);
+                let import = call.find(|kind| kind == Kind::HostPtr).import().cloned();
+                Arc::get_mut(&mut memory.store).expect("the store is new").import = import;
+                Some(memory)
             }
             Args::clCreateSubBuffer { buffer, buffer_create_info: &[origin, size], .. } => {
                 self.get(buffer)?.part(origin, size, flags)
@@ -242,7 +245,9 @@ impl Memories {
                     }
                     None => return None,
                 };
-                Some(Memory { image: Some(image), ..memory })
+                let levels = call.find(|kind| kind == Kind::Descriptor).ints().get(7);
+                let is_mipmapped = levels.is_some_and(|&levels| levels > 1);
+                Some(Memory { image: Some(image), is_mipmapped, ..memory })
             }
         }
     }
@@ -257,7 +262,15 @@ impl Memories {
     ) -> Memory {
         self.bytes = self.bytes.wrapping_add(size);
         let store = self.new_store(size, shared, made_by);
-        Memory { store, range: 0..size, flags, image: None, host_ptr, is_view: false }
+        Memory {
+            store,
+            range: 0..size,
+            flags,
+            image: None,
+            host_ptr,
+            is_view: false,
+            is_mipmapped: false,
+        }
     }
 
     /// An allocation that no memory object leads to, such as a program's global variables.
@@ -268,10 +281,6 @@ impl Memories {
         made_by: usize,
     ) -> Arc<Store> {
         self.stores += 1;
-        Arc::new(Store { number: self.stores, size, made_by, shared })
+        Arc::new(Store { number: self.stores, size, made_by, shared, import: None })
     }
-}
-
-fn flags_of(call: &Call) -> u64 {
-    call.find(|kind| matches!(kind, Kind::Flags(_))).int()
 }

@@ -46,6 +46,8 @@ struct HeldQueue {
 pub struct Schedule {
     nodes: FxHashMap<usize, Node>,
     events: FxHashMap<Id, usize>,
+    /// For each semaphore, the command that signals it, if that was held.
+    signals: FxHashMap<Id, usize>,
     queues: FxHashMap<Id, HeldQueue>,
 }
 
@@ -59,6 +61,12 @@ impl Schedule {
     /// Whether this is a user event with no status, or the event of a held command.
     pub fn holds_event(&self, event: Id) -> bool {
         self.events.contains_key(&event)
+    }
+
+    /// Notes the held command that signals a semaphore, or that there is none.
+    pub(crate) fn set_signal(&mut self, semaphore: Id, number: Option<usize>) {
+        self.signals.remove(&semaphore);
+        self.signals.extend(number.map(|number| (semaphore, number)));
     }
 
     /// Whether any of these commands is held.
@@ -81,7 +89,8 @@ impl Schedule {
         let queue = self.queues.get(&place.queue);
         let all = queue.filter(|_| place.follows_all);
         let all = all.into_iter().flat_map(|it| it.commands.range(it.last_to_follow_all..));
-        let listed = wait_list.iter().filter_map(|event| self.events.get(event));
+        let listed =
+            wait_list.iter().filter_map(|id| self.events.get(id).or_else(|| self.signals.get(id)));
         let mut unmet = 0;
         for earlier in
             all.map(|it| it.1).chain(listed).chain(queue.and_then(|it| it.fence.as_ref()))

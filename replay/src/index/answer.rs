@@ -91,6 +91,7 @@ impl Replied {
         let outputs = reply.outputs.iter().filter_map(|(at, value)| {
             match call.row().params[usize::from(*at)].kind {
                 Kind::OutEvent => None,
+                Kind::OutObject(_) => Some((*at, Value::Present)),
                 Kind::OutHandles(..) => Some((*at, Value::Int(value.ids().len() as u64))),
                 _ => Some((*at, value.clone())),
             }
@@ -115,6 +116,8 @@ pub(crate) struct Outcome {
     pub(crate) crash: Option<i32>,
     /// A later command raced with it, so it only stands for a run with the same race.
     pub(crate) race: Option<u64>,
+    /// What its kernels printed, and whether that went through C's `stdout`.
+    pub(crate) printed: Option<(Blob, bool)>,
 }
 
 impl Verdict for Outcome {

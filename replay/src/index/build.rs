@@ -368,8 +368,13 @@ impl Sink for Builder<'_> {
         for earlier in &execution.races {
             self.runs[earlier.position].outcome().race = Some(execution.key.short());
         }
+        let printed = attachments.iter().find_map(|attachment| match *attachment {
+            Attachment::Printed { text, is_buffered } => Some((text, is_buffered)),
+            _ => None,
+        });
         let outcome = Outcome {
             status,
+            printed,
             received,
             is_unfilled: command.output.is_some()
                 && received.is_none()

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cltape_api::{Args, Call, Callback, Class, Notice, Reply, Returns, Value, cl};
+use cltape_api::{Args, Call, Callback, Class, Notice, Printed, Reply, Returns, Value, cl};
 use cltape_format::session::Report;
 use cltape_state::Facts;
 
@@ -83,6 +83,7 @@ impl Serving<'_> {
         let occurrence = counted.map_or(0, |slot| self.state.index.commands.occur(slot));
         let outcome = self.outcome(command, &inputs, &execution, slot).and_then(|outcome| {
             self.give_output(command, &outcome, &pending)?;
+            self.print(command, &outcome);
             Ok(outcome)
         });
         let outcome = match pending.plan.take() {
@@ -110,6 +111,22 @@ impl Serving<'_> {
         pending.status.inspect(|slot| _ = slot.set(status));
         self.fire(command.event);
         looked.and(outcome).and(shared).map(|()| status)
+    }
+
+    /// Writes what a command's kernels printed to the standard output.
+    fn print(&mut self, command: &Enqueued, outcome: &Outcome) {
+        let printed = outcome.printed.and_then(|(text, is_buffered)| {
+            Some(Printed { text: self.inner.recording.capture.read(text).ok()?, is_buffered })
+        });
+        let may_print =
+            outcome.printed.is_some() || command.kernel.is_some_and(|it| it.uses_printf);
+        match printed {
+            Some(printed) => self.inner.host.print(&printed),
+            None if may_print => {
+                self.warn(format!("the capture does not hold what {} printed", command.title()));
+            }
+            None => {}
+        }
     }
 
     fn outcome(
@@ -163,9 +180,6 @@ impl Serving<'_> {
             report(Report::Raced { race: execution.key.short() });
         }
         if let Some(kernel) = &command.kernel {
-            if kernel.uses_printf {
-                self.warn("what kernels print with printf is not replayed".into());
-            }
             if self.uses_mapped_memory(command) {
                 self.warn(format!("kernel {:?} ran on memory that was mapped; what passes through the mapping meanwhile is not replayed", kernel.name));
             }

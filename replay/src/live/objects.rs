@@ -93,6 +93,8 @@ impl Serving<'_> {
             if let Kind::OutHandles(class, room) = call.row().params[usize::from(*at)].kind {
                 let count = value.int().min(call.values[usize::from(room)].int());
                 *value = Value::Ids((0..count).map(|_| self.fresh(class)).collect());
+            } else if let Kind::OutObject(class) = call.row().params[usize::from(*at)].kind {
+                *value = Value::Id(self.fresh(class));
             }
         }
         facts.kernel_names.clone_from(&replied.kernel_names);

@@ -31,6 +31,13 @@ impl Model {
         for (position, (param, value)) in call.params().enumerate() {
             self.key_param(call, position, param, value, context, keyer);
         }
+        if row.extension.is_some() {
+            self.key_changes(call, keyer);
+            if self.tracker.waits_for_later_signal(call) {
+                keyer.unsupported =
+                    Some("a wait for a semaphore that was enqueued before its signal");
+            }
+        }
         match row.role {
             Role::Build => self.key_build(call, &facts.includes, keyer),
             Role::Ask => self.key_query(call, keyer),
@@ -150,6 +157,9 @@ impl Model {
                     (name.into(), Detail::Binary(format!("{} bytes", il.len())))
                 });
             }
+
+            // `key_changes` adds these, with identities for their handles.
+            (_, Value::Changes(_)) => {}
 
             (Kind::Handle(class), _) => {
                 self.key_handle(call, name, class, value.id(), context, keyer)
@@ -374,6 +384,13 @@ impl Model {
             keyer.text("the command", (about, key.is_some()), || {
                 key.map_or("not complete".into(), |key| format!("complete ({key})"))
             });
+        }
+        if subject.is(Class::MutableCommand) {
+            let buffer = self.tracker.get(subject).and_then(|it| self.identity(it.parent));
+            keyer.text("the command buffer", buffer, || "as it has been changed".into());
+        } else if name == cl::CL_SEMAPHORE_PAYLOAD_KHR {
+            let is_signalled = self.tracker.signal(subject).is_some();
+            keyer.text("whether it has been signalled", is_signalled, || is_signalled.to_string());
         }
         if let Some(count) = self.count(subject, name) {
             keyer.text("the count", count, || count.to_string());

@@ -101,6 +101,11 @@ impl Model {
                 };
             }
         }
+        // What a recording runs from now on may depend on these changes.
+        if call.row().extension.is_some() && call.changes().next().is_some() {
+            let recording = call.find(|kind| kind == Kind::Handle(Class::CommandBuffer)).id();
+            self.set_identity(recording, call_key);
+        }
         if !command.event.is_null() {
             let queue = self.tracker.get(command.stamp.queue).map(identity);
             self.set_identity(command.event, Key::of((call.row().role.command(), queue)));

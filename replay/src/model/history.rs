@@ -239,7 +239,7 @@ mod tests {
         fn a_sum_that_is_kept_up_to_date_equals_a_new_one(
             writes in collection::vec((0..16u64, 0..8u64, 0..3u64), 1..30)
         ) {
-            let store = Arc::new(Store { number: 1, size: 24, made_by: 0, shared: None });
+            let store = Arc::new(Store { number: 1, size: 24, made_by: 0, shared: None, import: None });
             let [mut asked, mut quiet] = [(); 2].map(|()| Allocations::default());
             for (start, size, value) in writes {
                 let written = History { key: Key::small(value), lineage: value, undefined: value == 1 };

@@ -1,6 +1,6 @@
 //! The part that a kernel's arguments have in the key of a launch.
 
-use cltape_api::Id;
+use cltape_api::{Call, Change, Id, Setting};
 use cltape_state::{Argument, ExecInfo, Kernel, Signature, Slot};
 
 use super::Model;
@@ -10,11 +10,19 @@ impl Model {
     /// Adds a kernel's current arguments to the key of a launch.
     #[inline]
     pub(super) fn key_arguments(&self, kernel: &Kernel, keyer: &mut Keyer) {
+        self.key_named_arguments(kernel, keyer, &|index| kernel.signature.argument_name(index));
+    }
+
+    #[inline]
+    fn key_named_arguments(
+        &self,
+        kernel: &Kernel,
+        keyer: &mut Keyer,
+        name: &dyn Fn(u64) -> String,
+    ) {
         let Kernel { signature, arguments, exec_info, .. } = kernel;
         for &Slot { index, ref argument, .. } in arguments {
-            self.key_argument(signature, index, argument, keyer, &|| {
-                signature.argument_name(index)
-            });
+            self.key_argument(signature, index, argument, keyer, &|| name(index));
         }
         for (&name, (info, _)) in exec_info {
             match info {
@@ -34,6 +42,32 @@ impl Model {
                     });
                 }
             }
+        }
+    }
+
+    /// Adds the changes that a call makes to the launches in a command buffer.
+    pub(super) fn key_changes(&self, call: &Call, keyer: &mut Keyer) {
+        for change @ Change { setting, index, value, .. } in call.changes() {
+            let position = self.tracker.changed_position(call, change);
+            if position.is_none() {
+                keyer.unsupported = Some("a change to a launch that is not in the command buffer");
+            }
+            let has_sizes =
+                matches!(setting, Setting::GlobalOffset | Setting::GlobalSize | Setting::LocalSize);
+            let sizes = has_sizes.then(|| value.ints());
+            keyer.field((position, setting, index, sizes), || {
+                let name = Setting::NAMES[*setting as usize].1;
+                let text = sizes.map_or(index.to_string(), |sizes| format!("{sizes:?}"));
+                (
+                    format!("the changed {name} of launch {}", position.unwrap_or(0)),
+                    Detail::Text(text),
+                )
+            });
+        }
+        for (position, kernel) in self.tracker.changed_launches(call) {
+            self.key_named_arguments(&kernel, keyer, &|index| {
+                format!("{} of launch {position}", kernel.signature.argument_name(index))
+            });
         }
     }
 

@@ -104,7 +104,10 @@ impl Model {
             {
                 self.set_identity(subject, key);
             }
-            (Role::Stage, _) => self.set_identity(subject, key),
+            (Role::Stage, _) => {
+                self.set_identity(subject, key);
+                made(call, reply).for_each(|id| self.set_identity(id, Key::of((key, "mutable"))));
+            }
             _ => {}
         }
     }

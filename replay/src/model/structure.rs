@@ -21,6 +21,8 @@ impl Model {
             | cl::CL_PROGRAM_REFERENCE_COUNT
             | cl::CL_KERNEL_REFERENCE_COUNT
             | cl::CL_EVENT_REFERENCE_COUNT
+            | cl::CL_SEMAPHORE_REFERENCE_COUNT_KHR
+            | cl::CL_ACCELERATOR_REFERENCE_COUNT_INTEL
             | cl::CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => {
                 self.tracker.objects().counts(id).map(|(references, _)| references.into())
             }
@@ -57,8 +59,15 @@ impl Model {
             | cl::CL_PROGRAM_CONTEXT
             | cl::CL_KERNEL_CONTEXT
             | cl::CL_EVENT_CONTEXT
+            | cl::CL_SEMAPHORE_CONTEXT_KHR
+            | cl::CL_ACCELERATOR_CONTEXT_INTEL
             | cl::CL_COMMAND_BUFFER_CONTEXT_KHR => Value::handle(object.context),
             cl::CL_QUEUE_DEVICE | cl::CL_DEVICE_PARENT_DEVICE => parent_if(Class::Device),
+            cl::CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR => parent_if(Class::CommandBuffer),
+            cl::CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR => {
+                Value::Id(self.tracker.get(object.parent)?.parent)
+            }
+            cl::CL_MUTABLE_DISPATCH_KERNEL_KHR => Value::Id(self.tracker.kernel_of_mutable(id)?),
             cl::CL_KERNEL_PROGRAM => parent_if(Class::Program),
             cl::CL_EVENT_COMMAND_QUEUE => parent_if(Class::Queue),
             cl::CL_MEM_ASSOCIATED_MEMOBJECT | cl::CL_IMAGE_BUFFER => parent_if(Class::Mem),

@@ -11,3 +11,4 @@ mod loaders;
 mod packages;
 mod text;
 mod transparency;
+mod vendors;

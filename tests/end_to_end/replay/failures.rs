@@ -80,15 +80,13 @@ fn what_a_capture_cannot_hold_is_named() {
     scene.replay(&special("native")).diverges().says("a native kernel, which cannot be replayed");
 
     let (app, function) = (special("unknown-extension"), "clSetContentSizeBufferPoCL");
-    let output = scene.record(&app).succeeds().says(function).shows("PoCL: -59").stdout;
-    scene.replay(&app).succeeds().says(function).prints(&output);
+    scene.record(&app).succeeds().says(function).shows("PoCL: 0");
+    scene.replay(&app).says("a buffer that has a content size");
+}
 
-    scene.record(&special("printf")).succeeds().shows("kernel says 1");
-    scene
-        .replay(&special("printf"))
-        .succeeds()
-        .says("printf is not replayed")
-        .prints("before\nafter\n");
+#[test]
+fn what_a_kernel_prints_is_replayed() {
+    assert!(Scene::new().round_trip(&special("printf")).contains("kernel says 1"));
 }
 
 #[test]

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Value, cl};
+use cltape_api::{Args, Call, Class, Entry, Id, Reply, Value, cl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::event::listed;
+use super::staged::command_buffer_of;
 use super::{Event, Signature, State, Tracker};
 use crate::{Access, Clock, Mode, Place, Rows, Sharing, Stamp, Store};
 
@@ -158,11 +160,7 @@ impl Tracker {
             Args::clEnqueueCommandBufferKHR { command_buffer, .. } => {
                 let Some(buffer) = self.command_buffer(command_buffer) else { return };
                 command.is_launch = true;
-                command.operands.extend(buffer.operands.iter().cloned());
-                // pocl takes a kernel's arguments now, and not when its launch was added.
-                for kernel in buffer.kernels().filter_map(|id| self.kernel(id)) {
-                    self.launch_operands(kernel, &mut command.operands);
-                }
+                self.staged_operands(call, buffer, &mut command.operands);
             }
             Args::clEnqueueMapBuffer { map_flags: flags, .. }
             | Args::clEnqueueMapImage { map_flags: flags, .. }
@@ -198,7 +196,7 @@ impl Tracker {
 
     #[inline]
     pub(super) fn enqueue(&mut self, call: &Call, reply: Option<&Reply>) -> Command {
-        let (mut command, wait_list) = (self.describe(call, reply), call.wait_list());
+        let (mut command, wait_list) = (self.describe(call, reply), &*listed(call));
         let place = self.place(call).expect("the call is a command");
         if let Some(reply) = reply.filter(|_| command.mapping != MapAction::None) {
             self.memories.track_mappings(call, reply, self.number);
@@ -209,19 +207,13 @@ impl Tracker {
         {
             svm_pointers.iter().for_each(|&address| _ = self.memories.free(address));
         }
-        for event in wait_list.iter().filter_map(|&id| self.event(id)) {
+        for event in wait_list.iter().filter_map(|&id| self.event_or_signal(id)) {
             command.clock.join(&event.clock);
             command.follows_failure |= event.follows_failure;
         }
         command.stamp = self.order.enqueue(place, &mut command.clock);
         if !command.event.is_null() {
-            let event = Event {
-                command_type: call.row().role.command().unwrap_or_default(),
-                stamp: command.stamp,
-                clock: command.clock.clone(),
-                status: None,
-                follows_failure: false,
-            };
+            let event = Event::of(call, &command);
             self.add(command.event, place.queue, State::Event(event));
         }
         command.is_held = !self.schedule.is_empty()
@@ -230,11 +222,15 @@ impl Tracker {
             let kept = self.keep(call, command.event);
             self.kept.insert(self.number, kept);
         }
+        if call.row().extension.is_some() {
+            self.use_semaphores(call, &command);
+            self.change_launches(call);
+        }
         command
     }
 
     /// Keeps alive what a command that will run later needs, and gives the objects.
-    fn keep(&mut self, call: &Call, event: Id) -> Vec<Id> {
+    pub(super) fn keep(&mut self, call: &Call, event: Id) -> Vec<Id> {
         let named = call.values.iter().flat_map(Value::ids).copied().chain([event]);
         let kernel = call.launched().and_then(|id| self.kernel(id));
         let mut kept: Vec<_> =
@@ -243,30 +239,4 @@ impl Tracker {
         kept.retain(|&id| !is_own(id) && self.objects.hold(id));
         kept
     }
-
-    /// Adds a command to a command buffer, which runs as one large launch.
-    pub(super) fn stage(&mut self, call: &Call) {
-        if self.command_buffer(call.subject()).is_none() {
-            return;
-        }
-        let (command, kept) = (self.describe(call, None), self.keep(call, Id::NULL));
-        if let Some(object) = self.objects.get_mut(call.subject())
-            && let State::CommandBuffer(buffer) = &mut object.state
-        {
-            object.changed_by = self.number;
-            buffer.calls.push(call.clone());
-            buffer.operands.extend(command.operands);
-            buffer.kept.extend(kept);
-        }
-    }
-
-    /// The calls whose commands a call runs: those of a command buffer, or else the call itself.
-    pub fn commands_in<'a>(&'a self, call: &'a Call) -> &'a [Call] {
-        let buffer = call.row().role.command().and(self.command_buffer(command_buffer_of(call)));
-        buffer.map_or(std::slice::from_ref(call), |buffer| &buffer.calls)
-    }
-}
-
-fn command_buffer_of(call: &Call) -> Id {
-    call.find(|kind| kind == Kind::Handle(Class::CommandBuffer)).id()
 }

@@ -1,8 +1,10 @@
 //! Events, and what a wait waits for.
 
+use std::borrow::Cow;
+
 use cltape_api::{Args, Call, Id, Reply, Role, cl};
 
-use super::{Command, State, Tracker};
+use super::{Command, State, Tracker, semaphore};
 use crate::{Clock, Place, Stamp};
 
 pub struct Event {
@@ -30,16 +32,34 @@ impl Event {
         }
     }
 
+    /// The event of a command that has its place in the order.
+    #[inline]
+    pub(super) fn of(call: &Call, command: &Command) -> Event {
+        Event {
+            command_type: call.row().role.command().unwrap_or_default(),
+            stamp: command.stamp,
+            clock: command.clock.clone(),
+            status: None,
+            follows_failure: false,
+        }
+    }
+
     pub fn is_user(&self) -> bool {
         self.command_type == cl::CL_COMMAND_USER
     }
 }
 
-/// The events that a call waits for by name.
-fn listed(call: &Call) -> &[Id] {
-    match call.args() {
-        Args::clWaitForEvents { event_list, .. } => event_list,
-        _ => call.wait_list(),
+/// The events and semaphores that a call waits for by name.
+#[inline]
+pub(super) fn listed(call: &Call) -> Cow<'_, [Id]> {
+    if call.row().role == Role::Wait
+        && let Args::clWaitForEvents { event_list, .. } = call.args()
+    {
+        return event_list.into();
+    }
+    match semaphore::awaited_by(call) {
+        [] => call.wait_list().into(),
+        semaphores => [call.wait_list(), semaphores].concat().into(),
     }
 }
 
@@ -62,17 +82,25 @@ impl Tracker {
         }
     }
 
+    #[inline]
+    pub(super) fn event_or_signal(&self, id: Id) -> Option<&Event> {
+        self.event(id).or_else(|| self.signal(id))
+    }
+
     /// The commands behind these events.
     #[inline]
     pub fn clock_of(&self, events: &[Id]) -> Clock {
         let mut clock = Clock::default();
-        events.iter().filter_map(|&id| self.event(id)).for_each(|event| clock.join(&event.clock));
+        events
+            .iter()
+            .filter_map(|&id| self.event_or_signal(id))
+            .for_each(|event| clock.join(&event.clock));
         clock
     }
 
     /// The commands that a wait, or a command that is about to be enqueued, waits for.
     pub fn dependencies(&self, call: &Call) -> Clock {
-        let mut clock = self.clock_of(listed(call));
+        let mut clock = self.clock_of(&listed(call));
         let finish = Place { queue: call.subject(), follows_all: true, precedes_all: false };
         self.order.add_earlier(self.place(call).unwrap_or(finish), &mut clock);
         clock
@@ -91,7 +119,7 @@ impl Tracker {
     pub fn watch(&mut self, call: &Call) -> Option<usize> {
         let place = self.place(call).filter(|_| !self.schedule.is_empty())?;
         self.next_call();
-        self.schedule.wait(self.number, place, listed(call)).then_some(self.number)
+        self.schedule.wait(self.number, place, &listed(call)).then_some(self.number)
     }
 
     /// The commands that are complete if a call returns well. `command` is what it has enqueued.

@@ -59,6 +59,12 @@ pub enum ExecInfo {
     Unknown(&'static str),
 }
 
+/// What one call sets on a kernel.
+pub(super) enum KernelSetting {
+    Argument(Slot),
+    ExecInfo(u64, (ExecInfo, usize)),
+}
+
 /// The arguments of a `clSetKernelArg`.
 #[derive(Clone, Copy)]
 pub struct SetArgument<'a> {
@@ -95,6 +101,13 @@ impl Kernel {
         match self.arguments.binary_search_by_key(&slot.index, |known| known.index) {
             Ok(at) => self.arguments[at] = slot,
             Err(at) => self.arguments.insert(at, slot),
+        }
+    }
+
+    pub(super) fn apply(&mut self, setting: KernelSetting) {
+        match setting {
+            KernelSetting::Argument(slot) => self.set(slot),
+            KernelSetting::ExecInfo(name, info) => _ = self.exec_info.insert(name, info),
         }
     }
 
@@ -165,6 +178,14 @@ impl Tracker {
 
     /// Takes in a `clSetKernelArg` that has succeeded, with no need for a [`Call`].
     pub fn set_argument(&mut self, set: SetArgument<'_>) {
+        let slot = self.slot(set);
+        if let Some(kernel) = self.kernel_mut(set.kernel) {
+            kernel.set(slot);
+        }
+    }
+
+    #[inline]
+    fn slot(&self, set: SetArgument<'_>) -> Slot {
         let argument = match set.value {
             _ if set.value.id().is_null() && self.passes_handle(set) => Argument::Null(0),
             Value::Null => Argument::Null(set.size),
@@ -181,10 +202,7 @@ impl Tracker {
             },
             _ => Argument::Unknown("an argument of more than 1 MiB"),
         };
-        let slot = Slot { index: set.index, argument, set_by: self.number };
-        if let Some(kernel) = self.kernel_mut(set.kernel) {
-            kernel.set(slot);
-        }
+        Slot { index: set.index, argument, set_by: self.number }
     }
 
     /// The same, but faster, for a scalar of the size that the argument has already, or for the
@@ -207,23 +225,37 @@ impl Tracker {
     }
 
     pub(super) fn set_on_kernel(&mut self, call: &Call) {
+        if let Some((setting, kernel)) =
+            self.kernel_setting(call).zip(self.kernel_mut(call.subject()))
+        {
+            kernel.apply(setting);
+        }
+    }
+
+    /// What a call sets on its kernel.
+    pub(super) fn kernel_setting(&self, call: &Call) -> Option<KernelSetting> {
+        const SYSTEM: [u32; 2] = [
+            cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
+            cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM,
+        ];
         if let Some(set) = SetArgument::of(call) {
-            return self.set_argument(set);
+            return Some(KernelSetting::Argument(self.slot(set)));
         }
         let set_by = self.number;
-        match call.args() {
-            Args::clSetKernelArgSVMPointer { kernel, arg_index: index, arg_value } => {
-                let slot =
-                    Slot { index, argument: self.pointer_argument(arg_value.address()), set_by };
-                if let Some(kernel) = self.kernel_mut(kernel) {
-                    kernel.set(slot);
-                }
+        let argument = |index, argument| KernelSetting::Argument(Slot { index, argument, set_by });
+        Some(match call.args() {
+            Args::clSetKernelArgSVMPointer { arg_index, arg_value, .. } => {
+                argument(arg_index, self.pointer_argument(arg_value.address()))
             }
-            Args::clSetKernelExecInfo { kernel, param_name, param_value, .. } => {
-                let is_system =
-                    param_name == u64::from(cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM);
+            // Every buffer whose address the application knows is an operand of every launch.
+            Args::clSetKernelArgDevicePointerEXT { arg_index, arg_value, .. } => {
+                argument(arg_index, Argument::Bytes(arg_value.to_le_bytes()[..].into()))
+            }
+            Args::clSetKernelExecInfo { param_name, param_value, .. } => {
                 let info = match param_value {
-                    Value::Bytes(flag) if is_system && !is_zero(flag) => {
+                    Value::Bytes(flag)
+                        if SYSTEM.contains(&(param_name as u32)) && !is_zero(flag) =>
+                    {
                         ExecInfo::Unknown(SYSTEM_SVM)
                     }
                     Value::Bytes(bytes) => ExecInfo::Bytes(bytes.clone()),
@@ -231,10 +263,10 @@ impl Tracker {
                         list.ints().iter().map(|&at| self.pointer_argument(at)).collect(),
                     ),
                 };
-                self.kernel_mut(kernel).map(|it| it.exec_info.insert(param_name, (info, set_by)));
+                KernelSetting::ExecInfo(param_name, (info, set_by))
             }
-            _ => {}
-        }
+            _ => return None,
+        })
     }
 
     fn pointer_argument(&self, address: u64) -> Argument {

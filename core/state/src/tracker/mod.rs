@@ -5,6 +5,8 @@ mod event;
 mod kernel;
 mod object;
 mod program;
+mod semaphore;
+mod staged;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +20,9 @@ use rustc_hash::FxHashMap;
 pub use command::{Command, MapAction, Operand, Operands, SharedUse, Via};
 pub use event::Event;
 pub use kernel::{Argument, ExecInfo, Kernel, SetArgument, Slot};
-pub use object::{CommandBuffer, Context, Label, Object, State, queue_flags};
+pub use object::{Context, Label, Object, State, queue_flags};
 pub use program::{Analyses, BuildInputs, Program, Signature, Source, Unit, listed_devices};
+pub use staged::CommandBuffer;
 
 use crate::{Clock, Destroyed, Memories, Objects, Order, Runnable, Schedule};
 
@@ -161,7 +164,7 @@ impl Tracker {
             Role::Release => self.destroy(|objects, gone| objects.release(subject, gone)),
             Role::Set if subject.is(Class::Kernel) => self.set_on_kernel(call),
             Role::Set => self.set(call),
-            Role::Stage => self.stage(call),
+            Role::Stage => self.stage(call, reply),
             Role::Free => _ = self.memories.free(call.find(|kind| kind == Kind::SvmPtr).int()),
             Role::Command(_) | Role::Wait | Role::Hint => {}
         }
@@ -181,6 +184,7 @@ impl Tracker {
             ) => {
                 self.objects.on_destroy(subject, pfn_notify.callback().cloned().unwrap_or_default())
             }
+            (Args::clUpdateMutableCommandsKHR { .. }, _) => self.change_launches(call),
             (Args::clSetEventCallback { .. }, _) | (_, None) => {}
             (args, Some(object)) => {
                 object.changed_by = self.number;
@@ -250,10 +254,13 @@ impl Tracker {
             match &object.state {
                 State::Queue(_) => self.order.release(*id),
                 State::CommandBuffer(buffer) => {
-                    for kept in buffer.kept.clone() {
-                        self.objects.let_go(kept, &mut self.destroyed);
-                    }
+                    let (kept, commands) = (buffer.kept.clone(), buffer.mutable_commands.clone());
+                    kept.into_iter().for_each(|id| self.objects.let_go(id, &mut self.destroyed));
+                    commands
+                        .into_iter()
+                        .for_each(|id| self.objects.release(id, &mut self.destroyed));
                 }
+                State::Semaphore(_) => self.schedule.set_signal(*id, None),
                 _ if id.is(Class::Mem) => {
                     self.addressed.remove(id);
                     self.memories.forget(*id);

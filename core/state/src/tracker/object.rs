@@ -2,7 +2,7 @@
 
 use cltape_api::{Args, Call, Callback, Class, Id, Ids, Ints, Kind, Reply, Returns, Value, cl};
 
-use super::{Event, Kernel, Operands, Program, Tracker};
+use super::{CommandBuffer, Event, Kernel, Program, Tracker};
 use crate::Image;
 
 /// Two words that the tracker's user may give an object. Replay keeps a hash there.
@@ -29,6 +29,10 @@ pub enum State {
     Kernel(Kernel),
     Event(Event),
     CommandBuffer(Box<CommandBuffer>),
+    /// A launch in the parent command buffer, with its position among the launches there.
+    MutableCommand(usize),
+    /// A semaphore, with the signal that no wait has taken yet.
+    Semaphore(Option<Event>),
 }
 
 pub struct Context {
@@ -36,22 +40,6 @@ pub struct Context {
     pub devices: Ids,
     pub properties: Ints,
     pub(super) callback: Option<Callback>,
-}
-
-#[derive(Default)]
-pub struct CommandBuffer {
-    /// The calls that added its commands.
-    pub calls: Vec<Call>,
-    /// What those commands touch, with the arguments that their kernels had then.
-    pub(super) operands: Operands,
-    /// The kernels and memory objects that it keeps alive.
-    pub(super) kept: Vec<Id>,
-}
-
-impl CommandBuffer {
-    pub fn kernels(&self) -> impl Iterator<Item = Id> {
-        self.calls.iter().filter_map(Call::launched)
-    }
 }
 
 /// The `cl_command_queue_properties` of the queue that a call creates.
@@ -160,6 +148,7 @@ impl Tracker {
             (Some(Class::CommandBuffer), _) => {
                 self.add(id, subject, State::CommandBuffer(Box::default()));
             }
+            (Some(Class::Semaphore), _) => self.add(id, subject, State::Semaphore(None)),
             _ => self.add(id, subject, State::Plain),
         }
     }
@@ -171,7 +160,7 @@ impl Tracker {
     }
 
     #[inline]
-    fn insert(&mut self, id: Id, kept: &[Id], [context, parent]: [Id; 2], state: State) {
+    pub(super) fn insert(&mut self, id: Id, kept: &[Id], [context, parent]: [Id; 2], state: State) {
         let (label, changed_by) = (Label::default(), self.number);
         self.objects.insert(id, kept, Object { label, context, parent, changed_by, state });
     }

@@ -132,7 +132,8 @@ impl Lowering<'_> {
     fn prepare(&mut self, at: usize, item: &Item, facts: &Facts) {
         let subject = item.call.subject();
         let mut awaited = Vec::from_iter(facts.unmaps);
-        let frees = item.role() == Role::Free || item.call.entry == Entry::clEnqueueSVMFree;
+        let frees = item.role() == Role::Free
+            || item.call.row().command_type() == Some(cl::CL_COMMAND_SVM_FREE);
         let is_last = item.role() == Role::Release && self.objects.get(&subject) == Some(&1);
         if frees || (is_last && subject.is(Class::Mem)) {
             let maps = |&&command: &&usize| {
@@ -200,7 +201,7 @@ impl Lowering<'_> {
             self.blocks += 1;
             span.address = address(self.blocks, 0);
             reply.result = Value::Address(span.address.into());
-        } else if call.entry == Entry::clEnqueueSVMMap {
+        } else if call.row().command_type() == Some(cl::CL_COMMAND_SVM_MAP) {
             span.address = call.find(|kind| kind == Kind::SvmPtr).int();
         } else {
             return None;
