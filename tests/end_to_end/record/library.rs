@@ -22,7 +22,10 @@ fn the_drop_in_has_the_symbols_and_versions_of_a_loader() {
     scene.cltape("library out").succeeds();
     let (ours, theirs) =
         (exports(&scene, "out/drop-in/libOpenCL.so.1"), exports(&scene, &loader(&scene)));
-    assert!(theirs.len() > 115 && ours.iter().all(|symbol| symbol.starts_with("cl")));
+    // A function that a loader lacks is hidden under another first letter.
+    let is_opencl = |symbol: &String| symbol.starts_with("cl") || symbol.starts_with("_l");
+    assert!(theirs.len() > 115 && ours.iter().all(is_opencl));
+    assert!(!ours.iter().any(|symbol| symbol.starts_with("clImportMemoryARM")));
     assert_eq!(theirs.difference(&ours).collect::<Vec<_>>(), [""; 0]);
 }
 
