@@ -18,12 +18,22 @@ pub(crate) mod word {
     pub(crate) const UNWRITTEN: usize = 20;
     /// The address of [`GARBAGE_BYTES`](super::GARBAGE_BYTES) of garbage.
     pub(crate) const GARBAGE: usize = 21;
+    /// The address of the group's [frames](super::frame).
+    pub(crate) const FRAMES: usize = 22;
     /// The runtime gives the words below this one, and a kernel's entry point adds the rest.
-    pub(crate) const SHARED: usize = 22;
-    pub(crate) const LOCAL_ID: usize = 22;
+    pub(crate) const SHARED: usize = 23;
+    pub(crate) const LOCAL_ID: usize = 23;
     /// The address of the [`Item`](crate::Item).
-    pub(crate) const ITEM: usize = 25;
-    pub(crate) const COUNT: usize = 26;
+    pub(crate) const ITEM: usize = 26;
+    pub(crate) const COUNT: usize = 27;
+}
+
+/// The offsets in what a work-item keeps between steps. It starts with why the last step ended.
+pub(crate) mod frame {
+    /// The number of the next step: 0 at first, and -1 at the end.
+    pub(crate) const STEP: u64 = 8;
+    pub(crate) const VARIABLES: u64 = 16;
+    pub(crate) const ALIGNMENT: u64 = 16;
 }
 
 pub(crate) const GARBAGE_BYTES: u64 = 256;
@@ -46,14 +56,24 @@ pub(crate) struct Layout {
 pub(crate) struct Kernel {
     pub(crate) name: String,
     pub(crate) parameters: Vec<Parameter>,
-    /// It has a barrier or a collective function, so each work-item needs a stack.
-    pub(crate) waits: bool,
+    pub(crate) waiting: Waiting,
     /// Its entry point runs a whole work-group, and not one work-item.
     pub(crate) runs_group: bool,
     pub(crate) uses_double: bool,
     pub(crate) frame_bytes: u64,
     /// The indices of the local and program-scope variables that it can reach.
     pub(crate) variables: Vec<usize>,
+}
+
+/// How a kernel's work-items wait for each other.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Waiting {
+    Never,
+    /// The entry point returns at each barrier.
+    InSteps {
+        frame_bytes: u64,
+    },
+    OnStacks,
 }
 
 /// How the entry point takes an argument from its 64-bit slot.
@@ -148,6 +168,7 @@ impl Shape {
     /// Floats, on a device that has no denormals.
     pub(crate) const FLUSHED: u32 = 1 << 26;
 
+    #[inline]
     pub(crate) fn new(size: u64, alignment: u64, flags: u32) -> Shape {
         Shape(size as u32 | (alignment.clamp(1, 128) as u32 - 1) << 16 | flags)
     }

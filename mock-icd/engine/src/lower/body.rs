@@ -7,12 +7,15 @@ use std::fmt::Display;
 
 use super::private::Privates;
 use super::simplify::{self, function_name};
+use super::steps::Steps;
 use super::{Lowering, SITE, STATE};
 use crate::ir::{Function, Instruction, Op, Place};
+use crate::layout::frame;
 
 pub(super) struct Body<'a, 'b> {
     pub(super) program: &'b mut Lowering<'a>,
     pub(super) privates: Privates,
+    pub(super) steps: Option<Steps>,
     pub(super) is_built_in: bool,
     pub(super) frame_bytes: u64,
     /// Lines that must be at the start of the function.
@@ -29,8 +32,10 @@ impl<'a> Lowering<'a> {
         if self.target.checks && !function.is_built_in {
             simplify::narrow_components(&mut function, &linked.types);
         }
+        let steps = function.is_kernel.then(|| Steps::of(&mut function, linked)).flatten();
         let mut body = Body {
             program: self,
+            steps,
             privates: Privates::of(&function, linked),
             is_built_in: function.is_built_in,
             frame_bytes: 0,
@@ -40,7 +45,9 @@ impl<'a> Lowering<'a> {
             temporaries: 0,
         };
         function.body.iter().for_each(|instruction| body.instruction(instruction));
-        let Body { mut lines, allocas, frame_bytes, .. } = body;
+        let Body { mut lines, allocas, frame_bytes, steps, .. } = body;
+        let step_frame = steps.map(|steps| steps.frame_bytes.next_multiple_of(frame::ALIGNMENT));
+        self.step_frames.extend(step_frame.map(|bytes| (original.name.as_str(), bytes)));
         let start = usize::from(matches!(function.body[0].op, Op::Label(_)));
         lines.splice(start..start, allocas);
         self.frames.insert(&original.name, frame_bytes);
@@ -106,12 +113,19 @@ impl Body<'_, '_> {
         if self.is_built_in {
             return format!("ptr {STATE}, i32 {SITE}");
         }
-        format!("ptr {STATE}, i32 {}", self.program.site(self.place.as_ref()))
+        format!("ptr {STATE}, i32 {}", self.site())
+    }
+
+    pub(super) fn site(&mut self) -> u32 {
+        self.program.site(self.place.as_ref())
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
         if instruction.place.as_ref().is_some_and(|place| place.line != 0) {
             self.place.clone_from(&instruction.place);
+        }
+        if self.end_step(&instruction.op) {
+            return;
         }
         let result = instruction.result.as_deref().unwrap_or("");
         match &instruction.op {

@@ -5,7 +5,7 @@ use cltape_api::cl;
 use super::body::Body;
 use super::simplify::function_name;
 use super::{Lowering, STATE};
-use crate::ir::Operand;
+use crate::ir::{Operand, lanes};
 use crate::link::{Linked, bare};
 
 /// The room for each value that `printf` is given, which is that of a `double16`.
@@ -85,14 +85,22 @@ impl Body<'_, '_> {
     fn call_llvm(&mut self, result: &str, ty: &str, callee: &str, arguments: &[Operand]) {
         // `fmuladd` is fused or not as the host likes, and results must not depend on the host.
         let callee = callee.replace("@llvm.fmuladd.", "@llvm.fma.");
+        if callee.starts_with("@llvm.fma.") && lanes(ty).1 == "half" {
+            return self.half_fma(result, ty, &callee, arguments);
+        }
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty.as_str()).collect();
         self.program.declarations.insert(format!("declare {ty} {callee}({})", types.join(", ")));
         let call = format!("call {ty} {callee}({})", list(None, arguments));
-        if callee.starts_with("@llvm.fma.") {
-            self.float_operation(result, ty, &call, arguments);
-        } else {
-            self.assign(result, call);
-        }
+        self.assign(result, call);
+    }
+
+    /// Through `float`, which gives every host the same result, and which x86 can do on vectors.
+    fn half_fma(&mut self, result: &str, ty: &str, callee: &str, arguments: &[Operand]) {
+        let (wide, sum) = (ty.replace("half", "float"), self.new_name());
+        let widen = |half| Operand::new(&wide, &self.value(format_args!("fpext {half} to {wide}")));
+        let widened: Vec<_> = arguments.iter().map(widen).collect();
+        self.call_llvm(&sum, &wide, &callee.replace("f16", "f32"), &widened);
+        self.float_operation(result, ty, &format!("fptrunc {wide} {sum} to {ty}"), arguments);
     }
 
     fn call_import(&mut self, result: &str, ty: &str, callee: &str, arguments: &[Operand]) {

@@ -4,7 +4,7 @@
 use super::simplify::function_name;
 use super::{Lowering, intrinsics};
 use crate::ir::{Op, lanes};
-use crate::layout::{Kernel, Parameter, word};
+use crate::layout::{Kernel, Parameter, Waiting, word};
 use crate::link::bare;
 
 impl Lowering<'_> {
@@ -32,7 +32,18 @@ impl Lowering<'_> {
             }
             call += &format!(", {ty} %{}{at}", if is_value { "value" } else { "slot" });
         }
-        self.call_for_items(&(call + ")"), kernel.runs_group);
+        let call = match kernel.waiting {
+            Waiting::InSteps { frame_bytes } => format!(
+                "%frames.at = getelementptr i64, ptr %state, i32 {}
+                 %frames = load ptr, ptr %frames.at
+                 %linear = call i64 @cl.local_linear_id(ptr %state)
+                 %frame = getelementptr [{frame_bytes} x i8], ptr %frames, i64 %linear
+                 {call}, ptr %frame, ptr %frame)",
+                word::FRAMES
+            ),
+            _ => call + ")",
+        };
+        self.call_for_items(&call, kernel.runs_group);
         self.line("ret void\n}");
         self.layout.kernels.push(kernel);
         Ok(())
@@ -89,12 +100,17 @@ impl Lowering<'_> {
             lanes(ty).1 == "double"
         });
         let waits = reached.iter().any(|name| !linked.is_defined(name) && intrinsics::waits(name));
+        let waiting = match self.step_frames.get(name.as_str()) {
+            Some(&frame_bytes) => Waiting::InSteps { frame_bytes },
+            None if waits => Waiting::OnStacks,
+            None => Waiting::Never,
+        };
         let frames = reached.iter().filter_map(|name| self.frames.get(name));
         Ok(Kernel {
             name: bare(name).to_owned(),
             parameters: parameters.collect(),
-            waits,
-            runs_group: !waits && !self.layout.is_tagged,
+            waiting,
+            runs_group: waiting != Waiting::OnStacks && !self.layout.is_tagged,
             uses_double,
             frame_bytes: frames.copied().fold(0, u64::saturating_add),
             variables: reached

@@ -24,7 +24,7 @@ const WORDS: [(&str, usize); 11] = [
 ];
 
 /// The name in a symbol, which clang mangles if the function is overloaded.
-fn unmangled(symbol: &str) -> &str {
+pub(super) fn unmangled(symbol: &str) -> &str {
     let name = bare(symbol);
     let mangled = name.strip_prefix("_Z").and_then(|rest| {
         let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);

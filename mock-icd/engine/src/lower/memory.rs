@@ -5,6 +5,7 @@ use cltape_api::cl;
 use super::STATE;
 use super::body::Body;
 use super::private::{Derived, Private, offsets};
+use super::steps::{FRAME, OPEN_FRAME};
 use crate::Space;
 use crate::ir::syntax::prefixed;
 use crate::ir::{Access, Op, Operand, lanes};
@@ -46,6 +47,14 @@ impl Body<'_, '_> {
             if variable.is_indexed {
                 ty = format!("[{} x i8]", spare_offset(variable) + variable.longest);
             }
+        }
+        if let Some(steps) = self.steps.as_mut().filter(|steps| steps.kept.contains(result)) {
+            let spare = if variable.is_indexed { 16 + variable.longest } else { 0 };
+            // A pointer that keeps its tag has 8 bytes on any device.
+            let offset = steps.place(variable.size.max(8) + spare, alignment.max(8));
+            let frame = if variable.escapes { OPEN_FRAME } else { FRAME };
+            return self
+                .assign(result, format_args!("getelementptr i8, ptr {frame}, i64 {offset}"));
         }
         self.frame_bytes = self.frame_bytes.saturating_add(variable.size + variable.longest);
         self.assign(result, format_args!("alloca {ty}, align {}", alignment.max(8)));
@@ -114,7 +123,11 @@ impl Body<'_, '_> {
         let Some((derived, variable)) = self.on_stack(pointer) else {
             let (context, helper) =
                 (self.state_and_site(), if is_write { "write" } else { "read" });
-            let call = format!("call ptr @cl.{helper}({context}, ptr {pointer}, i32 {})", shape.0);
+            let is_common =
+                matches!(shape.size(), 4 | 8 | 16) && !shape.has(Shape::ATOMIC | Shape::FLUSHED);
+            let suffix = if is_common { shape.size().to_string() } else { String::new() };
+            let call =
+                format!("call ptr @cl.{helper}{suffix}({context}, ptr {pointer}, i32 {})", shape.0);
             return self.value(call);
         };
         let (base, number, mut checked) =

@@ -16,6 +16,7 @@ mod intrinsics;
 mod memory;
 mod private;
 mod simplify;
+mod steps;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -44,6 +45,8 @@ struct Lowering<'a> {
     variable_numbers: FxHashMap<&'a str, usize>,
     /// The bytes of stack that each function needs for its variables.
     frames: FxHashMap<&'a str, u64>,
+    /// The size of a work-item's frame, for each kernel that runs in steps.
+    step_frames: FxHashMap<&'a str, u64>,
     declarations: BTreeSet<String>,
     loops: u32,
     text: String,
@@ -64,6 +67,7 @@ pub(crate) fn lower(linked: &Linked, target: &Target) -> Result<(String, Layout)
         site_numbers: FxHashMap::default(),
         variable_numbers: FxHashMap::default(),
         frames: FxHashMap::default(),
+        step_frames: FxHashMap::default(),
         declarations: BTreeSet::new(),
         loops: 0,
         text: String::new(),

@@ -9,15 +9,57 @@ use super::races::Accessor;
 use super::report::{Problem, Use};
 use super::{Item, Run, float_mode};
 use crate::Space;
-use crate::layout::{Addresses, LONGEST_ACCESS, Shape};
+use crate::layout::{self, Addresses, LONGEST_ACCESS, Shape};
 
+#[inline(never)]
 pub(super) extern "C" fn read(item: &mut Item, site: u32, address: u64, shape: Shape) -> usize {
     access::<false>(item, site, address, shape, (address >> Addresses::TAG_SHIFT) as usize)
 }
 
+#[inline(never)]
 pub(super) extern "C" fn write(item: &mut Item, site: u32, address: u64, shape: Shape) -> usize {
     item.run().settle_write();
     access::<true>(item, site, address, shape, (address >> Addresses::TAG_SHIFT) as usize)
+}
+
+/// The same for a plain access of `SIZE` bytes. All but the commonest case is left to those two.
+pub(super) extern "C" fn sized<const IS_WRITE: bool, const SIZE: u64>(
+    item: &mut Item,
+    site: u32,
+    address: u64,
+    shape: Shape,
+) -> usize {
+    let (index, run) = (item.index, item.run());
+    let is_settled = !IS_WRITE || run.memory.suspect_write.is_none();
+    if let Some(region) = run.memory.regions.get((address >> Addresses::TAG_SHIFT) as usize) {
+        let offset = address.wrapping_sub(region.start);
+        let [first, end] = if IS_WRITE { region.written } else { region.read };
+        // What has been touched is in bounds, and what has been written is writable.
+        if is_settled
+            && offset >= first
+            && offset < end.saturating_sub(SIZE - 1)
+            && address & (shape.alignment_mask() | 3) == 0
+        {
+            let host = region.host + offset as usize + region.stride * index as usize;
+            let accessor = Accessor {
+                site,
+                index,
+                shape: Shape::new(SIZE, 1, 0),
+                is_local: region.space == Space::Local,
+            };
+            // SAFETY: the bytes are in the region, and the region's shadow covers it.
+            let is_done = unsafe {
+                (IS_WRITE
+                    || (host as *const u32).read_unaligned()
+                        != run.words[layout::word::UNWRITTEN] as u32)
+                    && run.races.try_record::<IS_WRITE>(region.shadow, host, accessor)
+            };
+            if is_done {
+                return host;
+            }
+        }
+    }
+    if IS_WRITE { write(item, site, address, shape) } else { read(item, site, address, shape) }
 }
 
 #[inline(always)]
@@ -228,6 +270,7 @@ pub(super) unsafe fn write_garbage(to: *mut u8, size: usize, garbage: u32) {
 
 impl Item {
     /// The host's address of a pixel, if it is in the image.
+    #[inline]
     fn pixel(&mut self, handle: u32, offset: u64, size: usize, is_write: bool) -> Option<usize> {
         let memory = &mut self.run().memory;
         let tag = memory.region_of(handle as usize)?;
@@ -238,10 +281,21 @@ impl Item {
         Some(region.host + offset as usize)
     }
 
+    #[inline]
     pub(crate) fn read_pixel(&mut self, handle: u32, offset: u64, pixel: &mut [u8]) {
         let Some(host) = self.pixel(handle, offset, pixel.len(), false) else { return };
         // SAFETY: the pixel is in the image.
-        pixel.copy_from_slice(unsafe { bytes(host, pixel.len() as u64) });
+        let stored = unsafe { bytes(host, pixel.len() as u64) };
+        // A copy of a known length is no call.
+        match pixel.len() {
+            4 => pixel[..4].copy_from_slice(&stored[..4]),
+            8 => pixel[..8].copy_from_slice(&stored[..8]),
+            16 => pixel[..16].copy_from_slice(&stored[..16]),
+            _ => pixel.copy_from_slice(stored),
+        }
+        if self.run().checks.garbage == 0 {
+            return;
+        }
         let (site, index, run) = (self.site, self.index, self.run());
         let tag = run
             .memory

@@ -28,6 +28,12 @@ macro_rules! hooks {
 pub(crate) const HOOKS: &[Hook] = hooks! {
     "read" (ptr, i32) -> ptr = access::read;
     "write" (ptr, i32) -> ptr = access::write;
+    "read4" (ptr, i32) -> ptr = access::sized::<false, 4>;
+    "read8" (ptr, i32) -> ptr = access::sized::<false, 8>;
+    "read16" (ptr, i32) -> ptr = access::sized::<false, 16>;
+    "write4" (ptr, i32) -> ptr = access::sized::<true, 4>;
+    "write8" (ptr, i32) -> ptr = access::sized::<true, 8>;
+    "write16" (ptr, i32) -> ptr = access::sized::<true, 16>;
     "copy" (ptr, ptr, i64) -> void = access::copy;
     "fill" (ptr, i32, i64) -> void = access::fill;
     "host_pointer" (ptr) -> ptr = access::host_pointer;
@@ -87,7 +93,7 @@ extern "C" fn observe(item: &mut Item, site: u32, observation: Observation) {
 }
 
 extern "C" fn barrier(item: &mut Item, site: u32, fences: u32) {
-    item.wait(Wait::new(Scope::WorkGroup, site, fences as u8, false));
+    item.wait(Wait::at_barrier(site, fences as u8));
 }
 
 extern "C" fn sub_group_barrier(item: &mut Item, site: u32, fences: u32) {

@@ -2,13 +2,14 @@
 
 use super::fibers::{RunPointer, Suspender};
 use super::races::ALL_FENCES;
-use super::schedule::{State, Wait};
+use super::schedule::Wait;
 use super::{Problem, Run};
+use crate::layout::{Waiting, frame, word};
 use crate::{Argument, Checks, Image};
 
 /// The most that one launch can print.
 const LONGEST_PRINT: usize = 64 << 20;
-/// A work-item with so many bad accesses is in a loop that has run away, so the launch ends.
+/// A work-item or group with so many bad accesses is in a loop that has run away, so the launch ends.
 const MOST_BAD_ACCESSES: u32 = 1 << 20;
 
 #[repr(C)]
@@ -56,15 +57,17 @@ impl Item {
         unsafe { &*self.run }
     }
 
-    /// Runs this work-item, or the whole launch if no work-item ever waits.
+    /// Runs this work-item, or the whole launch unless each work-item needs a stack.
     #[inline]
     pub(super) fn work(&mut self) {
         let kernel = self.run().kernel;
-        if kernel.waits {
+        if kernel.waiting == Waiting::OnStacks {
             return self.call_item();
         }
         loop {
-            if kernel.runs_group {
+            if let Waiting::InSteps { frame_bytes } = kernel.waiting {
+                self.take_steps(frame_bytes as usize);
+            } else if kernel.runs_group {
                 self.call([0; 3]);
             } else {
                 for index in 0..self.run().group.local_ids.len() as u32 {
@@ -75,6 +78,45 @@ impl Item {
             if !self.run().next_group() {
                 return;
             }
+        }
+    }
+
+    /// Runs one work-group of a kernel that returns at each barrier.
+    fn take_steps(&mut self, frame_bytes: usize) {
+        let run = self.run();
+        let count = run.words[word::LOCAL_SIZE..][..3].iter().product::<u64>() as usize;
+        let frames = run.words[word::FRAMES] as usize;
+        let field = |index: usize, offset: u64| {
+            (frames + index * frame_bytes + offset as usize) as *mut u64
+        };
+        // SAFETY: the launch has reserved a frame for each work-item.
+        (0..count).for_each(|index| unsafe { field(index, frame::STEP).write(0) });
+        // SAFETY: as above.
+        let wait = |index| Wait(unsafe { field(index, 0).read() });
+        if run.kernel.runs_group {
+            self.call([0; 3]);
+            while (0..count).any(|index| wait(index) != Wait::DONE) {
+                self.call([0; 3]);
+            }
+            return;
+        }
+        run.group.waits.clear();
+        run.group.waits.resize(count, Wait::READY);
+        self.bad_accesses = 0;
+        loop {
+            let mut least = Wait::DONE;
+            for index in 0..count {
+                if self.run().group.waits[index] == Wait::READY {
+                    self.index = index as u32;
+                    self.call_item();
+                }
+                self.run().group.waits[index] = wait(index);
+                least = least.min(wait(index));
+            }
+            if least == Wait::DONE {
+                return;
+            }
+            self.run().release(0..count, least);
         }
     }
 
@@ -105,10 +147,11 @@ impl Item {
     pub(super) fn count_bad_access(&mut self) {
         self.bad_accesses += 1;
         if self.bad_accesses > MOST_BAD_ACCESSES {
-            self.wait(Wait::plain(State::Abandoned));
+            self.wait(Wait::ABANDONED);
         }
     }
 
+    #[inline]
     pub(crate) fn is_checking(&self) -> bool {
         self.shared().launch.checks.is_some()
     }
@@ -138,6 +181,7 @@ impl Item {
         group.lanes[index].output
     }
 
+    #[inline]
     pub(crate) fn image(&self, handle: u32) -> Image {
         match self.shared().launch.arguments.get(handle as usize) {
             Some(&Argument::Image(_, image)) => image,

@@ -299,6 +299,7 @@ impl Memory {
         }
     }
 
+    #[inline]
     pub(super) fn region_of(&self, argument: usize) -> Option<usize> {
         self.arguments.get(argument).copied().filter(|&region| region != 0)
     }

@@ -18,6 +18,7 @@ pub(crate) use hooks::HOOKS;
 pub(crate) use item::{Item, Lane, Scope};
 pub use program::Program;
 pub(crate) use report::Problem;
+pub(crate) use schedule::Wait;
 
 use crate::layout::{GARBAGE_BYTES, Kernel, word};
 use crate::{Checks, Launch};

@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::fibers::Fibers;
 use super::float_mode::FloatMode;
-use super::memory::Memory;
+use super::memory::{Block, Memory};
 use super::races::Races;
 use super::schedule::Group;
 use super::{Entry, HOOKS, Run};
-use crate::layout::{Layout, Storage, word};
+use crate::layout::{Layout, Storage, Waiting, word};
 use crate::{Launch, Outcome, Space, Target, builtins};
 
 /// Each has its own program-scope variables, and runs one launch at a time.
@@ -32,6 +32,7 @@ pub struct Program {
 #[derive(Default)]
 struct Workspace {
     fibers: Fibers,
+    frames: Block,
     races: Races,
     group: Group,
 }
@@ -113,15 +114,20 @@ impl Program {
     }
 
     fn launch_in(&self, launch: &Launch, workspace: &mut Workspace) -> Result<Outcome, String> {
-        let Workspace { fibers, races, group } = workspace;
+        let Workspace { fibers, frames, races, group } = workspace;
         let &(index, entry) = self.kernels.get(launch.kernel).ok_or("clang did not compile it")?;
         let (kernel, range) = (&self.layout.kernels[index], &launch.range);
         let checks = launch.checks.copied().unwrap_or_default();
         let items =
             range.local.into_iter().try_fold(1u64, u64::checked_mul).filter(|&of| of <= 1 << 14);
         let items = items.ok_or("its work-groups have more than 16384 work-items")? as usize;
-        let at_once = if kernel.waits { items } else { 1 };
-        fibers.prepare(at_once, kernel.frame_bytes)?;
+        let (at_once, stacks, frame_bytes) = match kernel.waiting {
+            Waiting::Never => (1, 1, 0),
+            Waiting::InSteps { frame_bytes } => (items, 1, frame_bytes),
+            Waiting::OnStacks => (items, items, 0),
+        };
+        fibers.prepare(stacks, kernel.frame_bytes)?;
+        let frames = frames.reserve(frame_bytes.saturating_mul(items as u64))?;
 
         let mut memory = self.memory.lock();
         memory.bind(self, kernel, launch, at_once)?;
@@ -143,6 +149,7 @@ impl Program {
             reports: Default::default(),
             printed: Vec::new(),
         };
+        run.words[word::FRAMES] = frames as u64;
         run.words[word::DIMENSIONS] = range.dimensions as u64;
         run.set_words(word::GLOBAL_SIZE, range.global);
         run.set_words(word::GLOBAL_OFFSET, range.offset);

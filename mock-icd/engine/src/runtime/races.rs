@@ -222,7 +222,7 @@ impl Races {
         }
         let new =
             Cell(u64::from(stamp) | 15 << Cell::BYTES_SHIFT | u64::from(site) << Cell::SITE_SHIFT);
-        for word in host / 4..(host + size) / 4 {
+        for word in (0..size / 4).map(|at| host / 4 + at) {
             // SAFETY: as the caller promises.
             let [read, write] = shadow.cells(word).map(|cell| unsafe { &mut *cell });
             if write.stamp() != stamp && !self.is_past(write.stamp(), is_local) {

@@ -6,52 +6,41 @@ use super::fibers::Fibers;
 use super::report::Problem;
 use super::{Lane, Run, Scope};
 use crate::launch::coordinates;
-use crate::layout::word;
+use crate::layout::{Waiting, word};
 
-/// Why a work-item is not running.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C, align(8))]
-pub(super) struct Wait {
-    pub(super) site: u32,
-    pub(super) state: State,
-    /// The `CLK_` flags of the memory that it orders.
-    pub(super) fences: u8,
-    /// It brings a value.
-    pub(super) is_collective: bool,
-}
-
-/// Of those that wait in a sub-group, the least goes on first.
+/// Why a work-item is not running. Of those in a sub-group, the least goes on first.
+///
+/// From the top, its bits are the reason, the site, whether it brings a value, and the `CLK_` flags
+/// of the memory that it orders.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(u8)]
-pub(super) enum State {
-    Ready,
-    ForActiveLanes,
-    ForSubGroup,
-    ForWorkGroup,
-    Done,
-    /// The launch must end now.
-    Abandoned,
-}
+pub(crate) struct Wait(pub(crate) u64);
 
 impl Wait {
-    pub(super) const DONE: Wait = Wait::plain(State::Done);
-    const READY: Wait = Wait::plain(State::Ready);
-
-    pub(super) const fn plain(state: State) -> Wait {
-        Wait { site: 0, state, fences: 0, is_collective: false }
-    }
+    pub(super) const READY: Wait = Wait(0);
+    const FOR_ACTIVE_LANES: Wait = Wait(1 << 48);
+    const FOR_SUB_GROUP: Wait = Wait(2 << 48);
+    const FOR_WORK_GROUP: Wait = Wait(3 << 48);
+    pub(crate) const DONE: Wait = Wait(4 << 48);
+    /// The launch must end now.
+    pub(super) const ABANDONED: Wait = Wait(5 << 48);
+    const COLLECTIVE: u64 = 1 << 8;
 
     pub(super) fn new(scope: Scope, site: u32, fences: u8, is_collective: bool) -> Wait {
-        let state = match scope {
-            Scope::ActiveLanes => State::ForActiveLanes,
-            Scope::SubGroup => State::ForSubGroup,
-            Scope::WorkGroup => State::ForWorkGroup,
+        let reason = match scope {
+            Scope::ActiveLanes => Wait::FOR_ACTIVE_LANES,
+            Scope::SubGroup => Wait::FOR_SUB_GROUP,
+            Scope::WorkGroup => Wait::FOR_WORK_GROUP,
         };
-        Wait { site, state, fences, is_collective }
+        let collective = if is_collective { Wait::COLLECTIVE } else { 0 };
+        Wait(reason.0 | u64::from(site) << 16 | collective | u64::from(fences))
     }
 
-    fn key(&self) -> (State, u32) {
-        (self.state, self.site)
+    pub(crate) fn at_barrier(site: u32, fences: u8) -> Wait {
+        Wait::new(Scope::WorkGroup, site, fences, false)
+    }
+
+    fn site(self) -> u32 {
+        (self.0 >> 16) as u32
     }
 }
 
@@ -62,7 +51,7 @@ pub(super) struct Group {
     size: [u64; 3],
     /// By linear index, as are the next two.
     pub(super) local_ids: Vec<[u32; 3]>,
-    waits: Vec<Wait>,
+    pub(super) waits: Vec<Wait>,
     pub(super) lanes: Vec<Lane>,
     /// Those just released from a collective function. The first to run combines their values.
     pub(super) arrived: Vec<Lane>,
@@ -80,7 +69,7 @@ impl Run<'_> {
     pub(super) fn all_groups(&mut self, fibers: &mut Fibers) {
         self.words[word::GARBAGE] = self.garbage.as_ptr() as u64;
         self.begin_group([0; 3]);
-        let has_ended = if self.kernel.waits {
+        let has_ended = if self.kernel.waiting == Waiting::OnStacks {
             loop {
                 let has_ended = self.take_turns(fibers);
                 if !has_ended || !self.next_group() {
@@ -145,14 +134,14 @@ impl Run<'_> {
                 let lanes = first..count.min(first + width);
                 let next = loop {
                     let Some(next) = self.advance(lanes.clone(), fibers) else { return false };
-                    if next.state >= State::ForWorkGroup {
+                    if next >= Wait::FOR_WORK_GROUP {
                         break next;
                     }
                     self.release(lanes.clone(), next);
                 };
-                least = std::cmp::min_by_key(least, next, Wait::key);
+                least = least.min(next);
             }
-            if least.state == State::Done {
+            if least == Wait::DONE {
                 return true;
             }
             self.release(0..count, least);
@@ -165,47 +154,47 @@ impl Run<'_> {
         let mut least = Wait::DONE;
         for index in items {
             let mut wait = self.group.waits[index];
-            if wait.state == State::Ready {
+            if wait == Wait::READY {
                 wait = fibers.resume(index, self);
                 self.group.waits[index] = wait;
-                if wait.state == State::Abandoned {
+                if wait == Wait::ABANDONED {
                     return None;
                 }
             }
-            least = std::cmp::min_by_key(least, wait, Wait::key);
+            least = least.min(wait);
         }
         Some(least)
     }
 
     /// Lets those go on that wait at the same place. If some never came, that is a finding.
-    fn release(&mut self, items: Range<usize>, wait: Wait) {
+    pub(super) fn release(&mut self, items: Range<usize>, wait: Wait) {
         let (group, mut absent) = (&mut *self.group, (0, 0));
         group.first_arrived = items.start;
         for index in items.clone().rev() {
-            if group.waits[index].key() == wait.key() {
+            if group.waits[index] == wait {
                 group.waits[index] = Wait::READY;
             } else {
                 absent = (absent.0 + 1, index);
             }
         }
-        if wait.is_collective {
+        if wait.0 & Wait::COLLECTIVE != 0 {
             let ready = items.clone().filter(|&index| group.waits[index] == Wait::READY);
             let lane = |index| Lane { id: (index - items.start) as u32, ..group.lanes[index] };
             group.arrived.extend(ready.map(lane));
         }
-        let is_work_group = wait.state == State::ForWorkGroup;
-        if absent.0 > 0 && wait.state != State::ForActiveLanes && !group.has_diverged {
+        let is_work_group = wait >= Wait::FOR_WORK_GROUP;
+        if absent.0 > 0 && wait >= Wait::FOR_SUB_GROUP && !group.has_diverged {
             group.has_diverged = true;
             let (expected, elsewhere) = (items.len(), group.waits[absent.1]);
-            let elsewhere = Some(elsewhere.site).filter(|_| elsewhere.state != State::Done);
+            let elsewhere = (elsewhere != Wait::DONE).then_some(elsewhere.site());
             let arrived = expected - absent.0;
             let problem = Problem::Divergence { is_work_group, arrived, expected, elsewhere };
-            self.report(wait.site, absent.1 as u32, None, problem);
+            self.report(wait.site(), absent.1 as u32, None, problem);
         }
         if self.checks.races && is_work_group {
-            self.races.work_group_barrier(wait.fences);
+            self.races.work_group_barrier(wait.0 as u8);
         } else if self.checks.races {
-            self.races.sub_group_barrier(items.start as u32, wait.fences);
+            self.races.sub_group_barrier(items.start as u32, wait.0 as u8);
         }
     }
 }

@@ -30,6 +30,32 @@ fn a_barrier_waits_for_the_whole_group_even_if_it_is_uneven() {
 }
 
 #[test]
+fn variables_survive_barriers_in_a_kernel_a_function_and_an_expression() {
+    let source = "void meet() { barrier(CLK_LOCAL_MEM_FENCE); }
+        kernel void k(global int *out) {
+            local int sum;
+            int id = get_local_id(0), own[3] = { id, 10, 20 }, *through = &own[1], round = 0;
+            out += id;
+            for (int end = 3 + id - id; round != end;) {
+                if (id == round) sum = own[round] + id;
+                WAIT;
+                *through += sum;
+                round++;
+                WAIT;
+            }
+            *out = *through + id * (WAIT, 100);
+        }";
+    let barrier = "barrier(CLK_LOCAL_MEM_FENCE)";
+    for source in [
+        source.replace("(WAIT, 100)", "100").replace("WAIT", barrier),
+        source.replace("WAIT", barrier),
+        source.replace("WAIT", "meet()"),
+    ] {
+        assert_eq!(written(&source, &[3], &[3]), [43, 143, 243]);
+    }
+}
+
+#[test]
 fn work_item_functions_describe_the_range() {
     let kernel = Kernel::new(
         "kernel void k(global int *out) {
