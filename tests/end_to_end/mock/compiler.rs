@@ -7,7 +7,7 @@ use super::{emulated, on};
 use crate::harness::{App, Driver, Scene};
 
 /// Runs one work-item of a kernel with this body, whose output is `out`.
-fn kernel(body: &str) -> App {
+pub(super) fn kernel(body: &str) -> App {
     emulated("kernel").arg(format!("kernel void k(global uint *out) {{\n{body}\n}}"))
 }
 
@@ -92,7 +92,7 @@ fn a_log_names_the_lines_of_the_source_and_its_includes() {
 #[test]
 fn what_the_backing_driver_lacks_is_not_blamed_on_the_device() {
     let app = kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nout[0] = fabs((half2)1).x;");
-    on("mali-g610", &app).exits(1).says("a build failed that mali-g610 may well manage");
+    on("mali-g610 --engine driver", &app).exits(1).says("a build failed that mali-g610 may well manage");
     on("mali-g610 --dry", &app).succeeds();
 }
 
@@ -109,7 +109,7 @@ fn work_groups_are_those_that_the_device_would_have() {
 #[test]
 fn a_launch_that_the_backing_driver_cannot_run_fails_the_run() {
     let app = kernel("out[0] = get_num_groups(0);").args(["-cl-std=CL2.0", "7", "3"]);
-    on("mali-g610", &app).exits(125).says("kernel \"k\" was not run");
+    on("mali-g610 --engine driver", &app).exits(125).says("kernel \"k\" was not run");
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod applications;
 mod compiler;
+mod engine;
 mod limits;
+mod mutants;
 mod schedules;
 
 use crate::harness::{App, Ran, Scene};
