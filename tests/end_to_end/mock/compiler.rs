@@ -92,7 +92,9 @@ fn a_log_names_the_lines_of_the_source_and_its_includes() {
 #[test]
 fn what_the_backing_driver_lacks_is_not_blamed_on_the_device() {
     let app = kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nout[0] = fabs((half2)1).x;");
-    on("mali-g610 --engine driver", &app).exits(1).says("a build failed that mali-g610 may well manage");
+    on("mali-g610 --engine driver", &app)
+        .exits(1)
+        .says("a build failed that mali-g610 may well manage");
     on("mali-g610 --dry", &app).succeeds();
 }
 

@@ -21,7 +21,9 @@ fn the_engine_runs_everything_where_there_is_no_driver() {
     assert_eq!(scene.under("mock --device mali-g610", &app).succeeds().shows("7 0 ").stderr, "");
     let app = app.env("CLTAPE_CLANG", "/no/clang");
     scene.under("mock --device mali-g610", &app).succeeds().says("kernels are checked and not run");
-    scene.under("mock --device mali-g610 --engine clang", &app).refuses("there is no program /no/clang");
+    scene
+        .under("mock --device mali-g610 --engine clang", &app)
+        .refuses("there is no program /no/clang");
     scene.bare(&App::cltape("doctor").env("CLTAPE_CLANG", "/no/clang")).shows("cannot look inside");
     scene.cltape("doctor").shows("can run and check the kernels");
 }

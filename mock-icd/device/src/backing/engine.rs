@@ -1,10 +1,8 @@
 //! Building and running kernels on cltape's own engine.
 
-use std::io::Write;
-use std::os::fd::AsFd;
 use std::sync::OnceLock;
 
-use cltape_api::cl;
+use cltape_api::{Host, Printed, cl};
 use cltape_clang::Clang;
 use cltape_engine::{Argument, Buffer, Checks, Image, Program, Range, Target, Unit};
 use cltape_source::ParamKind;
@@ -92,6 +90,7 @@ fn argument<'a>(
 pub(super) fn launch(
     program: &Program,
     launch: &Launch,
+    host: &dyn Host,
     conditions: Option<&Conditions>,
 ) -> Result<Outcome, String> {
     let garbage = conditions.map_or(0, |conditions| conditions.garbage_arguments);
@@ -129,9 +128,7 @@ pub(super) fn launch(
     #[allow(unsafe_code)]
     let outcome = unsafe { program.launch(&given) }?;
     if !outcome.printed.is_empty() {
-        // Rust's own buffer would keep an unfinished line. The application may have closed the stream.
-        let stream = std::io::stdout().as_fd().try_clone_to_owned().map(std::fs::File::from);
-        _ = stream.and_then(|mut stream| stream.write_all(&outcome.printed));
+        host.print(&Printed { text: outcome.printed, is_buffered: false });
     }
     let (read, written) = outcome.touched.into_iter().map(|it| (it.read, it.written)).unzip();
     Ok(Outcome {

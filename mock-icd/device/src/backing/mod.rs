@@ -127,6 +127,17 @@ impl LazyBackends {
         self.may_use_clang.then(engine_clang)?.ok()
     }
 
+    /// Waits for the launches that were [deferred](Built::defer).
+    pub(crate) fn wait_for_deferred(&self) {
+        if let Some(Ok(driver)) = self.opened.get() {
+            driver.wait_for_deferred(|name| self.announce.map(|announce| announce(name)));
+        }
+    }
+
+    pub(crate) fn has_driver(&self) -> bool {
+        self.opened.get().is_some()
+    }
+
     /// Whether no kernel can run. `warn` is told why, unless that is by choice.
     pub(crate) fn is_dry(&self, warn: impl FnOnce(String)) -> bool {
         if self.driver().is_some() || self.clang().is_some() {
@@ -199,6 +210,11 @@ impl LazyBackends {
 }
 
 impl Built {
+    /// Starts a launch that the application has no event for, if it need not be waited for now.
+    pub(crate) fn defer(&self, launch: &Launch, host: &dyn Host) -> bool {
+        self.on_driver.as_ref().is_some_and(|program| program.defer(launch, host))
+    }
+
     /// `checks` needs a checked run. The error says why the kernel was not run.
     pub(crate) fn launch(
         &self,
@@ -216,7 +232,7 @@ impl Built {
         let program = self.on_engine.as_ref().and_then(|it| it.program(engine_clang().ok()?).ok());
         // The driver and the engine would each have their own copy of the program's variables.
         match program.filter(|program| refusal.is_none() || !program.has_program_variables()) {
-            Some(program) => engine::launch(program, launch, checks),
+            Some(program) => engine::launch(program, launch, host, checks),
             None => Err(refusal.unwrap_or_default()),
         }
     }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, MemoryType, Returns, Value, cl};
 use cltape_profile::Quirk;
 use cltape_state::{Place, Rows};
+use parking_lot::MutexGuard;
 
 pub(crate) use self::clock::{Clock, Times};
 pub(crate) use self::launch::{Bound, Launch};
@@ -226,6 +227,10 @@ impl Request<'_> {
                 self.mock.changed.wait(&mut self.state);
                 self.settle();
             }
+        }
+        let backing = &self.mock.backing;
+        if backing.has_driver() {
+            MutexGuard::unlocked(&mut self.state, || backing.wait_for_deferred());
         }
         self.state.clock.catch_up();
     }

@@ -18,7 +18,7 @@ impl Shared {
     pub(crate) fn settle(self: &Arc<Shared>, state: &mut MutexGuard<State>) {
         loop {
             if !state.destroyed.is_empty() {
-                run_destructors(state);
+                run_destructors(self, state);
             } else if !state.due_callbacks.is_empty() {
                 let jobs = state.due_callbacks.drain(..).map(|due| self.job(due)).collect();
                 MutexGuard::unlocked(state, || self.notifier.run(jobs));
@@ -41,7 +41,7 @@ impl Shared {
             callback.notify(Notice::Event { event, status });
             let mut state = mock.state.lock();
             state.let_go(event);
-            run_destructors(&mut state);
+            run_destructors(&mock, &mut state);
         })
     }
 
@@ -63,6 +63,13 @@ impl Shared {
         let status = MutexGuard::unlocked(state, move || {
             let _alive_until_done = stores;
             let checked = self.checker.as_deref().zip(caller.as_deref());
+            if let ([Step::Launch(launch)], true) =
+                (&steps[..], event.is_null() && !dependency_failed && checked.is_none())
+                && launch.code.built.as_ref().is_some_and(|built| built.defer(launch, self.host))
+            {
+                return cl::CL_COMPLETE;
+            }
+            self.backing.wait_for_deferred();
             if dependency_failed {
                 checked.inspect(|(checker, caller)| checker.cancelled(caller));
                 cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
@@ -163,7 +170,7 @@ impl Shared {
 }
 
 /// Calls the destructors of destroyed objects, and then frees what they own.
-fn run_destructors(state: &mut MutexGuard<State>) {
+fn run_destructors(mock: &Shared, state: &mut MutexGuard<State>) {
     while !state.destroyed.is_empty() {
         let destroyed = std::mem::take(&mut state.destroyed);
         for gone in &destroyed {
@@ -172,6 +179,7 @@ fn run_destructors(state: &mut MutexGuard<State>) {
             }
         }
         MutexGuard::unlocked(state, || {
+            mock.backing.wait_for_deferred();
             for gone in destroyed {
                 gone.destructors
                     .iter()

@@ -3,11 +3,22 @@
 use cltape_api::{Entry, Host, Value, cl, status_name};
 
 use super::loan::Loan;
-use super::{Failure, Owned, Program, sizes_or_null};
+use super::{Backing, Failure, Owned, Program, sizes_or_null};
 use crate::command::{Bound, Launch, Range};
 use crate::memory::sizes;
 
-const HANDLE_SIZE: u64 = size_of::<usize>() as u64;
+pub(super) const HANDLE_SIZE: u64 = size_of::<usize>() as u64;
+
+impl Backing {
+    /// pocl aborts instead of refusing this.
+    pub(super) fn has_local_memory_for(&self, launch: &Launch) -> Result<(), String> {
+        let (local, most) = (launch.local_bytes, self.info.int(cl::CL_DEVICE_LOCAL_MEM_SIZE));
+        if local > most {
+            return Err(format!("local memory {local} B exceeds the {most} B of {}", self.name));
+        }
+        Ok(())
+    }
+}
 
 impl Program {
     pub(in crate::backing) fn launch(
@@ -16,12 +27,7 @@ impl Program {
         host: &dyn Host,
     ) -> Result<(), Failure> {
         let backing = &self.backing;
-        // pocl aborts instead of refusing this.
-        let (local, most) = (launch.local_bytes, backing.info.int(cl::CL_DEVICE_LOCAL_MEM_SIZE));
-        if local > most {
-            let cause = format!("local memory {local} B exceeds the {most} B of {}", backing.name);
-            return Err(Failure::Refused(cause));
-        }
+        backing.has_local_memory_for(launch).map_err(Failure::Refused)?;
         let mut events = Vec::new();
         self.run(launch, host, &mut events).map_err(|cause| {
             let cause = format!("on {}, {cause}", backing.name);
@@ -54,7 +60,7 @@ impl Program {
                 }
             });
         }
-        let ran = self.enqueue(launch, values, events).and_then(|()| {
+        let ran = self.enqueue(launch, values, Some(events)).and_then(|()| {
             let mut changed = loans.iter().filter(|loan| loan.may_change);
             changed.try_for_each(|loan| loan.write_back(&backing.queue))
         });
@@ -71,14 +77,19 @@ impl Program {
         Ok(())
     }
 
-    fn enqueue(
+    /// With no `events`, the kernel must have been launched before.
+    pub(super) fn enqueue(
         &self,
         launch: &Launch,
         arguments: Vec<(u64, Value)>,
-        events: &mut Vec<Owned>,
+        mut events: Option<&mut Vec<Owned>>,
     ) -> Result<(), String> {
         let name = &launch.code.name;
         let idle = self.kernels.lock().get_mut(name).and_then(Vec::pop);
+        if idle.is_none() && events.is_none() {
+            return Err("it is the first launch".into());
+        }
+        let event = if events.is_some() { Value::Present } else { Value::Null };
         let create =
             || self.program.make(Entry::clCreateKernel, [Value::from_bytes(name.as_bytes())]);
         let kernel = idle.map_or_else(create, Ok)?;
@@ -89,7 +100,7 @@ impl Program {
             let leading = [kernel.handle(), Value::Int(global.len() as u64)];
             let range = [&offset, &global, &local].map(|sizes| sizes_or_null(sizes));
             let arguments =
-                [&leading[..], &range, &[Value::Int(0), Value::Null, Value::Present]].concat();
+                [&leading[..], &range, &[Value::Int(0), Value::Null, event.clone()]].concat();
             match self.backing.queue.call(Entry::clEnqueueNDRangeKernel, arguments) {
                 Ok(reply) => Ok(kernel
                     .adopt(reply.outputs.first().map(|(_, event)| event.id()).unwrap_or_default())),
@@ -107,7 +118,10 @@ impl Program {
             launch.range.even_parts()
         };
         for part in parts {
-            events.push(enqueue(part)?);
+            let event = enqueue(part)?;
+            if let Some(events) = &mut events {
+                events.push(event);
+            }
         }
         self.kernels.lock().entry(name.clone()).or_default().push(kernel);
         Ok(())

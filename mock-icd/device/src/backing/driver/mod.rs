@@ -1,5 +1,6 @@
 //! The real driver that compiles and runs the emulated device's kernels.
 
+mod deferred;
 mod launch;
 mod loan;
 mod sizes;
@@ -11,11 +12,14 @@ use cltape_profile::{Info, Origin};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use self::deferred::Deferred;
+
 /// pocl runs anywhere and works on host memory in place.
 const PREFERRED_PLATFORM: &str = "Portable Computing Language";
 
 /// What is asked of the backing device.
-const QUERIES: [u32; 11] = [
+const QUERIES: [u32; 12] = [
+    cl::CL_DEVICE_TYPE,
     cl::CL_DEVICE_NAME,
     cl::CL_DEVICE_PROFILE,
     cl::CL_DEVICE_EXTENSIONS,
@@ -34,7 +38,10 @@ pub(crate) struct Backing {
     pub(crate) name: String,
     pub(crate) info: Info,
     device: Id,
+    /// A kernel writes to the host's memory itself, with no copy to bring back.
+    works_in_place: bool,
     // Fields are dropped in this order.
+    deferred: Mutex<Deferred>,
     queue: Owned,
     context: Owned,
 }
@@ -50,6 +57,8 @@ pub(crate) struct Program {
     kernels: Mutex<FxHashMap<String, Vec<Owned>>>,
     program: Owned,
     backing: Arc<Backing>,
+    /// Its source has a `printf`.
+    prints: bool,
 }
 
 /// Why a launch failed.
@@ -153,7 +162,20 @@ impl Backing {
         let context = Owned::create(driver, Entry::clCreateContext, devices).map_err(failed)?;
         let queue =
             context.make(Entry::clCreateCommandQueue, [Value::Id(device)]).map_err(failed)?;
-        Ok(Backing { name, info, device, queue, context })
+        let platform = driver.info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_PLATFORM);
+        let platform = platform
+            .and_then(|it| driver.info(Entry::clGetPlatformInfo, it.id(), cl::CL_PLATFORM_NAME));
+        let works_in_place = platform.is_some_and(|name| name.text() == PREFERRED_PLATFORM)
+            && info.int(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_CPU != 0;
+        Ok(Backing {
+            name,
+            info,
+            device,
+            works_in_place,
+            deferred: Mutex::default(),
+            queue,
+            context,
+        })
     }
 
     /// Each source has its options. What fails gives the build log.
@@ -169,7 +191,9 @@ impl Backing {
             [only] => self.translate(Entry::clBuildProgram, only)?,
             _ => self.link(&self.compile(sources)?)?,
         };
-        Ok(Program { kernels: Mutex::default(), program, backing: self.clone() })
+        let prints =
+            sources.iter().any(|(text, _)| memchr::memmem::find(text, b"printf").is_some());
+        Ok(Program { kernels: Mutex::default(), program, backing: self.clone(), prints })
     }
 
     /// A driver for OpenCL 3.0 need not take OpenCL C 2.0, and pocl 7 has images only in OpenCL C
