@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::syntax::tokens;
+use crate::ir::syntax::{prefixed, tokens};
 use crate::ir::{Function, Global, Module, Types};
 
 pub(crate) struct Linked {
@@ -27,6 +27,7 @@ impl Linked {
     /// The error is a build log.
     pub(crate) fn add(&mut self, module: Module, is_built_in: bool) -> Result<(), String> {
         let twice = |name: &str| Err(format!("error: '{}' is defined twice\n", bare(name)));
+        let first_kernel = self.kernels.len();
         self.types.named.extend(module.types);
         for global in module.globals {
             let is_defined = |global: &Global| !global.initial.value.is_empty();
@@ -47,7 +48,19 @@ impl Linked {
             }
             self.functions.insert(function.name.clone(), Function { is_built_in, ..function });
         }
+        (first_kernel..self.kernels.len()).for_each(|index| self.unwrap_kernel(index));
         Ok(())
+    }
+
+    /// From version 21, clang makes a kernel call another function that has its body. Barriers are
+    /// faster in the kernel itself.
+    fn unwrap_kernel(&mut self, index: usize) {
+        let name = &self.kernels[index];
+        let Some(inner) = self.functions.get(&prefixed(name, "__clang_ocl_kern_imp_")) else {
+            return;
+        };
+        let kernel = Function { name: name.clone(), is_kernel: true, ..inner.clone() };
+        self.functions.insert(name.clone(), kernel);
     }
 
     /// The functions and variables that `roots` use, and the roots, each after those that it uses.

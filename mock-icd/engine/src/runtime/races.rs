@@ -356,3 +356,52 @@ impl Races {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{ALL_FENCES, Accessor, Races, Shadow, Shape};
+
+    /// The work-item and the group that a global access of 4 bytes races with.
+    fn access(
+        races: &mut Races,
+        shadow: Shadow,
+        index: u32,
+        is_write: bool,
+    ) -> Option<(u32, Option<u64>)> {
+        let accessor = Accessor { site: 1, index, shape: Shape::new(4, 4, 0), is_local: false };
+        // SAFETY: the shadow covers these addresses.
+        let other = unsafe { races.record(shadow, 64, accessor, is_write) }?;
+        Some((other.index?, other.group))
+    }
+
+    fn launch(races: &mut Races) -> Shadow {
+        races.begin_launch(4, 2);
+        races.begin_group();
+        races.shadows(vec![Some(64..68)]).unwrap()[0]
+    }
+
+    #[test]
+    fn an_earlier_launch_leaves_no_race_behind() {
+        let races = &mut Races::default();
+        let shadow = launch(races);
+        assert_eq!(access(races, shadow, 3, true), None);
+        let shadow = launch(races);
+        assert_eq!(access(races, shadow, 0, true), None);
+        assert_eq!(access(races, shadow, 1, false), Some((0, None)));
+    }
+
+    #[test]
+    fn races_are_still_right_after_the_stamps_have_run_out() {
+        let races = &mut Races { epoch: u32::MAX - (1 << 17) - 40, ..Races::default() };
+        let shadow = launch(races);
+        races.begin_group();
+        for round in 0..20 {
+            assert_eq!(access(races, shadow, round % 4, true), None);
+            races.work_group_barrier(ALL_FENCES);
+        }
+        assert!(races.epoch < 100);
+        assert_eq!(access(races, shadow, 2, true), None);
+        races.begin_group();
+        assert_eq!(access(races, shadow, 0, false), Some((2, Some(1))));
+    }
+}

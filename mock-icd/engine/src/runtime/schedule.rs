@@ -82,6 +82,7 @@ impl Run<'_> {
         };
         if !has_ended {
             fibers.abandon();
+            self.group.arrived.clear();
         }
     }
 

@@ -10,7 +10,7 @@ use cltape_engine::{
     Argument, Buffer, Checks, Image, Launch, Outcome, Program, Range, Target, Unit,
 };
 
-pub(crate) static CLANG: LazyLock<Clang> = LazyLock::new(|| Clang::find(None).unwrap());
+pub(crate) static CLANG: LazyLock<&Clang> = LazyLock::new(|| Clang::shared().unwrap());
 
 const IEEE: u64 = cl::CL_FP_DENORM | cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST | cl::CL_FP_FMA;
 
