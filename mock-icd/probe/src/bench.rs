@@ -1,10 +1,10 @@
-//! The sound objects that a case breaks a rule with.
+//! Valid objects on one device, from which a case builds its one invalid call.
 
 use cltape_abi::ThisProcess;
 use cltape_api::{Call, Driver, Entry, Host, Id, IntoValue, Kind, Origin, Value, call, cl};
 use cltape_profile::{Version, values};
 
-/// The size of each buffer. It is short of a page, so that a little more is still inside one.
+/// The size of each buffer. It is less than a page, so a small overrun stays inside the page.
 pub(crate) const SIZE: u64 = 4000;
 
 /// The width and height of each image.
@@ -31,7 +31,7 @@ impl<'a> Bench<'a> {
         Some(bench)
     }
 
-    /// Whether the function is there. The dispatch table of an older driver ends before it.
+    /// Whether the driver has the function. The dispatch table of an older driver may end before it.
     pub(crate) fn has(&self, call: &Call) -> bool {
         match call.row().origin {
             Origin::Core(major, minor) => (major.into(), minor.into()) <= self.version,
@@ -63,7 +63,7 @@ impl<'a> Bench<'a> {
         Some(self.info(query).int()).filter(|&limit| limit != 0)
     }
 
-    /// More zeroed memory than any case touches.
+    /// Zeroed host memory, larger than any case needs.
     pub(crate) fn host(&self) -> Value {
         Value::pointer(ThisProcess.allocate(1 << 20, 4096).unwrap_or_default())
     }

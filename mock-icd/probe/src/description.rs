@@ -1,4 +1,4 @@
-//! Asking the drivers everything, in as many workers as they crash.
+//! Asks the drivers every query. If a driver crashes the worker process, a new worker carries on.
 
 use std::ffi::OsString;
 use std::io;
@@ -13,7 +13,7 @@ use crate::worker::{self, End, Event, Job, Logged, Outcome};
 
 const MOST_WORKERS: usize = 16;
 
-/// More than any machine has.
+/// An upper bound, far above what any machine has.
 const ROOM: u64 = 256;
 
 pub(crate) struct Description {

@@ -15,7 +15,7 @@ const FIXED_GROUP: &str = "kernel __attribute__((reqd_work_group_size(2, 1, 1)))
 const MIXED: &str = "global int *buffer, int value, local int *scratch";
 const IMAGE: &str = "read_only image2d_t image, sampler_t sampler";
 
-/// A limit above this is not gone past, since that takes as much memory.
+/// No case tries to exceed a limit that is larger than this, since that would take too much memory.
 const LARGEST: u64 = 16 << 20;
 
 cases! { b:

@@ -2,7 +2,7 @@
 //!
 //! No case can upset a GPU if the driver lets it pass: the kernels touch no global memory, a range
 //! that is out of bounds ends in the same page, and a large allocation is never used. There is no
-//! case for a released handle, which no driver is bound to notice, nor for a null one that the
+//! case for a released handle, which a driver need not notice, nor for a null one that the
 //! loader answers.
 
 /// Declares the cases of a module. Each gives the call to make, or `None` if it does not apply.
