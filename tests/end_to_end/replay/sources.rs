@@ -108,8 +108,9 @@ fn a_cold_recording_replays_on_a_warm_cache() {
 #[test]
 fn a_binary_counts_as_its_source_in_a_process_that_was_recorded_before_the_build() {
     let (scene, app) = (Scene::new(), |steps| builds("-DN=7", KERNEL, steps));
-    scene.under("record -o cold.cltape", &app("build save")).succeeds();
-    scene.record(&app("load run")).succeeds();
-    scene.under("record --append -o run.cltape", &app("build save")).succeeds();
+    // Unlike pocl, the emulated device gives the same binary for each build of a source.
+    scene.under("record --device pocl -o cold.cltape", &app("build save")).succeeds();
+    scene.under("record --device pocl -o run.cltape", &app("load run")).succeeds();
+    scene.under("record --device pocl --append -o run.cltape", &app("build save")).succeeds();
     scene.replay(&app("build run")).succeeds().prints("7\n");
 }
