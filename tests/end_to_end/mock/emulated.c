@@ -215,6 +215,18 @@ static void times(void) {
     }
 }
 
+/* What an H200 answers in the OpenCL-CTS, and in `cltape probe`. */
+static void like_nvidia(void) {
+    cl_program program = build("kernel void k(void) {}", NULL);
+    EXPECT(clSetProgramSpecializationConstant(program, 0, WORD, &seed) == CL_INVALID_OPERATION);
+    EXPECT(clSetDefaultDeviceCommandQueue(context, device, NULL) == CL_INVALID_OPERATION);
+    cl_event events[2] = {create_user_event()};
+    CHECK(clEnqueueMarkerWithWaitList(queue, 1, events, &events[1]));
+    CHECK(clSetUserEventStatus(events[0], -1));
+    CHECK(clWaitForEvents(1, events));
+    EXPECT(clWaitForEvents(2, events) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+}
+
 static void leaks(void) {
     CHECK(clReleaseMemObject(create_buffer(0, WORD, NULL)));
     CHECK(clRetainMemObject(create_buffer(0, BYTES, NULL)));
@@ -232,6 +244,7 @@ static const struct scenario SCENARIOS[] = {
     {"missing-flush", missing_flush},
     {"freed-too-soon", freed_too_soon},
     {"times", times},
+    {"like-nvidia", like_nvidia},
     {"leaks", leaks},
 };
 

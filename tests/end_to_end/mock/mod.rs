@@ -2,6 +2,7 @@
 
 mod applications;
 mod compiler;
+mod conformance;
 mod engine;
 mod limits;
 mod mutants;

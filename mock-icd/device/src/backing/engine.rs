@@ -28,10 +28,12 @@ impl Recipe {
             config => config,
         };
         let width = device.int(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+        let flushes = |unit: &Unit| unit.arguments.iter().any(|it| it == "-cl-denorms-are-zero");
+        let waived = if units.iter().all(flushes) { cl::CL_FP_DENORM } else { 0 };
         let target = Target {
             address_bits: 8 * device.pointer_size() as u32,
             sub_group_size: width.clamp(1, 128) as u32,
-            single: config(cl::CL_DEVICE_SINGLE_FP_CONFIG),
+            single: config(cl::CL_DEVICE_SINGLE_FP_CONFIG) & !waived,
             half: config(cl::CL_DEVICE_HALF_FP_CONFIG),
             checks,
         };

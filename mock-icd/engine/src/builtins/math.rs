@@ -31,11 +31,13 @@ macro_rules! imports {
 
 imports! {
     f32 (x): cosf, expf, exp2f, logf, log2f, sinf;
-    f64 (x): acos, acosh, asin, asinh, atan, atanh, cbrt, cos, cosh, erf, erfc, exp, exp2, exp10,
+    f64 (x): acos, asin, asinh, atan, atanh, cbrt, cos, cosh, erf, erfc, exp, exp2, exp10,
         expm1, lgamma, log, log2, log10, log1p, sin, sinh, tan, tanh, tgamma,
         acospi = libm::acos(x) / PI, asinpi = libm::asin(x) / PI, atanpi = libm::atan(x) / PI,
         cospi = cospi(x), sinpi = sinpi(x), tanpi = tanpi(x), logb = logb(x),
-        gamma_sign = gamma_sign(x);
+        gamma_sign = gamma_sign(x),
+        // libm gives a number for some negative arguments.
+        acosh = if x < 1.0 { f64::NAN } else { libm::acosh(x) };
     f64 (x, y): atan2, fmod, hypot, pow, remainder,
         atan2pi = libm::atan2(x, y) / PI, ldexp = libm::scalbn(x, y as i32), pown = libm::pow(x, y),
         powr = powr(x, y), rootn = rootn(x, y), quotient = quotient(x, y);

@@ -53,7 +53,7 @@ fn math() {
          nextafter((half)0, (half)-1) == -0x1p-24f && nextafter(-1.0f, 0.0f) == -0x1.fffffep-1f
          fma((half)OPAQUE(1.5f), (half)0x1.004p0f, (half)-0x1p-24f) == 0x1.804p0f
          fma((half)OPAQUE(1.5f), (half)0x1.004p0f, (half)0x1p-24f) == 0x1.808p0f
-         as_uint(acos(2.0f)) == 0x7fc00000 && isnan(nan(1u))
+         as_uint(acos(2.0f)) == 0x7fc00000 && isnan(nan(1u)) && isnan(acosh(-6e4f)) && isnan(acosh(-1e30))
          smoothstep(0.0f, 2.0f, (float2)(1, 3)).x == 0.5f && mix(1.0f, 3.0f, 0.25f) == 1.5f && SAME(sign(-0.0f), -0.0f)
          NEAR(length((float2)(3e30f, 4e30f)), 5e30f) && length((double2)(0x3p1000, 0x4p1000)) == 0x5p1000
          all(normalize((float2)(-INFINITY, 1)) == (float2)(-1, 0)) && all(normalize((float3)0) == 0)
