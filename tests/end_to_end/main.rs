@@ -1,5 +1,6 @@
 //! Tests of the real `cltape` command, on real drivers and real applications.
 
+mod check;
 mod faults;
 mod harness;
 mod mock;

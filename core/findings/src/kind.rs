@@ -149,7 +149,7 @@ kinds! {
     ApplicationFailed "application_failed"
         "The application fails on the device."
         "It exits with an error, crashes or does not end."
-        "Fix the other findings first. Then run it under `cltape mock -v` to see each refused call.";
+        "Run it under `cltape mock -v` to see its output, and each call that the device refuses.";
     Leak "leak"
         "The application does not release an object. This is a note."
         "A board has little memory, and a leak in a loop uses it up."

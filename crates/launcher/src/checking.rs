@@ -125,7 +125,10 @@ impl Stack {
         let Some((checking, all)) = self.checking().zip(self.findings(&ended.reports)) else {
             return ended.exit;
         };
-        for finding in &all {
+        // An application that gives up leaves everything behind.
+        for finding in
+            all.iter().filter(|it| it.kind != Kind::Leak || ended.exit == Exit::Status(0))
+        {
             match finding.severity() {
                 Severity::Note => (launch.note)(&finding.brief_if_note(false)),
                 _ => (launch.say)(&format!("{finding}\n")),

@@ -74,11 +74,16 @@ impl Emulated {
         &self.profile.name
     }
 
+    /// Only the engine can check kernels, and a run that cannot check them must not look clean.
+    fn engine(&self) -> Engine {
+        if self.checking.is_some() { Engine::Clang } else { self.engine }
+    }
+
     /// Whether no kernel will run: by choice, or because nothing that could run one is installed.
     pub fn is_dry(&self) -> bool {
         let has_none = || libraries(&self.drivers).is_empty();
         self.dry
-            || match self.engine {
+            || match self.engine() {
                 Engine::Auto => has_none() && engine_clang().is_err(),
                 Engine::Clang => false,
                 Engine::Driver => has_none(),
@@ -140,15 +145,16 @@ impl Stack {
                         driver.display()
                     );
                 }
-                if device.engine == Engine::Clang
+                if device.engine() == Engine::Clang
                     && !device.dry
                     && let Err(cause) = engine_clang()
                 {
+                    let who = if device.checking.is_some() { "a check" } else { "--engine clang" };
                     bail!(
-                        "--engine clang cannot run kernels: {cause}; install clang, or name it in CLTAPE_CLANG"
+                        "{who} cannot run kernels: {cause}; install clang, or name it in CLTAPE_CLANG"
                     );
                 }
-                command.env(variable::ENGINE, device.engine.name());
+                command.env(variable::ENGINE, device.engine().name());
                 // A profile is known by the name of its file.
                 let file = Path::new("device").join(device.name());
                 command.env(variable::DEVICE, stage.file(&file, &device.profile.to_ron())?);

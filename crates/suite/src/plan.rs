@@ -179,7 +179,9 @@ impl Planner<'_> {
                 let loaded =
                     self.device(&device).map_err(|error| project.mistake(pattern, error))?;
                 let (dry, schedule) = (case.dry.unwrap_or(false), case.schedule);
-                let emulated = Emulated { dry, schedule, checking: checking.clone(), ..loaded };
+                let engine = case.engine.unwrap_or(loaded.engine);
+                let emulated =
+                    Emulated { dry, engine, schedule, checking: checking.clone(), ..loaded };
                 targets.push((label(&device), Base::Emulated(emulated)));
             }
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use cltape_faults::Rule;
 use cltape_launcher::behaviour::Filter;
-use cltape_mock::Schedule;
+use cltape_mock::{Engine, Schedule};
 use cltape_replay::{Match, Rules};
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
@@ -53,6 +53,8 @@ pub struct Options {
     pub seed: Option<u64>,
     #[serde(deserialize_with = "parsed")]
     pub schedule: Option<Schedule>,
+    #[serde(deserialize_with = "parsed")]
+    pub engine: Option<Engine>,
     pub dry: Option<bool>,
     pub check: Option<bool>,
     pub drop_in: Option<bool>,
@@ -110,6 +112,7 @@ impl Options {
             fail: [under.fail, self.fail].concat(),
             seed: self.seed.or(under.seed),
             schedule: self.schedule.or(under.schedule),
+            engine: self.engine.or(under.engine),
             dry: self.dry.or(under.dry),
             check: self.check.or(under.check),
             drop_in: self.drop_in.or(under.drop_in),

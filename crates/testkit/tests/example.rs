@@ -66,3 +66,9 @@ fn a_body_that_panics_fails_its_test() {
 fn a_divergence_fails_the_test_though_the_body_swallows_it() {
     Case::on_capture("tests/echo.cltape").run_test(|| _ = echo(32));
 }
+
+#[test]
+#[should_panic(expected = "error[device_limit]")]
+fn a_finding_fails_a_checked_test_though_the_body_swallows_the_error() {
+    Case::on_device("vivante-imx6").check().run_test(|| _ = echo(40 << 20));
+}

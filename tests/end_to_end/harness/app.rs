@@ -100,7 +100,7 @@ fn compile(source: &Path) -> PathBuf {
     let mut neighbours = fs::read_dir(source.parent().unwrap()).unwrap();
     if neighbours.any(|file| changed(&file.unwrap().path()) > changed(&program)) {
         let mut cc = Command::new("cc");
-        cc.args(["-std=gnu99", "-Wall", "-Wextra", "-Werror", "-pthread"]).arg(source);
+        cc.args(["-std=gnu99", "-g", "-Wall", "-Wextra", "-Werror", "-pthread"]).arg(source);
         let status = cc.args(["-lOpenCL", "-lm", "-o"]).arg(&program).status().unwrap();
         assert!(status.success(), "cannot compile {}", source.display());
     }

@@ -15,7 +15,9 @@ fn scenarios(scene: &Scene, options: &str, programs: &[&str]) {
         for name in scene.bare(&app).succeeds().stdout.lines() {
             let ran =
                 scene.under(&format!("mock --device pocl {options}"), &app.arg(name)).succeeds();
-            assert!(!ran.stdout.is_empty() && !ran.stderr.contains("cltape"), "{ran}");
+            // Some make wrong calls on purpose.
+            let is_unexpected = |line: &str| line.contains("cltape") && !line.contains(" gave CL_");
+            assert!(!ran.stdout.is_empty() && !ran.stderr.lines().any(is_unexpected), "{ran}");
         }
     }
 }

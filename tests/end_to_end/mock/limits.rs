@@ -24,8 +24,12 @@ fn limits_of_launches_hold_with_or_without_a_driver() {
 }
 
 #[test]
-fn reasons_are_given_only_when_asked_for() {
-    assert_eq!(on("vivante-imx6", &emulated("memory-limits")).succeeds().stderr, "");
+fn only_the_first_reason_is_given_unasked() {
+    assert_eq!(
+        on("vivante-imx6", &emulated("memory-limits")).succeeds().stderr,
+        "cltape: clCreateBuffer gave CL_INVALID_BUFFER_SIZE: an allocation of 33554433 B exceeds \
+         vivante-imx6's 33554432 B [buffer_too_large]\n"
+    );
 }
 
 #[test]

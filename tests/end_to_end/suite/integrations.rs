@@ -45,6 +45,8 @@ def test_crash(): os.abort()
 def test_typo(): pass
 @on(capture="squares.cltape")
 def test_unused(): pass
+@on(device="vc4cl", check=True)
+def test_checked(): subprocess.run([os.environ["BUGS"], "use_after_unmap"], check=True)
 def test_plain(): assert "CLTAPE_DEVICE" not in os.environ
 @pytest.mark.parametrize("flag", ["-l"])
 @on(capture="new/{test}.cltape")
@@ -54,12 +56,14 @@ def test_recorded(flag): subprocess.run(["clinfo", flag], check=True)
     let script = format!(
         "{PYTEST} endings_test.py -k recorded --cltape-record && {PYTEST} endings_test.py -rs"
     );
+    let bugs = App::compiled("tests/end_to_end/check/bugs.c");
     let ran = scene
-        .bare(&in_example(&scene, "pytest", &script))
+        .bare(&in_example(&scene, "pytest", &script).env("BUGS", bugs.program()))
         .exits(1)
-        .shows("4 failed, 2 passed, 1 skipped");
+        .shows("5 failed, 2 passed, 1 skipped");
     ran.shows("assert 'vc4cl' == 'another'")
         .shows("not here")
+        .shows("error[use_after_unmap]")
         .shows("crashed with SIGABRT")
         .shows("the replay diverged");
     assert!(scene.path("examples/pytest/new/test_recorded-l.cltape").exists());
@@ -70,7 +74,7 @@ fn ctest_checks_snapshots_and_a_target_updates_them() {
     let scene = Scene::new();
     let script = "cmake -B build && cmake --build build && ctest --test-dir build && rm snapshots/*vivante* &&
         ! ctest --test-dir build -R vivante && cmake --build build --target cltape-update";
-    scene.bare(&in_example(&scene, "cmake", script)).succeeds().shows("0 tests failed out of 5");
+    scene.bare(&in_example(&scene, "cmake", script)).succeeds().shows("0 tests failed out of 6");
     let snapshot = "examples/cmake/snapshots/squares@vivante-imx6.snap";
     assert_eq!(text(&scene, snapshot), std::fs::read_to_string(checkout(snapshot)).unwrap());
 }
@@ -111,5 +115,5 @@ package = {{ twox-hash.opt-level = 3, zstd-sys.opt-level = 1 }}
     cargo.args(["test", "--target-dir"]).arg(Path::new(CLTAPE).ancestors().nth(2).unwrap());
     let output = cargo.current_dir(&project).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && printed.contains("6 passed"), "{printed}");
+    assert!(output.status.success() && printed.contains("7 passed"), "{printed}");
 }

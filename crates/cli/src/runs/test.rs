@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use cltape_faults::Rule;
 use cltape_format::Exit;
 use cltape_launcher::Verdict;
-use cltape_mock::Schedule;
+use cltape_mock::{Engine, Schedule};
 use cltape_suite::{Options, Outcome, Plan, Project, report};
 
 const NO_TARGET: &str = "there is nothing to run on; give --device or --capture";
@@ -66,6 +66,10 @@ pub(crate) struct Arguments {
     /// Let a replay enqueue nothing at all, as a part of a test suite may
     #[arg(long)]
     allow_empty: bool,
+
+    /// What runs the kernels of an emulated device, as with `cltape mock` [default: auto]
+    #[arg(long, value_parser = super::stack::engines())]
+    engine: Option<Engine>,
 
     /// Check kernels but do not run them, as when no driver is installed
     #[arg(long)]
@@ -149,6 +153,7 @@ impl Arguments {
             fail: self.fail.clone(),
             seed: self.seed,
             schedule: self.schedule,
+            engine: self.engine,
             dry: self.dry.then_some(true),
             check: self.check.then_some(true),
             drop_in: self.drop_in.then_some(true),

@@ -54,12 +54,22 @@ impl Check {
         );
         let mut findings = Checking::all_findings(&first.reports);
         let is_refused = findings.iter().any(|it| is_error(it) && REFUSALS.contains(&it.kind));
-        if is_refused {
-            let past = runs.run(Checks { carry_on: true, ..self.checking.checks.clone() })?;
-            let mut all: Findings = findings.into_iter().collect();
-            Checking::all_findings(&past.reports).into_iter().for_each(|it| all.merge(it));
-            findings = all.into_sorted();
+        let mut warnings = first.warnings.clone();
+        let past = Checks { carry_on: true, ..self.checking.checks.clone() };
+        match is_refused.then(|| runs.run(past)) {
+            None => {}
+            Some(Ok(past)) => {
+                let mut all: Findings = findings.into_iter().collect();
+                Checking::all_findings(&past.reports).into_iter().for_each(|it| all.merge(it));
+                findings = all.into_sorted();
+            }
+            Some(Err(cause)) => warnings.push(format!(
+                "there may be more findings after the refusals on {}: {cause:#}",
+                device.name()
+            )),
         }
+        // An application that gives up leaves everything behind.
+        findings.retain(|it| it.kind != Kind::Leak || (passes(&first) && !self.is_capture));
         let is_explained = findings.iter().any(|it| is_error(it) && !self.checking.hides(it));
         if !is_explained && !self.is_capture {
             match passes(&first) {
@@ -70,7 +80,7 @@ impl Check {
         let unchecked = Stack::on(Base::Emulated(device.clone()));
         let headline = unchecked.summarise(&first, &[])?.headline;
         let output = printable(&String::from_utf8_lossy(&[first.stdout, first.stderr].concat()));
-        let (device, warnings) = (device.name().to_owned(), first.warnings);
+        let device = device.name().to_owned();
         Ok(DeviceRun { device, headline, findings, warnings, output })
     }
 }

@@ -73,7 +73,7 @@ fn regions(launch: &Launch) -> Vec<Region> {
         };
         let float = match image {
             Some((image, _)) => Float::of_channel(image.format[1]),
-            None => Float::of_type(&declared.type_name),
+            None => Float::of_type(&declared.resolved_type),
         };
         Some(Region { rows, may_change: may_change && !read_only, float, before: Vec::new() })
     };

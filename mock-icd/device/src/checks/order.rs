@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Id, Reply, Role};
+use cltape_api::{Call, Class, Direction, Id, Reply, Role};
 use cltape_findings::Kind;
 use cltape_profile::Version;
 use cltape_state::{Clock, Facts, Rows, Stamp, Tracker};
@@ -66,7 +66,7 @@ impl Ordering {
         version: Version,
     ) -> Option<Position> {
         let command = self.tracker.begin(call, Some(reply), Facts::default())?;
-        let is_write = call.row().params.iter().any(|param| param.name == "blocking_write");
+        let is_write = call.row().direction() == Some(Direction::ToDevice);
         Some(Position {
             stamp: command.stamp,
             after: [Arc::new(command.clock), self.seen.clone()],

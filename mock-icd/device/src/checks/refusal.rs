@@ -141,10 +141,7 @@ impl Checker {
         let function = call.row().symbol();
         let kind = match check {
             // Each error of the log is a finding already.
-            Check::BuildFailed
-            | Check::CompileFailed
-            | Check::LinkFailed
-            | Check::LanguageVersion => return,
+            Check::BuildFailed | Check::CompileFailed | Check::LinkFailed => return,
             // A command fails only after something that has been reported.
             Check::WaitFailed | Check::DeviceNotFound | Check::QueryUnknown => return,
             Check::CallTooNew
@@ -152,6 +149,7 @@ impl Checker {
             | Check::ImagesUnsupported
             | Check::ImageFormatUnsupported
             | Check::QueueUnsupported
+            | Check::LanguageVersion
             | Check::CompilerMissing
             | Check::LinkerMissing => Kind::MissingFeature,
             _ if limit(check).is_some() => Kind::DeviceLimit,

@@ -47,13 +47,16 @@ impl Draft {
 
     fn finish(self) -> Finding {
         let Draft { mut finding, call, other, memory } = self;
+        let stack = call.to_string();
         if finding.locations.is_empty() {
+            // Two mistakes may go through one line of a wrapper.
+            finding.rule = Some(format!("{} {stack}", finding.rule.unwrap_or_default()));
             finding.locations.extend(call.lines().into_iter().next());
         }
         if let Some((other, label)) = other.filter(|_| !finding.locations.is_empty()) {
             finding.locations.extend(other.lines().into_iter().next().map(|it| it.labelled(label)));
         }
-        finding.call = Some(call.to_string());
+        finding.call = Some(stack);
         finding.memory = memory.map(|it| format!("{} of {} B, from {}", it.name, it.size, it.call));
         finding
     }

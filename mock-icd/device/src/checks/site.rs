@@ -26,9 +26,13 @@ impl Site {
     pub(super) fn lines(&self) -> Vec<Location> {
         let stack = format!("{:#}", self.stack);
         let read = |(file, line, column): (&str, u32, u32)| {
-            let source = std::fs::read(file).ok()?;
-            let source = String::from_utf8_lossy(&source);
-            Some(Location::in_source(&source, Some(file.to_owned()), line, column))
+            let file = Path::new(file).canonicalize().ok()?;
+            let source = std::fs::read(&file).ok()?;
+            let (source, file) = (String::from_utf8_lossy(&source), file.display().to_string());
+            let at = Location::in_source(&source, Some(file), line, column);
+            // The compiler gives the column of a macro around the call.
+            let column = at.text.find(self.function).map_or(column, |start| start as u32 + 1);
+            Some(Location { column, ..at })
         };
         frames(&stack).filter(|(file, ..)| is_applications(file)).filter_map(read).take(2).collect()
     }

@@ -90,10 +90,11 @@ impl Request<'_> {
             return Ok(Input::Source(source.clone(), dialect));
         }
         let (major, minor) = dialect.version;
-        Ok(Input::Refused(
-            Check::LanguageVersion,
-            log(format_args!("{device} has no OpenCL C {major}.{minor}")),
-        ))
+        let reason = format!("{device} has no OpenCL C {major}.{minor}");
+        if self.carries_on(Check::LanguageVersion, &reason) {
+            return Ok(Input::Source(source.clone(), dialect));
+        }
+        Ok(Input::Refused(Check::LanguageVersion, log(reason)))
     }
 
     pub(crate) fn link(&mut self, listed: &[Id], written: &[u8], programs: &[Id]) -> Result {
@@ -165,11 +166,22 @@ impl Request<'_> {
             if let Some(build) = self.build_mut(id, device) {
                 (build.status, build.options) = (cl::CL_BUILD_IN_PROGRESS, written.into());
             }
+            let (function, checker) = (self.call.row().symbol(), mock.checker.as_ref());
+            let carries_on = checker.is_some_and(|checker| checker.carries_on(check, root));
+            let source =
+                if let Input::Source(source, _) = &input { source.clone() } else { Arc::default() };
+            // The second attempt of a run that carries on has no new errors to tell of.
+            let mut first_log = None;
             let made = MutexGuard::unlocked(&mut self.state, || {
                 let pieces = match input {
                     Input::Source(source, dialect) => {
                         let mut piece = Piece::new(&source, &options, &headers, dialect, root)?;
-                        piece.diagnose(mock, root)?;
+                        match piece.diagnose(mock, root) {
+                            Err(log) if carries_on => {
+                                (first_log, piece) = (Some(log), piece.permissive())
+                            }
+                            diagnosed => diagnosed?,
+                        }
                         vec![Arc::new(piece)]
                     }
                     Input::Pieces(pieces) => pieces,
@@ -177,6 +189,10 @@ impl Request<'_> {
                 };
                 Module::new(mock, root, kind, pieces)
             });
+            let errors = first_log.as_ref().or(made.as_ref().err()).filter(|_| check == failed);
+            if let Some((checker, log)) = checker.zip(errors) {
+                checker.build_failed(function, log, &String::from_utf8_lossy(&source));
+            }
             if let Err(log) = &made {
                 let line = log.lines().find(|line| line.contains("error")).or(log.lines().next());
                 outcome =

@@ -88,7 +88,6 @@ impl Piece {
 
     /// The same code for a compiler that has every optional feature. The macros that the source has
     /// seen are still the device's.
-    #[allow(dead_code)]
     pub(super) fn permissive(self) -> Piece {
         Piece { written: None, is_permissive: true, ..self }
     }
