@@ -13,7 +13,12 @@ fn assert_clean(programs: &[&str]) {
     for program in programs {
         let app = App::compiled(&format!("tests/programs/{program}.c"));
         for name in scene.bare(&app).succeeds().stdout.lines() {
-            scene.under("mock --check --device pocl", &app.arg(name)).succeeds();
+            let ran = scene.under("mock --check --device pocl", &app.arg(name));
+            match name {
+                // It writes its memory with no map, to test the recorder.
+                "host-ptr-direct" => ran.exits(1).says("error[host_pointer_unmapped]"),
+                _ => ran.succeeds(),
+            };
         }
     }
 }
