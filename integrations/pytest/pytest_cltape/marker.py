@@ -210,7 +210,8 @@ def _run_elsewhere(item: pytest.Item, target: _Target) -> list[list[pytest.TestR
         command = [config.getini("cltape"), *arguments, "--", *inner]
         settings = {_TEST: item.nodeid, _TARGET: target.name, _REPORTS: str(file)}
         settings["PYTEST_ADDOPTS"] = _inner_options(config, Path(folder))
-        settings[session.RECORD_AGAIN] = shlex.join(["pytest", "--cltape-record", config.cwd_relative_nodeid(item.nodeid)])
+        test = f"{inner[-1]}::{item.nodeid.partition('::')[2]}"
+        settings[session.RECORD_AGAIN] = shlex.join(["pytest", "--cltape-record", test])
         try:
             ran = subprocess.run(
                 command,
@@ -233,7 +234,7 @@ def _run_elsewhere(item: pytest.Item, target: _Target) -> list[list[pytest.TestR
         report.nodeid, report.location = item.nodeid, item.location
     if ran.returncode in (0, 1) and reports and reports[-1].when == "teardown":
         if ran.returncode == 1 and target.marker.check and not any(report.failed for report in reports):
-            return [_failure(item, f"cltape's checks have findings\n{ran.stderr}")]
+            return [[_failure(item, f"cltape's checks have findings\n{ran.stderr}")]]
         return list(runs.values())
     if ran.returncode < 0:
         cause = f"the test crashed with {signal.Signals(-ran.returncode).name}"
