@@ -55,9 +55,10 @@ impl Replay {
         recording
             .capture
             .watch(Meter::new(move |done, total| report(Report::Opening { done, total })));
-        let index = recording.index()?;
+        let own = live::claim(&recording, settings.session.as_ref(), false);
+        let (index, layout) = recording.index_for(own, settings.session.as_ref())?;
         recording.capture.watch(Meter::default());
-        let (commands, launches) = (index.commands.len(), index.commands.launches);
+        let (commands, launches) = (layout.commands, layout.launches);
         let used = settings
             .session
             .as_ref()
@@ -71,7 +72,7 @@ impl Replay {
         {
             (settings.report)(Report::Warning(warning));
         }
-        Ok(Replay(Arc::new(live::Inner::new(recording, index, used, settings, host))))
+        Ok(Replay(Arc::new(live::Inner::new(recording, (index, own), used, settings, host))))
     }
 
     /// This is the child of a fork. This is safe in a signal handler.

@@ -28,6 +28,8 @@ pub(crate) struct Commands {
     occurrences: Vec<u32>,
     processes: FxHashMap<usize, Range<usize>>,
     pub(crate) launches: usize,
+    /// The number of its first command among those of the whole capture.
+    pub(super) offset: usize,
 }
 
 impl Commands {
@@ -53,7 +55,17 @@ impl Commands {
     /// The number and the key of a process's command, if it has that many.
     pub(crate) fn nth(&self, process: usize, position: usize) -> Option<(usize, Slot)> {
         let number = self.processes.get(&process)?.clone().nth(position)?;
-        Some((number, self.slots[number]))
+        Some((self.offset + number, self.slots[number]))
+    }
+
+    pub(super) fn first_of(&self, process: usize) -> usize {
+        self.processes.get(&process).map_or(0, |commands| commands.start)
+    }
+
+    /// Takes over how often a key has run, which has the slot `from` in `old`.
+    pub(super) fn inherit(&mut self, slot: Slot, old: &Commands, from: Slot) {
+        self.occurrences.resize(self.occurrences.len().max(slot as usize + 1), 0);
+        self.occurrences[slot as usize] = old.occurrences.get(from as usize).copied().unwrap_or(0);
     }
 
     /// Counts a run of a command, and gives which of those with its key it is, from 1.
@@ -73,7 +85,7 @@ impl Commands {
     pub(crate) fn mark(&mut self, slot: Slot, is_launch: bool, flags: &[AtomicU8]) {
         let first = &mut self.first[slot as usize];
         while *first != NONE {
-            let flag = &flags[*first as usize];
+            let flag = &flags[self.offset + *first as usize];
             *first = self.next[*first as usize];
             if flag.swap(if is_launch { USED_LAUNCH } else { USED }, Relaxed) == UNUSED {
                 break;

@@ -3,6 +3,7 @@
 mod answer;
 mod build;
 pub(crate) mod commands;
+mod part;
 mod scan;
 mod table;
 
@@ -34,6 +35,8 @@ pub(crate) struct Recording {
 
 #[derive(Default)]
 pub(crate) struct Index {
+    /// It holds only one of the processes of the application.
+    pub(crate) is_partial: bool,
     pub(crate) calls: Table<Answer>,
     /// Among `calls`, the answer that says no more than that the call succeeded.
     pub(crate) success: Option<Interned>,
@@ -84,21 +87,27 @@ impl Recording {
     }
 
     pub(crate) fn index(&self) -> Result<Index, Error> {
-        let mut first = self.fill(Index::default())?;
+        self.index_of(&|_| true)
+    }
+
+    fn index_of(&self, is_wanted: &dyn Fn(usize) -> bool) -> Result<Index, Error> {
+        let mut first = self.fill(is_wanted, Index::default())?;
         if self.programs.has_late_binaries() {
-            first = self.fill(Index::default())?;
+            first = self.fill(is_wanted, Index::default())?;
         }
         // The successes of an argument that failed later must be counted, and keyed with their values.
         let valued = match first {
             Index { has_odd_argument: true, valued, .. } => valued,
             index => return Ok(index),
         };
-        self.fill(Index { valued, has_odd_argument: true, ..Index::default() })
+        self.fill(is_wanted, Index { valued, has_odd_argument: true, ..Index::default() })
     }
 
-    fn fill(&self, mut index: Index) -> Result<Index, Error> {
+    fn fill(&self, is_wanted: &dyn Fn(usize) -> bool, mut index: Index) -> Result<Index, Error> {
         let run = self.capture.run();
-        for (number, process) in self.capture.processes().iter().enumerate() {
+        for (number, process) in
+            self.capture.processes().iter().enumerate().filter(|it| is_wanted(it.0))
+        {
             let mut builder =
                 build::Builder::new(&mut index, number, process.purpose == Purpose::Description);
             self.scan(number, &mut builder)?;

@@ -253,6 +253,20 @@ impl<T: Verdict> Table<T> {
         self.find(key).is_some_and(|slot| self.used[slot as usize])
     }
 
+    /// Carries on from where a process has come to in a table that has some of these answers. Gives
+    /// the old and the new slot of each key.
+    pub(crate) fn inherit(&mut self, old: &Table<T>) -> Vec<(Slot, Slot)> {
+        let moved = |slot: Slot| self.find(old.keys[slot as usize]);
+        let slots = Vec::from_iter((0..old.len() as Slot).filter_map(|it| Some((it, moved(it)?))));
+        let cursors = old
+            .cursors
+            .iter()
+            .filter_map(|(&(it, lineage), &at)| Some(((moved(it)?, lineage), at)));
+        self.cursors = cursors.collect();
+        slots.iter().for_each(|&(from, to)| self.used[to as usize] = old.used[from as usize]);
+        slots
+    }
+
     /// For the child of a fork, which follows a recorded process of its own.
     pub(crate) fn rewind(&mut self) {
         self.cursors.clear();

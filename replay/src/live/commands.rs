@@ -78,6 +78,9 @@ impl Serving<'_> {
         };
         self.state.model.absorb(&inputs);
         let execution = self.state.model.command_key(command, &inputs, &mut Keyer::default());
+        self.widen_unless(|index| {
+            index.outcomes.first(execution.key).is_some_and(|it| !it.is_unfilled)
+        });
         let slot = self.state.index.outcomes.find(execution.key);
         let counted = slot.filter(|_| command.is_counted());
         let occurrence = counted.map_or(0, |slot| self.state.index.commands.occur(slot));

@@ -23,6 +23,7 @@ use cltape_state::{Notifier, SetArgument};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::process::claim;
 use crate::Settings;
 use crate::explain::Explainer;
 use crate::fallback::Fallback;
@@ -90,7 +91,7 @@ type Served<T = Reply> = Result<T, Stop>;
 impl Inner {
     pub(crate) fn new(
         recording: Recording,
-        index: Index,
+        (index, own): (Index, Option<usize>),
         used: Option<SharedFlags>,
         settings: Settings,
         host: &'static dyn Host,
@@ -102,7 +103,7 @@ impl Inner {
         let state = State {
             model,
             index,
-            own: process::claim(&recording, settings.session.as_ref(), false),
+            own,
             made: Default::default(),
             commands_run: 0,
             held: Held::default(),
@@ -215,11 +216,25 @@ impl Inner {
 }
 
 impl Serving<'_> {
+    /// Reads the other processes of the capture too, unless the index `has` what is needed.
+    #[inline]
+    fn widen_unless(&mut self, has: impl FnOnce(&Index) -> bool) {
+        if self.state.index.is_partial && !has(&self.state.index) {
+            match self.inner.recording.index() {
+                Ok(mut whole) => {
+                    whole.inherit(&self.state.index);
+                    self.state.index = whole;
+                }
+                Err(error) => (self.inner.settings.report)(Report::Failed(error.to_string())),
+            }
+        }
+    }
+
     fn follow_child(&mut self) {
+        self.widen_unless(|_| false);
         self.inner.is_forked.store(false, Ordering::Relaxed);
         let state = &mut *self.state;
-        state.own =
-            process::claim(&self.inner.recording, self.inner.settings.session.as_ref(), true);
+        state.own = claim(&self.inner.recording, self.inner.settings.session.as_ref(), true);
         state.commands_run = 0;
         state.index.calls.rewind();
         state.index.outcomes.rewind();

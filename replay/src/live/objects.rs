@@ -15,8 +15,10 @@ use crate::model::Model;
 impl Serving<'_> {
     /// The key of a call, and its recorded reply.
     pub(super) fn look_up(&mut self, call: &Call, facts: &Facts) -> Served<(Key, Arc<Answer>)> {
-        let (state, mut keyer) = (&mut *self.state, Keyer::default());
-        let mut key = state.model.key(call, facts, &mut keyer);
+        let mut keyer = Keyer::default();
+        let mut key = self.state.model.key(call, facts, &mut keyer);
+        self.widen_unless(|index| index.calls.find(key).is_some());
+        let state = &mut *self.state;
         if call.entry == Entry::clSetKernelArg && !state.index.valued.is_empty() {
             key = Some(state.model.valued_key(call, key))
                 .filter(|valued| state.index.valued.contains(valued))
@@ -137,6 +139,7 @@ impl Serving<'_> {
         self.state.shared.add(&store, content.blob);
         self.load(&store, (rows, content.blob), &RangeSet::new());
         let data_key = Model::data_key(key, Some(content), &mut Keyer::default());
+        self.widen_unless(|index| given.is_none() || index.outcomes.find(data_key).is_some());
         match self.state.index.outcomes.pick(data_key, None, 0) {
             Pick::Missing if given.is_some() && self.has_fallback() => {
                 self.count(Emulated::Call(call.row().symbol().into()));

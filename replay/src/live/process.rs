@@ -8,7 +8,7 @@ use crate::Match;
 use crate::index::Recording;
 
 /// Takes the first recorded process with this one's command line that no other has taken.
-pub(super) fn claim(
+pub(crate) fn claim(
     recording: &Recording,
     session: Option<&Session>,
     is_forked: bool,

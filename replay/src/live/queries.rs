@@ -32,9 +32,10 @@ fn search(
 impl Serving<'_> {
     pub(super) fn query(&mut self, call: &Call) -> Served {
         let (facts, mut keyer) = (Facts::default(), Keyer::default());
+        let key = self.state.model.key(call, &facts, &mut keyer);
+        self.widen_unless(|index| index.calls.find(exact_key(key, call)).is_some());
         let State { model, index, own, .. } = &mut *self.state;
-        let (key, lineage, room) =
-            (model.key(call, &facts, &mut keyer), model.query_lineage(call), Room::of(call));
+        let (lineage, room) = (model.query_lineage(call), Room::of(call));
         let structural = |serving: &Self| {
             room.zip(serving.state.model.structural(call)).map(|(room, value)| room.respond(&value))
         };

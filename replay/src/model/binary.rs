@@ -28,6 +28,7 @@ pub(super) struct Binaries {
     origins: FxHashMap<Key, Arc<Origin>>,
     /// Those that were loaded before their origin was known.
     unknown: FxHashSet<Key>,
+    pub(super) were_loaded: bool,
 }
 
 impl Binaries {
@@ -71,6 +72,7 @@ impl Model {
         let Args::clCreateProgramWithBinary { binaries, .. } = call.args() else { return None };
         let (key, mut known) = (self.binaries_key(binaries), self.known.binaries.lock());
         let origin = known.origins.get(&key).cloned();
+        known.were_loaded = true;
         known.unknown.extend(origin.is_none().then_some(key));
         origin
     }

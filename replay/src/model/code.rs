@@ -28,6 +28,10 @@ impl KnownPrograms {
         self.binaries.lock().were_learned_late()
     }
 
+    pub(crate) fn has_loaded_binaries(&self) -> bool {
+        self.binaries.lock().were_loaded
+    }
+
     fn remembered(&self, input: Key, compute: impl FnOnce() -> Key) -> Key {
         *self.keys.lock().entry(input).or_insert_with(compute)
     }

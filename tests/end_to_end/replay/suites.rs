@@ -72,3 +72,14 @@ fn a_capture_grows_by_one_test() {
     other.under("record --append -o run.cltape", &tests[0]).exits(125).says("cannot append");
     assert!(other.read("run.cltape") == scene.read("run.cltape"));
 }
+
+#[test]
+fn a_later_process_finds_what_only_another_recorded_process_did() {
+    let (scene, program) = (Scene::new(), App::compiled("tests/end_to_end/suite/planted.c"));
+    // The command lines are equal, so each process stands for the recorded one at its position.
+    let each = App::shell(r#"for bug in $BUGS; do BUG=$bug "$1" || exit; done"#);
+    let app = |bugs| each.arg(program.program()).env("BUGS", bugs);
+    scene.round_trip(&app("none none none fixed-group"));
+    scene.under("replay run.cltape --require-all", &app("none fixed-group none none")).succeeds();
+    scene.under("replay run.cltape --require-all", &app("none none none")).diverges();
+}

@@ -158,6 +158,10 @@ impl Tracker {
             // A link that fails still gives a program, which holds the log.
             Role::Create => self.create(call, reply, &facts.kernel_names),
             Role::Build => self.build(call, reply.status, facts.includes),
+            // So may a command that fails give its event.
+            Role::Command(_) if !reply.event(call).is_null() => {
+                self.add(reply.event(call), subject, State::Plain);
+            }
             _ if reply.status != cl::CL_SUCCESS => {}
             Role::Ask => self.note_device_address(call, reply),
             Role::Retain => self.objects.retain(subject),
