@@ -17,6 +17,9 @@ impl Limit {
 pub(crate) const FILE_SIZE: Limit = Limit { most: 32 << 20, what: "bytes in one file" };
 pub(crate) const INCLUDES: Limit = Limit { most: 10_000, what: "includes" };
 pub(crate) const INCLUDE_DEPTH: Limit = Limit { most: 200, what: "nested includes" };
+/// A compiler reads a guarded header once. When any name may be a macro, the number of ways to reach
+/// one grows exponentially, so only the first few are followed.
+pub(crate) const GUARDED_VISITS: Limit = Limit { most: 8, what: "readings of a guarded header" };
 pub(crate) const FORKS: Limit =
     Limit { most: 1024, what: "nested conditions that depend on the device" };
 pub(crate) const VARIANTS: Limit =

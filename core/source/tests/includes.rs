@@ -206,3 +206,22 @@ fn fallback_stands_in_for_the_disk() {
     assert_eq!(asked, ["None a", "Some(\"a\") b"]);
     assert_eq!(analysed("", &options, &found), "k");
 }
+
+#[test]
+fn headers_that_are_reached_in_many_ways_are_each_listed_a_few_times() {
+    let count = 100;
+    let header = |n: usize| {
+        let next = (n + 1..count.min(n + 4))
+            .map(|to| format!("#ifdef USE_{n}_{to}\n#include <{to}>\n#endif\n"));
+        (
+            n.to_string(),
+            format!("#ifndef G{n}\n#define G{n}\n{}int a;\n#endif", String::from_iter(next)),
+        )
+    };
+    let headers = Vec::from_iter((0..count).map(header));
+    let headers = Vec::from_iter(headers.iter().map(|(name, text)| (&**name, &**text)));
+    let found = list("#include <0>", &Options::default(), &headers);
+    assert!(headers.iter().all(|(name, _)| found.iter().any(|file| file.name == *name)));
+    assert!(found.len() < 30 * count, "{}", found.len());
+    assert_eq!(found.last().unwrap().unchecked(), None);
+}

@@ -137,7 +137,7 @@ impl Preprocessor<'_> {
 ///
 /// Guards often have reserved names, like `__UTIL_H__`, and would put whole headers in doubt. A
 /// default for a compiler's macro differs: it has a value, an `#else`, or nothing after it.
-fn include_guard(file: &File, index: usize) -> Option<Symbol> {
+pub(super) fn include_guard(file: &File, index: usize) -> Option<Symbol> {
     let (section, next) = (&file.sections[index], &file.sections[index + 1]);
     let name = match (section.kind, file.tokens(section)) {
         (SectionKind::If(Test::Undefined), [name]) => name.symbol,

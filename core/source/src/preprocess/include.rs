@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::conditional::include_guard;
 use super::{Frame, Preprocessor, Usage};
 use crate::decision::Decision;
 use crate::error::Fault;
@@ -160,6 +161,13 @@ impl Preprocessor<'_> {
 
     fn enter(&mut self, file: Rc<File>, mut header: Header) -> Result<(), Fault> {
         limits::INCLUDE_DEPTH.check(self.includers.len() + 1)?;
+        if self.has_extensions && !self.macros.exact && self.is_guarded(&file) {
+            let visits = self.visits.entry(header.identity).or_default();
+            *visits += 1;
+            if *visits > limits::GUARDED_VISITS.most {
+                return Ok(());
+            }
+        }
         if let Some(outer) = self.open_headers().find(|outer| outer.identity == header.identity) {
             if self.runaway_recursion {
                 return Ok(());
@@ -171,6 +179,15 @@ impl Preprocessor<'_> {
         let frame = Frame { header: Some(header), name: Some(name), ..Frame::new(file) };
         self.includers.push(std::mem::replace(&mut self.frame, frame));
         Ok(())
+    }
+
+    /// Whether a file starts with an include guard or `#pragma once`.
+    fn is_guarded(&self, file: &File) -> bool {
+        file.sections.first().is_some_and(|first| match (first.kind, file.tokens(first)) {
+            (SectionKind::If(_), _) => include_guard(file, 0).is_some(),
+            (SectionKind::Pragma, [word]) => self.cx.spellings.of(word.symbol) == b"once",
+            _ => false,
+        })
     }
 
     pub(super) fn read_only_once(&mut self) -> Result<(), Fault> {

@@ -155,6 +155,8 @@ struct Preprocessor<'a> {
     parsed: FxHashMap<Vec<u8>, (Rc<File>, Symbol)>,
     /// The includes have once nested too deeply, so no file is entered recursively any more.
     runaway_recursion: bool,
+    /// How often the search for any compiler has entered each guarded header.
+    visits: FxHashMap<Symbol, usize>,
     forks: Vec<Fork>,
     conditions_in_doubt: usize,
     /// A macro invocation that a directive has interrupted.
@@ -177,6 +179,7 @@ impl<'a> Preprocessor<'a> {
             includers: Vec::new(),
             parsed: FxHashMap::default(),
             runaway_recursion: false,
+            visits: FxHashMap::default(),
             forks: Vec::new(),
             conditions_in_doubt: 0,
             unfinished: Vec::new(),
