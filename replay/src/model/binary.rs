@@ -51,8 +51,11 @@ impl Model {
     /// The application has been given the binaries of a program.
     pub(super) fn note_binaries(&self, id: Id, binaries: &Value) -> Option<()> {
         let (keys, program) = (self.programs.get(&id)?, self.tracker.program(id)?);
+        // Some drivers give an empty binary for every program.
+        let are_whole =
+            binaries.blobs().iter().all(|it| it.as_ref().is_some_and(|it| !it.is_empty()));
         let origin = match &keys.origin {
-            _ if !keys.is_executable || binaries.blobs().contains(&None) => return None,
+            _ if !keys.is_executable || !are_whole => return None,
             Some(origin) => origin.clone(),
             None if program.source.is_some() => Arc::new(Origin {
                 program: self.identity(id)?,

@@ -168,8 +168,8 @@ fn a_log_has_every_feature_that_the_device_refuses() {
             "<source>:2:13: error: 'M_PI' needs double precision, which vivante-imx6 lacks",
             "<source>:3:1: error: 'atomic_inc' needs atomic functions, which vivante-imx6 lacks",
             "<source>:4:15: error: 'long' needs 64-bit integers, which vivante-imx6 lacks",
-            "<source>:4:10: error: 'ctz' needs OpenCL C 2.0, which vivante-imx6 lacks",
             "<source>:5:1: error: 'long' needs 64-bit integers, which vivante-imx6 lacks",
+            "<source>:4:10: error: 'ctz' needs OpenCL C 2.0, which vivante-imx6 lacks",
             "<source>:5:10: error: use of undeclared identifier 'z'",
         ]
     );
