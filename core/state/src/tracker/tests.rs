@@ -136,3 +136,47 @@ fn a_string_whose_length_counts_its_terminator_does_not_end_the_source() {
     let source = Source::of(&call!(clCreateProgramWithSource, Null, 2, strings)).unwrap();
     assert_eq!((&*source.text, &*source.raw), (&b"one two"[..], &b"one \0two\0"[..]));
 }
+
+#[test]
+fn a_wait_for_a_semaphore_follows_its_signal_and_takes_it() {
+    let app = application();
+    let context = tracker(&app).context_of(app.buffer());
+    let made = |call: Call| app.driver.call(&call).result.id();
+    let [first, second] = [(); 2].map(|()| made(call!(clCreateCommandQueue, context, Id::NULL, 0)));
+    let semaphore = made(call!(clCreateSemaphoreWithPropertiesKHR, context));
+    let gate = made(call!(clCreateUserEvent, context));
+    let wait = call!(clEnqueueWaitSemaphoresKHR, second, 1, [semaphore]);
+    assert!(tracker(&app).waits_for_later_signal(&wait));
+
+    let signal = call!(clEnqueueSignalSemaphoresKHR, first, 1, [semaphore], Null, 1, [gate]);
+    let signal = command(&app, signal);
+    assert!(!tracker(&app).waits_for_later_signal(&wait));
+    let waiting = command(&app, wait.clone());
+    assert!(waiting.is_held && waiting.clock.covers(signal.stamp));
+    assert!(tracker(&app).waits_for_later_signal(&wait));
+}
+
+#[test]
+fn a_changed_launch_of_a_recording_may_touch_its_old_and_its_new_argument() {
+    let app = application();
+    let buffers = [app.buffer(), app.buffer(), app.buffer()];
+    let kernel = app.kernel(COPY, &buffers[..2]);
+    let queue = app.launch(kernel).subject();
+    let recording = app.driver.call(&call!(clNewRecordingQCOM, queue)).result.id();
+    app.run(call!(clEnqueueNDRangeKernel_recorded, recording, queue, kernel, 1));
+    // The kernel itself no longer names the buffer that the launch was recorded with.
+    app.run(call!(clSetKernelArg, kernel, 1, size_of::<usize>() as u64, buffers[0]));
+    let change = cltape_api::Change {
+        command: Id::NULL,
+        dispatch: 0,
+        setting: cltape_api::Setting::Argument,
+        index: 1,
+        size: size_of::<usize>() as u64,
+        value: Value::Id(buffers[2]),
+    };
+    let changed = call!(clEnqueueRecordingQCOM, queue, recording, 1, Value::Changes(vec![change]));
+    for enqueue in [changed, call!(clEnqueueRecordingQCOM, queue, recording)] {
+        let modes = modes(&command(&app, enqueue));
+        assert!(buffers[1..].iter().all(|&it| modes.contains(&(it, Mode::Modify))), "{modes:?}");
+    }
+}
