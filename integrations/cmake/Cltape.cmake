@@ -6,8 +6,8 @@
 #
 # Paths are relative to the current source folder. SNAPSHOTS defaults to `snapshots`. OPTIONS go to
 # `cltape test`. With CHECK, devices run with every check on, and findings enter the snapshots.
-# Building the target `cltape-update` writes the snapshots. With FALLBACK, a replay
-# emulates what its capture does not hold. Building `cltape-refresh` on the device records it again.
+# Building the target `cltape-update` writes the snapshots. With FALLBACK, a replay emulates what its
+# capture does not hold. Building `cltape-refresh` on the device records the stale captures again.
 
 include_guard(GLOBAL)
 find_program(CLTAPE_EXECUTABLE cltape REQUIRED)

@@ -155,11 +155,12 @@ impl Fallback {
 
     fn step(&mut self, work: Work) -> Result<Option<Owned>> {
         let device = self.device()?;
-        let mut call = match work {
+        // The work keeps its objects alive until it is done.
+        let mut call = match &work {
             Work::Upload(region, data) => {
-                return region.upload(&data, &device, &self.recording.capture).map(|()| None);
+                return region.upload(data, &device, &self.recording.capture).map(|()| None);
             }
-            Work::Download(region, rows) => return region.download(rows, &device).map(|()| None),
+            Work::Download(region, rows) => return region.download(*rows, &device).map(|()| None),
             Work::Command(saved) => saved.translate(&device)?,
         };
         let launches = call.launched().is_some() || call.entry == Entry::clEnqueueCommandBufferKHR;

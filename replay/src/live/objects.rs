@@ -32,9 +32,7 @@ impl Serving<'_> {
                 Arc::new(Answer::plain(reply))
             }
             (Pick::Missing, _) if needs_no_driver => Arc::new(Answer::plain(Reply::default())),
-            (Pick::Missing | Pick::Doubt, _)
-                if keyer.unsupported.is_none() && self.has_fallback() =>
-            {
+            (Pick::Missing | Pick::Doubt, _) if call.outside().is_none() && self.has_fallback() => {
                 self.emulate_call(call)?
             }
             (pick, _) => self.found(call, facts, pick)?,

@@ -2,6 +2,7 @@
 
 mod divergence;
 mod failures;
+mod fallback;
 mod piglit;
 mod random;
 mod random_sources;
@@ -9,4 +10,5 @@ mod rules;
 mod scenarios;
 mod sources;
 mod suites;
+mod week;
 mod workloads;

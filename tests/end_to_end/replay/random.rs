@@ -1,4 +1,5 @@
 //! Random programs always replay, and a changed one gets what pocl would give it or a divergence.
+//! With `--fallback` it always gets the former.
 //!
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another run.
 
@@ -9,6 +10,7 @@ use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use regex::Regex;
 
 use crate::harness::{App, Scene};
 
@@ -67,16 +69,20 @@ fn app(steps: &[Step]) -> App {
     App::compiled("tests/programs/interpret.c").args(words)
 }
 
-#[test]
-fn a_changed_program_gets_the_truth_or_a_divergence() {
+fn config(cases: u32) -> Config {
     let mut config =
         Config { failure_persistence: None, max_shrink_iters: 200, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
-        (config.cases, config.rng_seed) = (40, RngSeed::Fixed(1));
+        (config.cases, config.rng_seed) = (cases, RngSeed::Fixed(1));
     }
+    config
+}
+
+#[test]
+fn a_changed_program_gets_the_truth_or_a_divergence() {
     let (scene, answered, diverged) = (Scene::new(), Cell::new(0), Cell::new(0));
     let cases = (vec(step(), 1..16), vec(mutation(), 5));
-    let result = TestRunner::new(config).run(&cases, |(program, mutations)| {
+    let result = TestRunner::new(config(40)).run(&cases, |(program, mutations)| {
         scene.round_trip(&app(&program));
         for mutation in &mutations {
             let app = app(&mutated(&program, mutation));
@@ -98,4 +104,43 @@ fn a_changed_program_gets_the_truth_or_a_divergence() {
     result.unwrap();
     println!("{} changed programs were answered, and {} diverged", answered.get(), diverged.get());
     assert!(answered.get() > 0 && diverged.get() > 0);
+}
+
+/// The launches of a program, each by its kernel and its scalar argument.
+fn launches(steps: &[Step]) -> Vec<[u8; 2]> {
+    let launches = steps.iter().filter(|step| step.operation == "launch");
+    launches.map(|step| [step.numbers[3] % 2, step.numbers[4]]).collect()
+}
+
+#[test]
+fn under_a_fallback_a_changed_program_gets_the_truth() {
+    let (scene, totals) = (Scene::new(), Cell::new([0; 2]));
+    let figures = Regex::new(r"(\d+) launch\w* verified on .*, (\d+) emulated").unwrap();
+    // With a race, pocl itself has no one answer.
+    let ordered = mutation().prop_filter("a race", |(_, it)| !matches!(it, Mutation::DropWaitList));
+    let cases = (vec(step(), 1..16), vec(ordered, 3));
+    let result = TestRunner::new(config(12)).run(&cases, |(program, mutations)| {
+        scene.record(&app(&program)).succeeds();
+        for mutation in &mutations {
+            let changed = mutated(&program, mutation);
+            let ran = scene.under("replay run.cltape --fallback", &app(&changed)).succeeds();
+            let ran = ran.prints(&scene.bare(&app(&changed)).succeeds().stdout);
+            let (_, counts) = figures.captures(&ran.stderr).unwrap().extract();
+            let [verified, emulated] = counts.map(|count| count.parse::<usize>().unwrap());
+            let (recorded, launched) = (launches(&program), launches(&changed));
+            assert!(verified + emulated <= launched.len(), "{ran}");
+            assert!(
+                emulated >= launched.iter().filter(|it| !recorded.contains(it)).count(),
+                "{ran}"
+            );
+            // A run is called verified exactly if a replay with no fallback can answer it.
+            let is_verified = emulated == 0 && !ran.stderr.contains("also emulated");
+            assert_eq!(is_verified, scene.replay(&app(&changed)).exit == Exit::Status(0), "{ran}");
+            totals.set([totals.get()[0] + verified, totals.get()[1] + emulated]);
+        }
+        Ok(())
+    });
+    result.unwrap();
+    println!("launches verified and emulated: {:?}", totals.get());
+    assert!(!totals.get().contains(&0));
 }

@@ -3,6 +3,7 @@
 mod integrations;
 mod project;
 mod pytest;
+mod refresh;
 mod reports;
 mod snapshots;
 mod sweep;
