@@ -91,6 +91,7 @@ impl Fallback {
             {
                 self.objects.detach(subject);
                 self.objects.change(call, reply.status, is_applied, tracker);
+                self.objects.replace_binary(subject, tracker);
             }
             Role::Set | Role::Stage
                 if reply.succeeded(call)

@@ -174,6 +174,19 @@ impl Objects {
         }
     }
 
+    /// The emulated device cannot run the device's binaries. Where the capture saw one being built,
+    /// the twin of a program that has been built from it is built from the same source.
+    pub(super) fn replace_binary(&mut self, id: Id, tracker: &Tracker) {
+        let program = tracker.program(id).filter(|it| it.source.is_none() && !it.has_failed);
+        let Some([unit]) = program.map(|program| &program.units[..]) else { return };
+        let source = Value::Blobs(vec![Some((*unit.source.text).into())]);
+        let create = [Value::Id(tracker.context_of(id)), Value::Int(1), source];
+        let create = Saved::of(&Call::new(Entry::clCreateProgramWithSource, create), self, tracker);
+        self.by_id.insert(id, Arc::new(Object::new(id, create)));
+        let build = [Value::Id(id), Value::Int(0), Value::Null, Value::from_bytes(&unit.options)];
+        self.change(&Call::new(Entry::clBuildProgram, build), cl::CL_SUCCESS, false, tracker);
+    }
+
     /// Takes in a call that changes its subject. `is_applied` says that the twin has had it.
     pub(super) fn change(&mut self, call: &Call, status: i32, is_applied: bool, tracker: &Tracker) {
         let Some(object) = self.get(call.subject()) else { return };

@@ -13,20 +13,35 @@ const OTHER_LAUNCH: &str = "launch 0 0 1 1 2 0";
 const READ: &str = "read 0 0 0 0 0 0";
 
 /// On a capture of another scenario with another seed, nearly every call is new.
-fn check(program: &str, left_out: &[&str]) {
-    let (scene, app) = (Scene::new(), App::compiled(&format!("tests/programs/{program}.c")));
-    scene.record(&App::scenario("transfers", "write-rect")).succeeds();
-    let names = scene.bare(&app).succeeds().stdout;
-    assert_ne!(names, "");
-    for name in names.lines().filter(|name| !left_out.contains(name)) {
-        let app = app.args([name, "7"]);
-        scene.under(FALLBACK, &app).succeeds().prints(&scene.bare(&app).succeeds().stdout);
+#[test]
+fn each_kind_of_call_is_emulated_as_pocl_runs_it() {
+    let scene = Scene::new();
+    scene.record(&App::scenario("transfers", "blocking")).succeeds();
+    for (program, names) in [
+        ("transfers", &["copy", "write-rect", "read-rect"][..]),
+        ("memory", &["map-read-write", "host-ptr-direct", "sub-buffers"]),
+        ("images", &["buffer-copies", "map"]),
+        ("events", &["gated-write", "profiling"]),
+        (
+            "programs",
+            &["rebuild", "compile-and-link", "failed-build", "invalid-sizes", "invalid-launches"],
+        ),
+        ("svm", &["coarse-map", "fine-grained"]),
+        ("extensions", &["command-buffer-chain"]),
+    ] {
+        for name in names {
+            let app = App::scenario(program, name).arg("7");
+            scene.under(FALLBACK, &app).succeeds().prints(&scene.bare(&app).succeeds().stdout);
+        }
     }
 }
 
 #[test]
-fn every_transfer_is_emulated_as_pocl_runs_it() {
-    check("transfers", &[]);
+fn a_program_from_a_recorded_binary_is_emulated_from_its_source() {
+    let (scene, app) = (Scene::new(), App::scenario("programs", "binaries"));
+    scene.record(&app).succeeds();
+    let ran = scene.under(FALLBACK, &app.arg("7")).succeeds().says("0 launches verified");
+    ran.prints(&scene.bare(&app.arg("7")).succeeds().stdout);
 }
 
 #[test]
