@@ -46,7 +46,11 @@ fn the_body_on_each_device() {
 
 #[test]
 fn the_body_on_a_capture() {
-    Case::on_capture("tests/echo.cltape").run_test(|| assert_eq!(&echo(16).unwrap(), b"hello"));
+    let case = Case::on_capture("tests/echo.cltape");
+    assert!(case.run_test(|| assert_eq!(&echo(16).unwrap(), b"hello")).is_verified());
+    // The capture has no buffer of this size.
+    let changed = case.fallback().run_test(|| assert_eq!(&echo(32).unwrap(), b"hello"));
+    assert!(!changed.is_verified());
 }
 
 #[test]

@@ -73,8 +73,10 @@ def test_recorded(flag): subprocess.run(["clinfo", flag], check=True)
 fn ctest_checks_snapshots_and_a_target_updates_them() {
     let scene = Scene::new();
     let script = "cmake -B build && cmake --build build && ctest --test-dir build && rm snapshots/*vivante* &&
-        ! ctest --test-dir build -R vivante && cmake --build build --target cltape-update";
-    scene.bare(&in_example(&scene, "cmake", script)).succeeds().shows("0 tests failed out of 6");
+        ! ctest --test-dir build -R vivante && cmake --build build --target cltape-update &&
+        cmake --build build --target cltape-refresh";
+    let ran = scene.bare(&in_example(&scene, "cmake", script)).succeeds();
+    ran.shows("0 tests failed out of 6").shows("squares.cltape: up to date");
     let snapshot = "examples/cmake/snapshots/squares@vivante-imx6.snap";
     assert_eq!(text(&scene, snapshot), std::fs::read_to_string(checkout(snapshot)).unwrap());
 }
