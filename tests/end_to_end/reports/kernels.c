@@ -19,7 +19,8 @@ static void from_file(void) {
 /* `mix` often lands halfway between two steps, where a driver may round either way. `sharpen`
  * magnifies that. */
 static const char FILTERS[] =
-    "constant sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE;\n"
+    "constant sampler_t edge =\n"
+    "    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;\n"
     "#define AT(x) read_imagef(in, edge, at + (int2)(x, 0))\n"
     "kernel void smooth(read_only image2d_t in, write_only image2d_t out) {\n"
     "    int2 at = (int2)(get_global_id(0), get_global_id(1));\n"

@@ -64,7 +64,12 @@ fn the_example_has_its_picture_kernels_and_arguments_and_hostile_names_stay_text
 
     let hostile = "</script><img id=planted src=x onerror=document.title=1><!--{document}";
     let text = scene.cltape("dump run.cltape --format ron").stdout;
-    scene.write("hostile.ron", text.replace("edges", hostile).replace("pthread", hostile));
+    scene.write(
+        "hostile.ron",
+        ["edges", "pthread", "blur_sobel", "TILED"]
+            .iter()
+            .fold(text, |text, it| text.replace(it, hostile)),
+    );
     scene.cltape("pack hostile.ron -o '<img src=x>.cltape'").succeeds();
     let page = seen(&scene, "'<img src=x>.cltape'");
     assert_eq!((&page["stray"], &page["title"]), (&0.into(), &"_img src=x_.cltape".into()));
@@ -89,7 +94,7 @@ fn ffmpegs_frames_are_pictures_and_a_corrupted_one_shows_where_it_differs() {
     );
     assert_shows(
         &page,
-        &["avgblur_horiz", "15 of 30 transfers differ", "of 15000 uchar values differ"],
+        &["avgblur_horiz", "15 of 36 transfers differ", "of 15000 uchar values differ"],
     );
 }
 

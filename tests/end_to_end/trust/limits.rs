@@ -30,6 +30,7 @@ const OF_CAPTURE: &[&str] = &[
     "devices theirs",
     "export theirs --format c -o out.c",
     "redact theirs -o out.cltape",
+    "view theirs -o out.html",
 ];
 const OF_PROFILE: &[&str] = &["devices theirs"];
 const OF_RULES: &[&str] = &["mock --device pocl --faults theirs -- true"];

@@ -44,14 +44,25 @@ fn the_names_in_a_capture_are_only_text() {
         ("export theirs.cltape --format c -o out.c", None),
         ("export theirs.cltape --format perfetto -o out.json", None),
         ("redact theirs.cltape -o out.cltape", None),
+        ("view theirs.cltape -o out.html", None),
+        ("extract theirs.cltape -o out.files", None),
         ("replay theirs.cltape", Some(App::example())),
         ("mock --dry --device theirs.cltape", Some(App::example())),
     ] {
         let trace = traced(&scene, arguments, app);
         assert_eq!(trace.lines().find(|line| line.contains("bait")), None, "{arguments}");
     }
-    let files =
-        ["out.c", "out.cltape", "out.data", "out.json", "theirs.cltape", "theirs.ron", "trace"];
+    let files = [
+        "out.c",
+        "out.cltape",
+        "out.data",
+        "out.files",
+        "out.html",
+        "out.json",
+        "theirs.cltape",
+        "theirs.ron",
+        "trace",
+    ];
     assert_eq!(scene.files(), files);
     scene.cltape("reduce theirs.cltape -o small.cltape").refuses("which is no profile's name");
 }

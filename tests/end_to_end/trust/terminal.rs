@@ -40,6 +40,7 @@ fn a_capture_is_quoted_safely() {
         "dump --all run.cltape",
         "dump --format ron run.cltape",
         "dump --format json run.cltape",
+        "extract run.cltape -o files",
         "diff run.cltape other.cltape",
         "diff other.cltape run.cltape",
         "devices run.cltape",

@@ -50,11 +50,11 @@ fn is_type(token: &str) -> bool {
 
 /// Whether an operator after this token would have it as its left operand.
 fn ends_operand(token: &str) -> bool {
-    let is_value = is_name(token) && !is_type(token) && !matches!(token, "return" | "case");
-    is_value
-        || matches!(token, ")" | "]" | "++" | "--")
-        || token.ends_with(|last: char| last.is_ascii_digit() || matches!(last, '"' | '\''))
-        || (token.len() > 1 && token.starts_with(|it: char| it.is_ascii_digit() || it == '.'))
+    if is_name(token) {
+        return !is_type(token) && !matches!(token, "return" | "case" | "else");
+    }
+    let is_literal = token.contains(|it: char| it.is_ascii_digit() || matches!(it, '"' | '\''));
+    is_literal || matches!(token, ")" | "]" | "++" | "--")
 }
 
 impl Code {

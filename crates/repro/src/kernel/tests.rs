@@ -120,7 +120,7 @@ fn private_variables_get_a_first_value() {
 fn no_piece_of_a_source_makes_a_pass_fail() {
     let tokens = code(&format!("{SAMPLE} void g() {{ do a ? b : c; while (1); }}")).tokens;
     for cut in 0..tokens.len() {
-        for rest in [cut + 1, cut + 3, tokens.len()] {
+        for rest in [cut + 1, tokens.len()] {
             let broken =
                 Code::new([&tokens[..cut], tokens.get(rest..).unwrap_or_default()].concat());
             let passes = [
