@@ -160,7 +160,7 @@ fn a_log_has_every_feature_that_the_device_refuses() {
     let app =
         kernel("double4 x = M_PI; // Pi.\natomic_inc(out);\nout[0] = ctz((long)x.x);\nlong y = z;");
     let ran = scene.under("mock --device vivante-imx6", &app).exits(1);
-    let errors = Vec::from_iter(ran.stderr.lines().filter(|line| line.contains(": error: ")));
+    let errors = Vec::from_iter(ran.stderr.lines().filter(|line| line.starts_with("<source>:")));
     assert_eq!(
         errors,
         [
