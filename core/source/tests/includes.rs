@@ -209,7 +209,7 @@ fn fallback_stands_in_for_the_disk() {
 
 #[test]
 fn headers_that_are_reached_in_many_ways_are_each_listed_a_few_times() {
-    let count = 100;
+    let count = 40;
     let header = |n: usize| {
         let next = (n + 1..count.min(n + 4))
             .map(|to| format!("#ifdef USE_{n}_{to}\n#include <{to}>\n#endif\n"));

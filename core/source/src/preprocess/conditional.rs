@@ -78,6 +78,8 @@ impl Preprocessor<'_> {
 
     /// Tries a test under every answer to the decisions that it meets.
     fn decide(&mut self, test: Test, tokens: &[Token]) -> Result<Verdict, Fault> {
+        // Giving up walks both sides. For the search that costs less than many tries.
+        let most_tries = if self.is_for_any_compiler() { 4 } else { limits::VARIANTS.most };
         let mut outcomes = Vec::new();
         self.macros.oracle.forget_guesses();
         let mut first_guess = None;
@@ -88,7 +90,7 @@ impl Preprocessor<'_> {
                 // What is not C99 may be a vendor's extension.
                 outcome => outcome.ok().flatten(),
             };
-            let Some(holds) = outcome.filter(|_| outcomes.len() < limits::VARIANTS.most) else {
+            let Some(holds) = outcome.filter(|_| outcomes.len() < most_tries) else {
                 if self.macros.exact {
                     return Err(expression::MALFORMED);
                 }

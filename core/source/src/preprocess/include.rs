@@ -161,7 +161,7 @@ impl Preprocessor<'_> {
 
     fn enter(&mut self, file: Rc<File>, mut header: Header) -> Result<(), Fault> {
         limits::INCLUDE_DEPTH.check(self.includers.len() + 1)?;
-        if self.has_extensions && !self.macros.exact && self.is_guarded(&file) {
+        if self.is_for_any_compiler() && self.is_guarded(&file) {
             let visits = self.visits.entry(header.identity).or_default();
             *visits += 1;
             if *visits > limits::GUARDED_VISITS.most {

@@ -192,6 +192,11 @@ impl<'a> Preprocessor<'a> {
         self.sink.is_none() && self.output.is_none()
     }
 
+    /// Whether this is the search for includes in which every name may be a predefined macro.
+    fn is_for_any_compiler(&self) -> bool {
+        self.is_visiting() && self.has_extensions
+    }
+
     fn location(&self) -> Location {
         let name = self.frame.name.map(|name| String::from_utf8_lossy(self.cx.spellings.of(name)));
         Location {
