@@ -197,7 +197,7 @@ fn races_are_found_within_and_between_groups() {
         ),
         (
             "local char s[8]; s[l] = 1; SYNC; s[l] = g + 2; if (!bug) SYNC; a[g] = s[l & 6];",
-            &["data_race 1:72 [1] x8"],
+            &["data_race 1:71 [1] x8"],
         ),
         (
             "a[g] = -g; barrier(bug ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE); int x = a[g ^ 1];",
@@ -345,7 +345,7 @@ fn an_overflow_of_half_and_a_flushed_denormal_are_suspect() {
             ),
             (
                 "if (g == 1) ((global float *)a)[g] = (bug ? 1e-30f : 1) * (1e-10f * a[g]);",
-                &["denormal 1:38 [1] x1: a denormal number is taken as zero"],
+                &["denormal 1:36 [1] x1: a denormal number is taken as zero"],
             ),
             (
                 "if (g == 1) a[g] = ((global float *)a)[bug] > 0;",
