@@ -62,7 +62,7 @@ fn a_correct_pipeline_of_8_bit_images_gives_no_report() {
     scene.record(&kernels("images")).succeeds();
     let rerun =
         |within| scene.cltape(&format!("rerun run.cltape --reference {POCL} --within {within}"));
-    rerun(1).diverges().shows("rerun   pixel").shows(", 0)");
+    rerun(1).diverges().shows("rerun    pixel").shows(", 0)");
     rerun(10).succeeds();
     let ran = scene.cltape(&format!("report run.cltape -o bug --reference {POCL}"));
     ran.exits(125).says("on equal inputs, every kernel agrees");
