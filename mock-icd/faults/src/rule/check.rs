@@ -182,8 +182,11 @@ impl Effect {
         if when.exit && !matches!(self, Effect::Print(_) | Effect::Crash(_) | Effect::Hang) {
             return Err(format!("`{name}` needs a call; at exit a rule can Print, Crash or Hang"));
         }
+        // A variant, such as a launch that is only recorded, is not what the rule names.
         let mut calls = when.call.blanks();
-        if let Some(call) = calls.find(|call| !when.call.0.is_empty() && !self.fits(call)) {
+        if let Some(call) = calls
+            .find(|call| !when.call.0.is_empty() && !call.row().is_variant() && !self.fits(call))
+        {
             let (what, call) = (self.needs().0, call.entry.name());
             return Err(format!("`{name}` is for {what}, and {call} is not one"));
         }
