@@ -27,7 +27,7 @@ fn platforms_in_wheel() -> App {
         assert!(is_there || install.arg(&folder).output().unwrap().status.success());
         folder.join("pyopencl")
     });
-    let script = "PYOPENCL_HOME=$1 LD_PRELOAD=$(echo $1/.libs/libOpenCL*) exec clinfo -l";
+    let script = "PYOPENCL_HOME=$1 LD_LIBRARY_PATH=$1/.libs LD_PRELOAD=$(echo $1/.libs/libOpenCL*) exec clinfo -l";
     App::shell(script).arg(&*PACKAGE)
 }
 
@@ -41,6 +41,7 @@ fn a_recording_sees_the_drivers_of_the_loader_in_use() {
     let scene = Scene::on(Driver::Rusticl);
     // Debian 12's ocl-icd ignores this variable, and CUDA's loader does not.
     let app = platforms().env("OCL_ICD_FILENAMES", "libpocl.so.2");
+    let app = app.env("OCL_ICD_VENDORS", scene.vendors().join(""));
     assert!(!scene.round_trip(&app).contains(POCL));
     assert!(scene.round_trip(&app.env("LD_LIBRARY_PATH", cuda_loader())).contains(POCL));
 }
@@ -114,16 +115,21 @@ fn a_child_can_make_calls_after_a_fork_beside_a_busy_thread() {
 fn a_run_needs_neither_a_cache_nor_a_plain_temporary_folder() {
     let scene = Scene::on(Driver::None);
     scene.write("a:b/file", "");
-    let app = platforms().env("TMPDIR", scene.path("a:b")).env("HOME", scene.path("a:b/file"));
+    let app = platforms()
+        .env("TMPDIR", scene.path("a:b"))
+        .env("CLTAPE_CACHE_DIR", scene.path("a:b/file"));
     scene.under("mock --drop-in --device vc4cl", &app).succeeds().shows("VideoCore");
 }
 
 #[test]
 fn the_library_is_written_once_and_again_if_it_was_cut_short() {
     let scene = Scene::on(Driver::None);
-    let run = |script| scene.under("mock --device vc4cl", &App::shell(script)).succeeds().stdout;
+    let run = |script| {
+        let app = App::shell(script).env("CLTAPE_CACHE_DIR", "own-cache");
+        scene.under("mock --device vc4cl", &app).succeeds().stdout
+    };
     let inode = "ls -i $OCL_ICD_VENDORS";
-    assert!(run(inode).contains("/home/.cache/cltape/"));
+    assert!(run(inode).contains("/own-cache/library/"));
     assert_eq!(run(inode), run(inode));
     run("truncate -s 100000 $OCL_ICD_VENDORS");
     assert!(run("clinfo -l").contains("VideoCore"));

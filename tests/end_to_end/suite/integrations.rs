@@ -102,7 +102,7 @@ opencl3 = {{ version = "0.12", default-features = false, features = ["dynamic", 
 clap = {{ version = "4", features = ["derive"] }}
 
 [profile.dev]
-debug = "line-tables-only"
+debug = false
 package = {{ twox-hash.opt-level = 3, zstd-sys.opt-level = 1 }}
 "#,
         checkout("crates/testkit")
