@@ -177,7 +177,7 @@ impl<'a> Packer<'a> {
                     }
                 }
                 ItemHeader::Data(blob) | ItemHeader::Parts(blob) => {
-                    drop(packer.small.insert(blob, offset))
+                    _ = packer.small.insert(blob, offset)
                 }
                 ItemHeader::Other => current = None,
                 _ => {}
