@@ -140,7 +140,8 @@ fn a_string_whose_length_counts_its_terminator_does_not_end_the_source() {
 #[test]
 fn a_wait_for_a_semaphore_follows_its_signal_and_takes_it() {
     let app = application();
-    let context = tracker(&app).context_of(app.buffer());
+    let buffer = app.buffer();
+    let context = tracker(&app).context_of(buffer);
     let made = |call: Call| app.driver.call(&call).result.id();
     let [first, second] = [(); 2].map(|()| made(call!(clCreateCommandQueue, context, Id::NULL, 0)));
     let semaphore = made(call!(clCreateSemaphoreWithPropertiesKHR, context));
