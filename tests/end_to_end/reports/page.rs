@@ -8,6 +8,8 @@ use crate::harness::{App, Driver, Scene, checkout};
 /// Once the page has drawn its first transfer, this opens every kernel, changes to the numbers, and
 /// puts what it saw in place of the page.
 const PROBE: &str = r##"<script>
+// Chromium's virtual time would run out while the page waits for its data to be unpacked.
+const busy = setInterval(() => {}, 1);
 const drawn = () => new Promise((resolve) => addEventListener("drawn", resolve, { once: true }));
 drawn().then(async () => {
   const colours = (canvas) => new Set(new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size;
@@ -24,6 +26,7 @@ drawn().then(async () => {
   const seen = { pictures, timeline, numbers, title: document.title, text: document.body.innerText, stray: document.querySelectorAll("#planted, img").length };
   // The dump of the page would escape these characters.
   document.body.textContent = `SEEN${JSON.stringify(seen).replace(/[<>&]/g, "_")}SEEN`;
+  clearInterval(busy);
 });
 </script>"##;
 
@@ -33,7 +36,7 @@ fn seen(scene: &Scene, captures: &str) -> Value {
     scene.cltape(&format!("view {captures} -o page.html")).succeeds();
     scene.write("probe.html", scene.text("page.html") + PROBE);
     let options = "--headless --no-sandbox --disable-gpu --disable-background-networking \
-        --disable-component-update --virtual-time-budget=60000 --dump-dom";
+        --disable-component-update --virtual-time-budget=10000000 --dump-dom";
     let browser =
         App::new("chromium").args(options.split_whitespace()).arg(scene.path("probe.html"));
     let page = scene.bare(&browser).succeeds().stdout;
