@@ -199,7 +199,7 @@ static void mutate(void *update) {
     FETCH(object_fn, clReleaseCommandBufferKHR);
     struct change change = prepare_change();
     cl_int status;
-    void *command, *commands = clCreateCommandBufferKHR(1, &queue, NULL, &status);
+    void *command = NULL, *commands = clCreateCommandBufferKHR(1, &queue, NULL, &status);
     CHECK(status);
     const size_t global = N;
     CHECK(clCommandNDRangeKernelKHR(commands, NULL, NULL, change.kernel, 1, NULL, &global, NULL, 0,

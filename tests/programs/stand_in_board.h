@@ -216,6 +216,9 @@ static cl_int add_launch(void *commands, cl_command_queue queue, const cl_ulong 
                          cl_kernel kernel, cl_uint dimensions, const size_t *offset,
                          const size_t *global, const size_t *local, cl_uint num_points,
                          const cl_uint *points, cl_uint *point, void **command) {
+    /* pocl 7.1 may follow what is there already. */
+    if (*command)
+        return CL_INVALID_VALUE;
     *command = add(commands, kernel, global);
     return CL_SUCCESS;
 }

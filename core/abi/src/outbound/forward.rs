@@ -211,7 +211,9 @@ impl Forward<'_> {
             }
             (Kind::OutUint, _) => marked(4),
             (Kind::OutUlong, _) => marked(8),
-            (Kind::OutSize | Kind::OutEvent | Kind::OutObject(_), _) => marked(WORD),
+            (Kind::OutSize | Kind::OutEvent, _) => marked(WORD),
+            // When pocl 7.1 refuses a launch, it frees whatever the place for its handle holds.
+            (Kind::OutObject(_), _) => scratch.zeroed(WORD),
             _ => 0,
         }
     }
