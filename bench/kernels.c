@@ -23,13 +23,17 @@ static int rounds;
 
 static void build(const char *body) {
     /* A driver with no half arithmetic keeps halves in memory, and computes with floats. */
-    const char *sources[] = {"#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+    const char *sources[] = {"#if defined cl_khr_fp16 && !defined NO_HALF\n"
+                             "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
                              "#define real4 half4\n#define LOAD(i, p) vload4(i, p)\n"
                              "#define STORE(v, i, p) vstore4(v, i, p)\n#else\n#define real4 float4\n"
                              "#define LOAD vload_half4\n#define STORE vstore_half4\n#endif\n",
                              body};
     cl_program program = clCreateProgramWithSource(context, 2, sources, NULL, NULL);
-    REQUIRE(!clBuildProgram(program, 1, &device, "", NULL, NULL));
+    /* Oclgrind lists the extension, and cannot run it. */
+    char name[256] = "";
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
+    REQUIRE(!clBuildProgram(program, 1, &device, strstr(name, "Oclgrind") ? "-DNO_HALF" : "", NULL, NULL));
     REQUIRE(kernel = clCreateKernel(program, "k", NULL));
 }
 
