@@ -3,7 +3,7 @@
 use cltape_api::cl;
 use cltape_clang::{Clang, Job};
 
-use crate::ir::Module;
+use crate::ir::{Module, Op};
 use crate::link::{Linked, bare};
 use crate::lower::{is_intrinsic, lower};
 use crate::{Program, builtins};
@@ -41,6 +41,13 @@ pub fn host_support() -> Result<(), &'static str> {
 /// Only says whether a unit compiles. The error is a build log.
 pub fn compile(clang: &Clang, unit: &Unit, target: &Target) -> Result<(), String> {
     module(clang, unit, target, 0, &user_arguments(target)).map(drop)
+}
+
+/// Whether a unit turns an integer into a pointer. On a 32-bit device, only the engine can run that.
+pub fn makes_pointers(clang: &Clang, unit: &Unit, target: &Target) -> bool {
+    let module = module(clang, unit, target, 0, &user_arguments(target)).unwrap_or_default();
+    let mut body = module.functions.iter().flat_map(|function| &function.body);
+    body.any(|of| matches!(&of.op, Op::Cast { operator, .. } if operator == "inttoptr"))
 }
 
 /// The error is a build log.

@@ -65,6 +65,12 @@ fn a_kernel_of_a_32_bit_device_cannot_leave_its_memory() {
 }
 
 #[test]
+fn a_pointer_of_a_32_bit_device_survives_a_cast_to_size_t() {
+    let app = kernel("*(global uint *)((size_t)out + 4) = 9;");
+    on("vivante-imx6", &app).succeeds().shows("0 9 ");
+}
+
+#[test]
 fn build_options_cannot_make_clang_load_or_write_a_file() {
     let scene = Scene::new();
     let path = scene.path("chosen").display().to_string();

@@ -40,6 +40,12 @@ impl Recipe {
         Recipe { units, target, built: OnceLock::new() }
     }
 
+    /// Whether it has pointers that a driver's wider ones could not stand in for.
+    pub(super) fn needs_narrow_pointers(&self, clang: &Clang) -> bool {
+        let makes_pointers = |unit: &Unit| cltape_engine::makes_pointers(clang, unit, &self.target);
+        self.target.address_bits == 32 && self.units.iter().any(makes_pointers)
+    }
+
     /// The error is a build log, as is that of the next.
     pub(super) fn compile(&self, clang: &Clang) -> Result<(), String> {
         self.units.iter().try_for_each(|unit| cltape_engine::compile(clang, unit, &self.target))

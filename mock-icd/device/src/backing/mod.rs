@@ -174,7 +174,11 @@ impl LazyBackends {
             Ok(is_executable.then_some(Built { on_driver, on_engine, announce: self.announce }))
         };
         let mut failure = None;
-        if let Some(driver) = self.driver() {
+        let needs_engine = || {
+            device.pointer_size() == 4
+                && self.clang().is_some_and(|clang| recipe.needs_narrow_pointers(clang))
+        };
+        if let Some(driver) = self.driver().filter(|_| !needs_engine()) {
             let made = match is_executable {
                 true => driver.build(&texts).map(Some),
                 false => driver.compile(&texts).map(|_| None),
