@@ -51,7 +51,8 @@ fn the_driver_in_a_wheel_is_recorded_and_is_kept_out_of_an_emulation() {
     let (scene, app) = (Scene::on(Driver::None), platforms_in_wheel());
     assert_eq!(scene.round_trip(&app).matches(POCL).count(), 1);
     // The description is of that driver too.
-    let version = App::new("clinfo").args(["--prop", "CL_PLATFORM_VERSION"]);
+    let script = "import pyopencl as cl; print(cl.get_platforms()[0].version)";
+    let version = App::new("/usr/bin/python3").args(["-c", script]);
     scene.replay(&version).succeeds().shows("PoCL 3.0");
     let emulated = scene.under("mock --device vc4cl", &app).succeeds().shows("VideoCore").stdout;
     assert_eq!(emulated.matches("Platform #").count(), 1, "{emulated}");
