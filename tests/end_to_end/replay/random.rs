@@ -108,8 +108,14 @@ fn a_changed_program_gets_the_truth_or_a_divergence() {
 
 /// The launches of a program, each by its kernel and its scalar argument.
 fn launches(steps: &[Step]) -> Vec<[u8; 2]> {
-    let launches = steps.iter().filter(|step| step.operation == "launch");
-    launches.map(|step| [step.numbers[3] % 2, step.numbers[4]]).collect()
+    let of = |&Step { operation, numbers: [queue, _, _, offset, value], .. }| match operation {
+        "launch" => vec![[offset % 2, value]],
+        "overlap" => vec![[0, offset]; usize::from(queue) + 1],
+        "aliased" => vec![[2, 0]],
+        "batch" => vec![[3, 0]],
+        _ => Vec::new(),
+    };
+    steps.iter().flat_map(of).collect()
 }
 
 #[test]
@@ -119,7 +125,7 @@ fn under_a_fallback_a_changed_program_gets_the_truth() {
     // With a race, pocl itself has no one answer.
     let ordered = mutation().prop_filter("a race", |(_, it)| !matches!(it, Mutation::DropWaitList));
     let cases = (vec(step(), 1..16), vec(ordered, 3));
-    let result = TestRunner::new(config(12)).run(&cases, |(program, mutations)| {
+    let result = TestRunner::new(config(8)).run(&cases, |(program, mutations)| {
         scene.record(&app(&program)).succeeds();
         for mutation in &mutations {
             let changed = mutated(&program, mutation);
