@@ -97,7 +97,7 @@ fn assumption(check: Check, device: &Device) -> Option<Assumed> {
             (format!("A kernel holds at most {most} tokens"), "max_kernel_tokens: N".to_owned())
         }
         (Check::ImageFormatUnsupported, _) if device.images.origin == Origin::Assumed => (
-            "The device has only the image formats that the spec requires".to_owned(),
+            "The profile lists every image format of the device".to_owned(),
             "images: ...".to_owned(),
         ),
         (_, Some((Some(query), _))) => {
