@@ -8,25 +8,23 @@ use crate::harness::{App, Driver, Scene, checkout};
 /// Once the page has drawn its first transfer, this opens every kernel, changes to the numbers, and
 /// puts what it saw in place of the page.
 const PROBE: &str = r##"<script>
-// Chromium's virtual time would run out while the page waits for its data to be unpacked.
-const busy = setInterval(() => {}, 1);
-const drawn = () => new Promise((resolve) => addEventListener("drawn", resolve, { once: true }));
-drawn().then(async () => {
+async function until(selector) {
+  while (!document.querySelector(selector)) await new Promise((resolve) => setTimeout(resolve, 1));
+}
+until("#data canvas").then(async () => {
   const colours = (canvas) => new Set(new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size;
   const pictures = [...document.querySelectorAll("#data canvas")].map((it) => [it.width, it.height, colours(it)]);
   const timeline = colours(document.querySelector("#timeline canvas"));
-  for (const details of document.querySelectorAll("details")) {
-    await new Promise((resolve) => { details.addEventListener("toggle", resolve); details.open = true; });
-  }
+  document.querySelectorAll("details").forEach((details) => (details.open = true));
+  await until("details pre");
   const show = document.querySelector("select[name=show]");
   show.value = "numbers";
   show.dispatchEvent(new Event("change"));
-  await drawn();
+  await until(".numbers");
   const numbers = [...document.querySelectorAll(".numbers tr:nth-child(2) td")].slice(1, 5).map((it) => Number(it.textContent));
   const seen = { pictures, timeline, numbers, title: document.title, text: document.body.innerText, stray: document.querySelectorAll("#planted, img").length };
   // The dump of the page would escape these characters.
   document.body.textContent = `SEEN${JSON.stringify(seen).replace(/[<>&]/g, "_")}SEEN`;
-  clearInterval(busy);
 });
 </script>"##;
 

@@ -151,7 +151,6 @@ function showTransfer(transfer, viewer) {
     const verdict = sides.length > 1 ? comparison(sides, shape) : transfer.other ? "Both captures have these bytes." : "";
     output.replaceChildren(element("p", {}, verdict),
       show === "picture" ? showPictures(transfer, sides, shape, readout) : showNumbers(sides, shape), readout);
-    viewer.dispatchEvent(new Event("drawn", { bubbles: true }));
   }
   inputs.forEach((input) => (input.onchange = draw));
   viewer.replaceChildren(element("div", {}, labels), output);
