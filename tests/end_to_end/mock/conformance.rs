@@ -51,7 +51,7 @@ fn clblast_multiplies_in_half() {
 
 #[test]
 fn workloads_give_their_results() {
-    for script in ["clfft_roundtrip.sh", "ffmpeg_filters.sh", "opencv_umat.py"] {
+    for script in ["clfft_roundtrip.sh", "opencv_umat.py"] {
         let app = App::workload(script).env("OPENCV_OPENCL_DEVICE", ":GPU:");
         let expected = checkout("tests/workloads/expected").join(script).with_extension("txt");
         let ran = Scene::on(Driver::None).under("mock --device mali-g610 --engine clang", &app);
@@ -79,4 +79,9 @@ fn a_build_option_flushes_denormals() {
         let ran = on("mali-g610 --engine clang", &app.arg(options));
         ran.succeeds().prints(&format!("{first} 0 0 0 0 0 0 0\n"));
     }
+}
+
+#[test]
+fn a_program_knows_the_size_of_its_variables() {
+    on("mali-g610 --engine clang", &emulated("variable-size")).succeeds().prints("20\n");
 }

@@ -227,6 +227,15 @@ static void like_nvidia(void) {
     EXPECT(clWaitForEvents(2, events) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
+static void variable_size(void) {
+    cl_program program =
+        build("global int counts[5]; kernel void k(int i) { counts[i]++; }", "-cl-std=CL2.0");
+    size_t size = 0;
+    CHECK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE,
+                                sizeof size, &size, NULL));
+    printf("%zu\n", size);
+}
+
 static void leaks(void) {
     CHECK(clReleaseMemObject(create_buffer(0, WORD, NULL)));
     CHECK(clRetainMemObject(create_buffer(0, BYTES, NULL)));
@@ -245,6 +254,7 @@ static const struct scenario SCENARIOS[] = {
     {"freed-too-soon", freed_too_soon},
     {"times", times},
     {"like-nvidia", like_nvidia},
+    {"variable-size", variable_size},
     {"leaks", leaks},
 };
 

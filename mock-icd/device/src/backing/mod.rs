@@ -214,6 +214,11 @@ impl LazyBackends {
 }
 
 impl Built {
+    /// The size of the program's variables in global memory, if the engine can build it.
+    pub(crate) fn variable_bytes(&self) -> Option<u64> {
+        Some(self.on_engine.as_ref()?.program(engine_clang().ok()?).ok()?.variable_bytes())
+    }
+
     /// Starts a launch that the application has no event for, if it need not be waited for now.
     pub(crate) fn defer(&self, launch: &Launch, host: &dyn Host) -> bool {
         self.on_driver.as_ref().is_some_and(|program| program.defer(launch, host))

@@ -204,7 +204,10 @@ impl Request<'_> {
                 .module
                 .as_ref()
                 .map_or(cl::CL_PROGRAM_BINARY_TYPE_NONE, |module| module.kind)),
-            cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE if self.since((2, 0)) => int(0_u64),
+            cl::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE if self.since((2, 0)) => {
+                let built = build.module.as_ref().and_then(|module| module.built.as_ref());
+                int(built.and_then(|built| built.variable_bytes()).unwrap_or(0))
+            }
             _ => None,
         })
     }

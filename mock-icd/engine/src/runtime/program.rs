@@ -101,6 +101,12 @@ impl Program {
         self.layout.variables.iter().any(|variable| variable.space == Space::Global)
     }
 
+    /// The size of the variables in global memory that the kernels use.
+    pub fn variable_bytes(&self) -> u64 {
+        let global = self.layout.variables.iter().filter(|it| it.space == Space::Global);
+        global.map(|variable| variable.size).sum()
+    }
+
     /// The error says why the kernel was not run.
     ///
     /// # Safety

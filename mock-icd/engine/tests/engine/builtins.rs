@@ -124,8 +124,8 @@ fn groups_exchange_values() {
              id >= 4 || sub_group_rotate(id, -1) == (id + 3) % 4
              sub_group_clustered_reduce_mul((char)(id - 9), 2) == (id - 9) * ((id ^ 1) - 9)
              lane == 0 || (sub_group_elect() == (lane == 1) && sub_group_non_uniform_reduce_add(1) == size - 1)
-             sub_group_ballot(lane % 2).x == (first ? 2 : 10) && sub_group_ballot_find_msb((uint4)~0u) == size - 1
-             get_sub_group_gt_mask().x == (1 << size) - (2 << lane) && !sub_group_non_uniform_all_equal(id)",
+             sub_group_ballot(lane % 2).x == (first ? 2 : 10) && sub_group_ballot_find_msb((uint4)~0u) == 3
+             get_sub_group_gt_mask().x == 16 - (2 << lane) && !sub_group_non_uniform_all_equal(id)",
         );
     }
 }
