@@ -1,6 +1,6 @@
 //! A week of changes to a pytest suite that was recorded once, on a machine with no driver.
 
-use crate::harness::{App, Ran, Scene, checkout};
+use crate::harness::{App, CLTAPE, Ran, Scene, checkout};
 
 const NEW_TEST: &str = r#"
 
@@ -14,6 +14,14 @@ struct Project {
 }
 
 impl Project {
+    fn new(pytest: App) -> Project {
+        let scene = Scene::new();
+        for file in ["kernels.cl", "test_kernels.py"] {
+            scene.write(file, std::fs::read(checkout("tests/workloads/week").join(file)).unwrap());
+        }
+        Project { scene, pytest: pytest.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1") }
+    }
+
     #[track_caller]
     fn edit(&self, file: &str, old: &str, new: &str) {
         let text = String::from_utf8(self.scene.read(file)).unwrap();
@@ -39,12 +47,7 @@ fn summary(ran: Ran) -> String {
 #[test]
 fn no_change_needs_the_board_until_the_refresh() {
     let pytest = App::new("/usr/bin/python3").args(["-B", "-m", "pytest", "-pno:cacheprovider"]);
-    let pytest = pytest.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
-    let project = Project { scene: Scene::new(), pytest };
-    for file in ["kernels.cl", "test_kernels.py"] {
-        let text = std::fs::read(checkout("tests/workloads/week").join(file)).unwrap();
-        project.scene.write(file, text);
-    }
+    let project = Project::new(pytest);
     std::fs::create_dir(project.scene.path("no-drivers")).unwrap();
     project.on_board("record -o tests.cltape").succeeds().shows("12 passed");
     let recorded = project.scene.read("tests.cltape");
@@ -94,4 +97,17 @@ fn no_change_needs_the_board_until_the_refresh() {
         .shows("dropped 14");
     let friday = project.in_ci().succeeds().shows("15 passed");
     assert_eq!(summary(friday), "cltape: 18 launches verified, 0 emulated\n");
+}
+
+#[test]
+fn the_pytest_plugin_falls_back_and_refreshes() {
+    let script = "PATH=$1:$PATH; shift; exec /usr/bin/python3 -B -m pytest -p pytest_cltape \"$@\"";
+    let pytest = App::shell(script).arg(std::path::Path::new(CLTAPE).parent().unwrap());
+    let pytest = pytest.args(["-k", "limit", "--cltape-capture", "captures"]);
+    let project = Project::new(pytest.env("PYTHONPATH", checkout("integrations/pytest")));
+    let run = |option| project.scene.bare(&project.pytest.arg(option)).succeeds();
+    run("--cltape-record");
+    project.edit("kernels.cl", "a < b ? a : b", "min(a, b)");
+    run("--cltape-fallback").shows("2 passed").says("kernels that need the device: limit (2)");
+    run("--cltape-refresh").shows("recorded 2 launches").shows("dropped 2 superseded");
 }
