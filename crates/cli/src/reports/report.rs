@@ -31,7 +31,10 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Result<Verdict> {
         let recording = self.input.open()?;
-        crate::runs::check::warn_of_own_bugs(&self.input.capture);
+        // A folder that will be refused is refused at once, and not after a long check.
+        if !self.output.exists() || self.output.read_dir().is_ok_and(|mut it| it.next().is_none()) {
+            crate::runs::check::warn_of_own_bugs(&self.input.capture);
+        }
         let (reduced, disclosed) = self
             .search
             .run(&recording, Vec::new(), |reduce| write_report(&recording, reduce, &self.output))?;
