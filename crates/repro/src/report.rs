@@ -183,8 +183,9 @@ impl Report<'_> {
         let mut text = String::new();
         for (index, (program, source)) in sources.enumerate() {
             let builds = items.iter().filter(|item| item.call.subject() == program);
-            let options = builds.map(|item| item.call.find(|kind| kind == Kind::Options).text());
-            let options = options.filter(|options| !options.trim().is_empty()).next_back();
+            let mut options =
+                builds.map(|item| item.call.find(|kind| kind == Kind::Options).text());
+            let options = options.rfind(|options| !options.trim().is_empty());
             let options =
                 options.map_or("no options".into(), |it| format!("the options {}", plain(&it)));
             let (name, source) = (kernel_file(index), fenced(&String::from_utf8_lossy(&source)));

@@ -182,10 +182,8 @@ impl Serving<'_> {
         {
             report(Report::Raced { race: execution.key.short() });
         }
-        if let Some(kernel) = &command.kernel {
-            if self.uses_mapped_memory(command) {
-                self.warn(format!("kernel {:?} ran on memory that was mapped; what passes through the mapping meanwhile is not replayed", kernel.name));
-            }
+        if let Some(kernel) = command.kernel.filter(|_| self.uses_mapped_memory(command)) {
+            self.warn(format!("kernel {:?} ran on memory that was mapped; what passes through the mapping meanwhile is not replayed", kernel.name));
         }
         Ok(outcome)
     }

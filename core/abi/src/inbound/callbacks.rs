@@ -14,8 +14,8 @@ pub(super) unsafe fn bind(notify: Notify, function: usize, user_data: usize) -> 
     type ContextError = extern "C" fn(*const u8, *const u8, usize, usize);
     type SvmFree = extern "C" fn(usize, u32, *mut usize, usize);
 
-    // SAFETY: each arm calls the function with the signature that the caller promised.
     Callback::new(move |notice| {
+        // SAFETY: each arm calls the function with the signature that the caller promised.
         crate::sanitizer::as_application(|| unsafe {
             match (notify, notice) {
                 (Notify::Built | Notify::Destroyed, Notice::Object(id)) => {
