@@ -33,6 +33,7 @@ pub(crate) enum Tag {
     Compressed,
     End,
     Parts,
+    Repeat,
 }
 
 pub(crate) struct Frame<'a> {
@@ -96,6 +97,7 @@ impl<'a> Frame<'a> {
             Tag::Compressed,
             Tag::End,
             Tag::Parts,
+            Tag::Repeat,
         ];
         let tag = tags.into_iter().find(|&tag| tag as u8 == fields[0])?;
         let length = u32::from_le_bytes(*fields[1..].first_chunk()?);

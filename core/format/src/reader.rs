@@ -42,7 +42,8 @@ impl Capture {
         frame::check_signature(&file, MAGIC, VERSION)?;
         let mut offset = frame::SIGNATURE;
         let (mut run, mut processes, mut blocks) = (None, Vec::new(), Vec::<Vec<u64>>::new());
-        let mut blobs = FxHashMap::default();
+        // The offset and the unpacked size of each block of records.
+        let (mut blobs, mut stored) = (FxHashMap::default(), Vec::new());
         let mut room = file
             .length()
             .saturating_mul(frame::MOST_EXPANSION)
@@ -55,8 +56,17 @@ impl Capture {
                     processes.push(description(&frame)?);
                     blocks.push(Vec::new());
                 }
-                Tag::Records => {
-                    let Some(left) = room.checked_sub(frame.unpacked_size().unwrap_or(0)) else {
+                Tag::Records | Tag::Repeat => {
+                    let (offset, size) = if frame.tag == Tag::Repeat {
+                        let number =
+                            frame.checked()?.first_chunk().copied().map(u32::from_le_bytes);
+                        let earlier = number.and_then(|number| stored.get(number as usize));
+                        *earlier
+                            .ok_or_else(|| damaged("it repeats records that it does not have"))?
+                    } else {
+                        *stored.push_mut((offset, frame.unpacked_size().unwrap_or(0)))
+                    };
+                    let Some(left) = room.checked_sub(size) else {
                         frame.checked()?;
                         return Err(Error::Limit(
                             "its records unpack to over 1,000 times its size",

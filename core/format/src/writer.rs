@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use zstd::bulk::Compressor;
 
@@ -12,6 +12,9 @@ use crate::{Attachment, Blob, Capture, Error, Process, Record, Run, VERSION};
 
 /// Records are compressed in blocks of about this size.
 const BLOCK: usize = 1 << 20;
+
+/// Forked processes begin with the same records, and share each whole block of those.
+const INHERITED_BLOCK: usize = 64 << 10;
 
 /// Writes processes one after another. Add a payload before the record that names it, so that any
 /// prefix of the file is a whole capture.
@@ -23,6 +26,13 @@ pub struct Writer<W> {
     ahead: u64,
     time: u64,
     stored: FxHashSet<Blob>,
+    /// The records are those that a process has from before its fork.
+    is_inherited: bool,
+    /// The numbers of the blocks of such records.
+    inherited: FxHashMap<Blob, u32>,
+    blocks: u32,
+    /// How many more bytes of records a reader will unpack.
+    room: u64,
 }
 
 impl<W: Write> Writer<W> {
@@ -30,25 +40,43 @@ impl<W: Write> Writer<W> {
         out.write_all(MAGIC)?;
         out.write_all(&VERSION.to_le_bytes())?;
         let compressor = Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        let (block, ahead, time, stored) = Default::default();
-        let mut writer = Writer { out, compressor, block, ahead, time, stored };
+        let (block, ahead, time, stored, is_inherited, inherited, blocks) = Default::default();
+        let room = frame::SPARE_RECORDS;
+        let mut writer = Writer {
+            out,
+            compressor,
+            block,
+            ahead,
+            time,
+            stored,
+            is_inherited,
+            inherited,
+            blocks,
+            room,
+        };
         writer.describe(Tag::Run, run)?;
         Ok(writer)
     }
 
     pub fn begin_process(&mut self, process: &Process) -> io::Result<()> {
         self.flush_block()?;
+        self.is_inherited = process.forked;
         self.describe(Tag::Process, process)
     }
 
     pub fn add_record(&mut self, mut record: Record) -> io::Result<()> {
+        if matches!(record, Record::Fork) {
+            self.flush_block()?;
+            self.is_inherited = false;
+        }
         if let Some(time) = record.time_mut() {
             (*time, self.time) = (frame::to_step(*time, self.time), *time);
         }
         let block = std::mem::take(&mut self.block);
         self.block =
             postcard::serialize_with_flavor(&record, Block(block)).map_err(io::Error::other)?;
-        if self.block.len() >= BLOCK { self.flush_block() } else { Ok(()) }
+        let full = if self.is_inherited { INHERITED_BLOCK } else { BLOCK };
+        if self.block.len() >= full { self.flush_block() } else { Ok(()) }
     }
 
     pub fn has_blob(&self, blob: Blob) -> bool {
@@ -159,11 +187,22 @@ impl<W: Write> Writer<W> {
         if self.block.len() > LARGEST_BLOCK {
             return Err(io::Error::other("one call holds over 512 MiB of source or binaries"));
         }
-        if !self.block.is_empty() {
+        let (name, size) =
+            (self.is_inherited.then(|| Blob::of(&self.block)), self.block.len() as u64);
+        if let Some(number) =
+            name.and_then(|name| self.inherited.get(&name)).filter(|_| size <= self.room)
+        {
+            self.room -= size;
+            frame::write(&mut self.out, Tag::Repeat, &[&number.to_le_bytes()])?;
+        } else if size > 0 {
+            self.inherited.extend(name.map(|name| (name, self.blocks)));
+            self.blocks += 1;
             let compressed = self.compressor.compress(&self.block)?;
             // Readers refuse a block that compresses too well, so it is padded with a frame that zstd skips.
             let lack = (self.block.len() / frame::MOST_EXPANSION as usize)
                 .saturating_sub(compressed.len());
+            let allowed = (compressed.len() + lack) as u64 * frame::MOST_EXPANSION;
+            self.room = (self.room + allowed).saturating_sub(size);
             let padding =
                 [&0x184D_2A50u32.to_le_bytes()[..], &(lack as u32).to_le_bytes(), &vec![0; lack]]
                     .concat();
@@ -193,5 +232,29 @@ impl postcard::ser_flavors::Flavor for Block {
 
     fn finalize(self) -> postcard::Result<Vec<u8>> {
         Ok(self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Blob, Capture, Process, Record, Run, Writer};
+
+    #[test]
+    fn forked_processes_share_the_records_that_they_inherit() {
+        let record = |at: usize| Record::Gap { what: Blob::of(&at.to_le_bytes()).to_string() };
+        let size = |forks: usize| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let mut writer = Writer::new(file.as_file(), &Run::default()).unwrap();
+            let records = |fork| (0..20_000).map(record).chain([Record::Fork, record(fork)]);
+            for fork in 0..forks {
+                writer.begin_process(&Process { forked: true, ..Process::default() }).unwrap();
+                records(fork).for_each(|record| writer.add_record(record).unwrap());
+            }
+            writer.finish().unwrap();
+            let capture = Capture::open(file.path()).unwrap();
+            assert!(capture.records(forks - 1).map(Result::unwrap).eq(records(forks - 1)));
+            capture.size()
+        };
+        assert!(size(10) < size(1) * 11 / 10);
     }
 }
