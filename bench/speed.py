@@ -38,6 +38,7 @@ WAYS = {
     "flushing": "Intercept Layer, crash-safe",
     "dumping": "Intercept Layer, dumping buffers",
     "replay": "cltape, replaying",
+    "fallback": "cltape, replaying with `--fallback`",
     "dry": "cltape, dry mock",
     "oclgrind": "Oclgrind",
 }
@@ -62,6 +63,8 @@ def wrappers(options: argparse.Namespace, case: str) -> dict[str, list[str]]:
         "record": [cltape, "record", "-o", f"{case}.cltape", "--"],
         "replay": [cltape, "replay", f"{case}.cltape", "--"],
     }
+    if case in ("args", "launch", "transfer"):
+        ways["fallback"] = [cltape, "replay", f"{case}.cltape", "--fallback", "--"]
     if case in ("args", "launch"):
         ways["dry"] = [cltape, "mock", "--device", "pocl", "--dry", "--"]
     if options.oclgrind and case in OCLGRIND_CASES:
@@ -152,6 +155,9 @@ def goals(figures: Figures) -> Iterator[Goal]:
     yield Goal("Replay of `compute`, whole process, times as fast as bare", lead, 100, True)
     share = rate("transfer", "replay") / floor("memcpy_mb_per_s")
     yield Goal("Replay of `transfer`, share of `memcpy`", share, 0.5, True)
+    for case in ("args", "launch", "transfer"):
+        times = figures[case, "fallback", "seconds"] / figures[case, "replay", "seconds"]
+        yield Goal(f"`--fallback` of `{case}`, whole process, times a replay", times, 2)
 
 
 def report_goals(best: Figures, median: Figures) -> None:
