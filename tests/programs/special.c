@@ -335,7 +335,7 @@ static void salted(void) {
     cl_uint salt = (cl_uint)getpid(), input[16], want[N];
     char source[512], options[32];
     snprintf(source, sizeof source,
-             "// run %u\n"
+             "constant uint run = %u;\n"
              "kernel void salted(global const uint *in, global uint *out, uint unused) {\n"
              "    size_t i = get_global_id(0), j = i %% 16;\n"
              "    out[i] = j == 2 || j == 3 ? 0 : in[j] * 3;\n"

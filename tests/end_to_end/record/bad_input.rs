@@ -97,7 +97,7 @@ fn a_driver_that_runs_no_kernel_is_refused_or_labelled() {
     };
     record("no/such.so").refuses("there is no no/such.so");
     record("pocl.icd").refuses("there is no pocl.icd");
-    record("libm.so.6").succeeds().says("this run is dry");
+    record("libm.so.6 --engine driver").succeeds().says("this run is dry");
     scene.cltape("info run.cltape").shows("no kernel ran");
     record("/etc/OpenCL/vendors/pocl.icd").succeeds();
     assert!(!scene.cltape("info run.cltape").succeeds().stdout.contains("no kernel ran"));

@@ -78,11 +78,13 @@ fn a_race_matches_only_the_same_race() {
 #[test]
 fn a_cache_of_binaries_is_named() {
     let (scene, app) = (Scene::new(), special("cached"));
+    // The recording loads a binary that it did not see being built.
+    scene.bare(&app).succeeds();
     scene.record(&app).succeeds();
+    scene.replay(&app).succeeds();
+    std::fs::remove_file(scene.path("program.bin")).unwrap();
     scene
         .replay(&app)
         .diverges()
         .says("likely cause: the application keeps a cache of program binaries");
-    std::fs::remove_file(scene.path("program.bin")).unwrap();
-    scene.replay(&app).succeeds();
 }

@@ -13,7 +13,7 @@ fn each_rule_lets_its_own_difference_pass() {
     let (scene, app) = (Scene::new(), App::scenario("special", "salted"));
     let output = scene.record(&app).succeeds().stdout;
     let rules = [
-        (r#"Source(r"// run \d+")"#, "the source differs"),
+        (r#"Source(r"constant uint run = \d+;")"#, "the source differs"),
         (r#"Options(r"-DRUN=\d+")"#, "options differs"),
         ("Buffer(size: 64, bytes: (8, 16))", "the data at ptr differs"),
         (r#"Argument(kernel: "salted", argument: 2)"#, "argument 2 (unused) differs"),
