@@ -21,6 +21,8 @@ fn the_installed_tool_works_once_the_checkout_is_gone() {
         "--git",
         &format!("file://{}", source.display()),
     ]);
+    // No kernel runs on the engine here, and optimising it takes long.
+    install.args(["--config", "profile.dev.package.cltape-engine.opt-level=0"]);
     install.arg("cltape").arg("--root").arg(&tool).arg("--target-dir").arg(cache("install"));
     let output = install.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
