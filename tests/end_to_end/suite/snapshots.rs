@@ -177,7 +177,7 @@ fn endless_output_is_refused() {
 #[test]
 fn a_passing_run_still_shows_that_it_was_dry_and_that_a_fault_was_idle() {
     // rusticl has no device until it is told of one.
-    let app = planted().env("RUSTICL_ENABLE", "");
+    let app = planted().env("RUSTICL_ENABLE", "").env("CLTAPE_ENGINE", "driver");
     let ran = Scene::on(Driver::Rusticl).under(&format!("{TEST} --update --fail clFlush=-5"), &app);
     ran.succeeds()
         .shows("emulated, dry")
