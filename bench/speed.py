@@ -206,7 +206,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         os.chdir(work)
         for source in (CHECKOUT / "tests/workloads/clbench.c", *CHECKOUT.glob("bench/*.c")):
-            command = ["cc", "-O2", "-pthread", str(source), "-o", source.stem, "-lOpenCL"]
+            command = ["cc", "-O2", "-pthread", str(source), "-o", source.stem, "-lOpenCL", "-lm"]
             subprocess.run(command, check=True)
         if options.rounds > 0:
             best, median = run_all(options)

@@ -42,7 +42,7 @@ fn version_2() {
     let shapes = App::compiled("bench/shapes.c").args(["host-pointer", "2"]);
     scene.under("replay 2/parts.cltape --require-all", &shapes).succeeds();
     let forks = scene.cltape("dump --format ron 2/forks.cltape").succeeds();
-    assert_eq!(forks.shows("the second child's").stdout.matches("the parent's").count(), 2);
+    assert_eq!(forks.shows("the second child").stdout.matches("the parent").count(), 2);
 
     let example = App::example();
     let folder = example.program().parent().unwrap().display().to_string();
