@@ -68,3 +68,28 @@ fn a_correct_pipeline_of_8_bit_images_gives_no_report() {
     ran.exits(125).says("on equal inputs, every kernel agrees");
     assert_eq!(scene.files(), ["run.cltape"]);
 }
+
+#[test]
+fn keep_names_reduces_a_kernel_and_still_drops_its_comments() {
+    let scene = Scene::on(Driver::Rusticl);
+    scene.record(&with_kernel("crash.cl"));
+    let report = App::cltape("report run.cltape -o bug --keep-names");
+    scene.bare(&report.env("CLTAPE_CLANG", "no-such-clang")).succeeds();
+    let kernel = scene.text("bug/kernel.cl");
+    assert!(kernel.contains("secret_row") && kernel.contains("secret_main"), "{kernel}");
+    assert!(!kernel.contains("secret_twice") && !kernel.contains("comment"), "{kernel}");
+}
+
+#[test]
+fn the_reference_no_opt_builds_without_optimisation() {
+    let scene = Scene::new();
+    let kernel = "kernel void secret_main(global const uint *in, global int *out) {
+        int known = 1;
+        out[get_global_id(0)] = __builtin_constant_p(known);
+    }";
+    std::fs::write(scene.path("folded.cl"), kernel).unwrap();
+    scene.record(&kernels("from-file").env("KERNEL", "folded.cl")).succeeds();
+    scene.cltape("rerun run.cltape").succeeds();
+    let ran = scene.cltape("rerun run.cltape --reference no-opt");
+    ran.diverges().shows("with -cl-opt-disable").shows("256 of 256 int values differ");
+}
