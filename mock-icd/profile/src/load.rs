@@ -47,13 +47,7 @@ fn find(device: &Path, folder: &Path, depth: usize) -> Result<Profile, Error> {
     }
     let path = folder.join(device);
     if !path.exists() {
-        let name = device.display().to_string();
-        let is_path = name.contains(['/', '.']);
-        return Err(Error::Unknown(if is_path {
-            format!("`{name}` is not a file or a built-in device;")
-        } else {
-            unknown("a built-in device or a file", &name, built_in::names())
-        }));
+        return Err(Error::Unknown(not_found(&device.display().to_string())));
     }
     let profile = match Capture::open(&path) {
         Err(
@@ -66,6 +60,19 @@ fn find(device: &Path, folder: &Path, depth: usize) -> Result<Profile, Error> {
         capture => capture.and_then(|capture| Profile::of_capture(&capture)),
     };
     profile.map_err(|cause| Error::Capture { path, cause })
+}
+
+fn not_found(name: &str) -> String {
+    const WHAT: &str = "a built-in device or a file";
+    // A dot alone does not make a path, since `i.MX8` has one.
+    let is_path = name.contains('/') || name.ends_with(".ron") || name.ends_with(".cltape");
+    match built_in::suggestion(name).filter(|_| !is_path) {
+        Some(suggestion) => format!("`{name}` is not {WHAT}; {suggestion}"),
+        None if name.contains(['/', '.']) => {
+            format!("`{name}` is not a file or a built-in device;")
+        }
+        None => unknown(WHAT, name, built_in::names()),
+    }
 }
 
 fn read(text: &str, path: &Path, depth: usize) -> Result<Profile, Error> {
