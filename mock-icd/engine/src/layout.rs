@@ -20,12 +20,29 @@ pub(crate) mod word {
     pub(crate) const GARBAGE: usize = 21;
     /// The address of the group's [frames](super::frame).
     pub(crate) const FRAMES: usize = 22;
+    /// The address of a [`DirectImage`](super::DirectImage) for each argument.
+    pub(crate) const IMAGES: usize = 23;
     /// The runtime gives the words below this one, and a kernel's entry point adds the rest.
-    pub(crate) const SHARED: usize = 23;
-    pub(crate) const LOCAL_ID: usize = 23;
+    pub(crate) const SHARED: usize = 24;
+    pub(crate) const LOCAL_ID: usize = 24;
     /// The address of the [`Item`](crate::Item).
-    pub(crate) const ITEM: usize = 26;
-    pub(crate) const COUNT: usize = 27;
+    pub(crate) const ITEM: usize = 27;
+    pub(crate) const COUNT: usize = 28;
+}
+
+/// A 2D image of `CL_RGBA` pixels that the compiled code reads without calling the runtime. Any other
+/// argument has a width of 0. `image.clcpp` numbers these words in the same order.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct DirectImage {
+    pub(crate) address: u64,
+    pub(crate) width: u64,
+    pub(crate) height: u64,
+    pub(crate) row_pitch: u64,
+    pub(crate) element: u64,
+    pub(crate) channel_type: u64,
+    /// The bytes that the runtime knows to have been read. With checks, it is called for any other.
+    pub(crate) read: [u64; 2],
 }
 
 /// The offsets in what a work-item keeps between steps. It starts with why the last step ended.

@@ -5,11 +5,11 @@ use super::calls::Callee;
 use super::{Lowering, SITE, STATE};
 use crate::ir::Function;
 use crate::ir::syntax::replace_tokens;
-use crate::layout::word;
+use crate::layout::{DirectImage, word};
 use crate::link::bare;
 use crate::runtime::HOOKS;
 
-const WORDS: [(&str, usize); 11] = [
+const WORDS: [(&str, usize); 12] = [
     ("$DIMENSIONS", word::DIMENSIONS),
     ("$GLOBAL_SIZE", word::GLOBAL_SIZE),
     ("$GLOBAL_OFFSET", word::GLOBAL_OFFSET),
@@ -19,6 +19,7 @@ const WORDS: [(&str, usize); 11] = [
     ("$GROUP_ID", word::GROUP_ID),
     ("$UNWRITTEN", word::UNWRITTEN),
     ("$GARBAGE", word::GARBAGE),
+    ("$IMAGES", word::IMAGES),
     ("$LOCAL_ID", word::LOCAL_ID),
     ("$ITEM", word::ITEM),
 ];
@@ -105,6 +106,22 @@ fn definition(symbol: &str) -> Option<(String, &'static str)> {
         "__item" => "%item = call ptr @cl.item(ptr $STATE, i32 $SITE)
                      %r = ptrtoint ptr %item to i64"
             .into(),
+        "__direct_image" => format!(
+            "%table = call i64 @cl.word(ptr $STATE, i32 $IMAGES)
+             %index = zext i32 %p0 to i64
+             %offset = mul i64 %index, {}
+             %r = add i64 %table, %offset",
+            size_of::<DirectImage>()
+        ),
+        // These read the host's memory, with no check.
+        "__host_constant" => {
+            "%at = inttoptr i64 %p0 to ptr\n%r = load i64, ptr %at, !invariant.load !0".into()
+        }
+        "__host_ulong" => "%at = inttoptr i64 %p0 to ptr\n%r = load i64, ptr %at, align 1".into(),
+        "__host_uint" => {
+            let body = "%at = inttoptr i64 %p0 to ptr\n%r = load i32, ptr %at, align 1";
+            return Some((body.into(), "i32"));
+        }
         name if name.starts_with("__handle") || name.starts_with("__address") => {
             "%r = ptrtoint ptr %p0 to i64".into()
         }

@@ -278,6 +278,7 @@ impl Item {
         let end = offset.checked_add(size as u64).filter(|&end| end <= region.size)?;
         let touched = if is_write { &mut region.written } else { &mut region.read };
         *touched = [touched[0].min(offset), touched[1].max(end)];
+        memory.images[handle as usize].read = region.read;
         Some(region.host + offset as usize)
     }
 

@@ -1,13 +1,14 @@
 //! The regions of memory that a launch can reach, by the tags of their addresses.
 
+use cltape_api::cl;
 use memmap2::{MmapMut, MmapOptions};
 use smallvec::SmallVec;
 
 use super::Program;
 use super::races::{Races, Shadow};
 use super::report::Problem;
-use crate::layout::{Addresses, Kernel, LONGEST_ACCESS, Layout, Parameter, Storage};
-use crate::{Argument, Buffer, Launch, Space, Touched};
+use crate::layout::{Addresses, DirectImage, Kernel, LONGEST_ACCESS, Layout, Parameter, Storage};
+use crate::{Argument, Buffer, Image, Launch, Space, Touched};
 
 /// Tag 0 is an empty region, and the program's variables come next. A launch adds its arguments.
 pub(super) struct Memory {
@@ -17,6 +18,8 @@ pub(super) struct Memory {
     pub(super) slots: Vec<u64>,
     /// The region of each argument, or 0.
     arguments: Vec<usize>,
+    /// There is one for each argument.
+    pub(super) images: Vec<DirectImage>,
     /// The regions of local memory that the kernel can reach.
     locals: Vec<usize>,
     local_block: Block,
@@ -125,6 +128,7 @@ impl Memory {
             regions,
             slots: Vec::new(),
             arguments: Vec::new(),
+            images: Vec::new(),
             locals: Vec::new(),
             local_block: Block::default(),
             private_block: Block::default(),
@@ -216,6 +220,9 @@ impl Memory {
         if !addresses.fit(program.target.address_bits) {
             return Err("its memory does not fit the device's addresses".into());
         }
+        self.images.clear();
+        let direct = |argument| direct_image(argument, has_garbage).unwrap_or_default();
+        self.images.extend(launch.arguments.iter().map(direct));
         Ok(())
     }
 
@@ -331,6 +338,27 @@ impl Memory {
         let regions = self.arguments.iter().map(|&index| &self.regions[index]);
         regions.map(|of| Touched { read: range(of.read), written: range(of.written) }).collect()
     }
+}
+
+fn direct_image(argument: &Argument, checks_garbage: bool) -> Option<DirectImage> {
+    let &Argument::Image(buffer, Image { kind, format, extent, pitch, element }) = argument else {
+        return None;
+    };
+    let ([width, height, _], [row_pitch, _]) = (extent, pitch);
+    let is_direct = kind == cl::CL_MEM_OBJECT_IMAGE2D
+        && matches!(format, [cl::CL_RGBA, cl::CL_UNORM_INT8 | cl::CL_HALF_FLOAT | cl::CL_FLOAT])
+        && height.checked_sub(1)? * row_pitch + width * element <= buffer.size
+        && !(checks_garbage && buffer.has_garbage);
+    let (address, channel_type, read) = (buffer.address, format[1].into(), UNTOUCHED);
+    is_direct.then_some(DirectImage {
+        address,
+        width,
+        height,
+        row_pitch,
+        element,
+        channel_type,
+        read,
+    })
 }
 
 /// The slot of an argument that is not memory.

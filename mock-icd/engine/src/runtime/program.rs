@@ -156,6 +156,7 @@ impl Program {
             printed: Vec::new(),
         };
         run.words[word::FRAMES] = frames as u64;
+        run.words[word::IMAGES] = run.memory.images.as_mut_ptr() as u64;
         run.words[word::DIMENSIONS] = range.dimensions as u64;
         run.set_words(word::GLOBAL_SIZE, range.global);
         run.set_words(word::GLOBAL_OFFSET, range.offset);

@@ -240,3 +240,35 @@ fn images_are_sampled_and_their_coordinates_checked() {
     drop(given);
     assert_eq!((out, written), ([5.0, 1.0, 4.0, 6.0, 0.0], [2.0, 4.0, 99.0, 6.0, 5.0, 99.0]));
 }
+
+/// Normalized coordinates always go through the runtime, and the others need not.
+#[test]
+fn every_way_to_read_a_pixel_gives_the_same_color() {
+    let source = "kernel void k(read_only image2d_t in, global uint4 *out) {
+        const sampler_t plain = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+        const sampler_t scaled = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST | CLK_NORMALIZED_COORDS_TRUE;
+        int2 at = (int2)(get_global_id(0), get_global_id(1)) - 1;
+        float2 middle = convert_float2(at) + 0.5f;
+        out += 3 * get_global_linear_id();
+        out[0] = as_uint4(read_imagef(in, scaled, middle / convert_float2(get_image_dim(in))));
+        out[1] = as_uint4(read_imagef(in, plain, at));
+        out[2] = as_uint4(read_imagef(in, plain, middle));
+    }";
+    let formats = [(cl::CL_UNORM_INT8, 4), (cl::CL_HALF_FLOAT, 8), (cl::CL_FLOAT, 16)];
+    for target in [PLAIN, CHECKED] {
+        let kernel = Kernel::on(target, source);
+        for (channel, element) in formats {
+            // Each of the two rows has four pixels and one of padding. No value is a NaN.
+            let mut pixels = Vec::from_iter((1..=10 * element).map(|at| (at * 7 % 120) as u8));
+            let (kind, format) = (cl::CL_MEM_OBJECT_IMAGE2D, [cl::CL_RGBA, channel]);
+            let shape = Image { kind, format, extent: [4, 2, 1], pitch: [5 * element, 0], element };
+            let mut out = [[[0_u32; 4]; 3]; 24];
+            let outcome =
+                kernel.run(&[6, 4], &[2, 2], &[image(&mut pixels, shape), buffer(&mut out)]);
+            assert!(out.iter().all(|[first, rest @ ..]| *rest == [*first; 2]), "{out:x?}");
+            assert_eq!(out.iter().filter(|colors| colors[0] != [0; 4]).count(), 8);
+            let read = outcome.touched.first().map(|touched| touched.read.clone());
+            assert_eq!(read, target.checks.then_some(Some(0..9 * element)));
+        }
+    }
+}
