@@ -58,6 +58,15 @@ fn a_string_after_one_whose_length_counts_its_terminator_is_kept() {
 }
 
 #[test]
+fn svm_that_a_callback_frees_is_freed_once_and_after_its_commands() {
+    let scene = repeats(&App::scenario("svm", "enqueued-free"));
+    scene.record(&scene.compile("run.c")).succeeds();
+    let dump = scene.cltape("dump run.cltape").succeeds().stdout;
+    let (before, after) = dump.split_once("callback to free SVM").expect("the driver calls back");
+    assert_eq!([before, after].map(|part| part.matches("clSVMFree(").count()), [0, 1]);
+}
+
+#[test]
 fn memory_that_nothing_wrote_is_not_compared_and_is_counted() {
     let scene = repeats(&buried("half-written"));
     scene.cltape("rerun run.cltape").shows("bytes of new memory that the rerun never wrote");

@@ -210,11 +210,12 @@ impl Function<'_, '_> {
         Ok(array(if is_text { "const char *" } else { "const unsigned char *" }, items))
     }
 
-    /// The script has left out the callbacks of builds and of freeing SVM.
+    /// The script has left out the callbacks of builds.
     fn callback(&mut self, notify: Notify, subject: Id) -> &'static str {
         self.program.using(match (notify, subject.class()) {
             (Notify::ContextError, _) => "on_context_error",
             (Notify::Event, _) => "on_event",
+            (Notify::SvmFree, _) => "on_svm_free",
             (_, Some(Class::Context)) => "on_context",
             (_, Some(Class::Program)) => "on_program",
             _ => "on_mem",

@@ -190,6 +190,10 @@ static void CL_CALLBACK on_context_error(const char *message, const void *more, 
 static void CL_CALLBACK on_event(cl_event event, cl_int state, void *data) {
     (void)event, (void)state, (void)data;
 }
+/// on_svm_free
+static void CL_CALLBACK on_svm_free(cl_command_queue queue, cl_uint count, void *pointers[], void *data) {
+    (void)queue, (void)count, (void)pointers, (void)data;
+}
 /// on_context
 static void CL_CALLBACK on_context(cl_context context, void *data) {
     (void)context, (void)data;

@@ -138,8 +138,12 @@ impl Lowering<'_> {
                 (Kind::Opaque, Value::Address(_)) => {
                     values[position] = Value::Address(address(DUMMY, 0).into())
                 }
-                // Without its callback a build is over when it returns, and the driver frees the SVM.
-                (Kind::Callback(Notify::Built | Notify::SvmFree, data), Value::Callback(_)) => {
+                // The application frees the memory itself, in a later call that must wait for this.
+                (Kind::Callback(Notify::SvmFree, _), Value::Callback(_)) if item.succeeded() => {
+                    self.at_end.entry(at).or_default();
+                }
+                // Without its callback a build is over when it returns.
+                (Kind::Callback(Notify::Built, data), Value::Callback(_)) => {
                     (values[position], values[usize::from(data)]) = (Value::Null, Value::Null);
                     break;
                 }
