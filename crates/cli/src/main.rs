@@ -10,13 +10,14 @@ mod progress;
 mod reports;
 mod runs;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use cltape_format::session::status;
+use cltape_format::text::{print_error, printable};
 use cltape_format::{Capture, Exit};
 use cltape_launcher::{CannotStart, Verdict};
 
@@ -97,7 +98,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Any message may quote a capture or a profile.
 fn say(message: &str) {
-    _ = writeln!(io::stderr(), "{}", cltape_format::text::printable(message));
+    print_error(&printable(message));
 }
 
 fn open(path: &Path) -> Result<Capture> {

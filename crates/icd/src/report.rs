@@ -8,6 +8,7 @@ use cltape_faults::{Account, Rule};
 use cltape_findings::Severity;
 use cltape_format::running::RunningKernels;
 use cltape_format::session::{Report, Session, missed_races, status, variable};
+use cltape_format::text::print_error;
 use parking_lot::Mutex;
 
 use crate::settings;
@@ -43,18 +44,13 @@ pub(crate) fn failed(cause: &str) {
 }
 
 fn print(report: &Report) {
-    report.message().inspect(|message| say(message));
-}
-
-fn say(message: &str) {
-    // The application may have closed the stream.
-    _ = writeln!(std::io::stderr(), "{message}");
+    report.message().inspect(|message| print_error(message));
 }
 
 /// Prints the findings where no command will, and fails the run if there is an error.
 pub(crate) fn findings() {
     let all = Report::findings(&OWN.lock()).into_sorted();
-    all.iter().for_each(|finding| say(&format!("{}\n", finding.brief_if_note(false))));
+    all.iter().for_each(|finding| print_error(&format!("{}\n", finding.brief_if_note(false))));
     if all.iter().any(|finding| finding.severity() == Severity::Error) {
         cltape_abi::process::override_exit(1);
     }
@@ -69,7 +65,7 @@ pub(crate) fn account(device: &[Rule], user: &[Rule]) {
         match line {
             Account::Spared(_) if settings::switch(variable::VERBOSE) != Ok(true) => {}
             Account::Idle(text) => print(&Report::Warning(text)),
-            Account::Fired(line) | Account::Spared(line) => say(&line),
+            Account::Fired(line) | Account::Spared(line) => print_error(&line),
         }
     }
 }

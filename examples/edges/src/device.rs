@@ -6,6 +6,7 @@ use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use opencl3::platform::get_platforms;
 
 use crate::picture::{MARGIN, Size};
+use crate::warn;
 
 pub(crate) struct Target {
     pub(crate) device: Device,
@@ -24,14 +25,12 @@ impl Target {
         let devices = platforms.iter().flat_map(|platform| {
             platform
                 .get_devices(CL_DEVICE_TYPE_ALL)
-                .inspect_err(|error| {
-                    eprintln!("edges: clGetDeviceIDs: {error}; skipping a platform")
-                })
+                .inspect_err(|error| warn(&format!("clGetDeviceIDs: {error}; skipping a platform")))
                 .unwrap_or_default()
         });
         let usable = devices.filter_map(|id| {
             Self::query(Device::new(id))
-                .inspect_err(|error| eprintln!("edges: {error:#}; skipping a device"))
+                .inspect_err(|error| warn(&format!("{error:#}; skipping a device")))
                 .ok()
         });
         usable.min_by_key(|target| !target.is_gpu).context("no usable OpenCL device")

@@ -38,11 +38,16 @@ struct Options {
     output: Option<PathBuf>,
 }
 
+/// Writes the line at once, so that no other process's message lands in the middle of it.
+fn warn(message: &str) {
+    _ = io::stderr().write_all(format!("edges: {message}\n").as_bytes());
+}
+
 fn main() -> ExitCode {
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("edges: {error:#}");
+            warn(&format!("{error:#}"));
             ExitCode::FAILURE
         }
     }
@@ -58,7 +63,7 @@ fn run(options: &Options) -> Result<()> {
     };
 
     let target = Target::pick()
-        .inspect_err(|error| eprintln!("edges: {error:#}; falling back to the CPU"))
+        .inspect_err(|error| warn(&format!("{error:#}; falling back to the CPU")))
         .ok();
     let (path, edges) = target
         .as_ref()
@@ -82,7 +87,7 @@ fn on_device(target: &Target, input: &Picture) -> Option<(String, Picture)> {
     for (method, next) in [(Method::Tiled, "the simple kernels"), (Method::Simple, "the CPU")] {
         match filter::edges(target, method, input) {
             Ok(result) => return Some(result),
-            Err(error) => eprintln!("edges: {method}: {error:#}; falling back to {next}"),
+            Err(error) => warn(&format!("{method}: {error:#}; falling back to {next}")),
         }
     }
     None

@@ -1,6 +1,7 @@
 //! Calls and values on one line, for people. Long values are cut, and control characters escaped.
 
 use std::fmt::{self, Display, Formatter};
+use std::io::{self, Write};
 
 use cltape_api::{Call, Form, Kind, Reply, Returns, Value, cl, status_name};
 
@@ -22,6 +23,12 @@ pub fn printable(text: &str) -> String {
         }
     }
     safe
+}
+
+/// Prints a line on standard error in one write, since cltape shares the stream with the application.
+/// The application may have closed it, so a failure is ignored.
+pub fn print_error(message: &str) {
+    _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
 /// A command line that a shell would read back as the same words.
