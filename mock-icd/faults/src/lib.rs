@@ -9,4 +9,4 @@ mod rule;
 
 pub use account::{Account, account};
 pub use layer::Faults;
-pub use rule::{Rule, RuleFile, source_hash};
+pub use rule::{Counterpart, Rule, RuleFile, source_hash};

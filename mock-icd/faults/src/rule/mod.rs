@@ -1,6 +1,7 @@
 //! A fault rule as people write it. The names of fields and variants are a file format.
 
 mod check;
+mod counterparts;
 mod shorthand;
 mod test;
 mod words;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+pub use counterparts::Counterpart;
 pub(crate) use test::Test;
 pub(crate) use words::{Calls, Chance, Code, Pattern, Signal, Word};
 
