@@ -6,25 +6,7 @@ use cltape_profile::queries::{self, VERSIONED_LISTS};
 use cltape_profile::values;
 
 use crate::labels::{Format, Meaning};
-use crate::words;
-
-/// What may follow a number, and what it multiplies it by.
-const UNITS: [(&str, u64); 14] = [
-    ("", 1),
-    ("bytes", 1),
-    ("bits", 1),
-    ("pixels", 1),
-    ("images", 1),
-    ("mhz", 1),
-    ("ns", 1),
-    ("c", 1),
-    ("kbyte", 1 << 10),
-    ("kb", 1 << 10),
-    ("mbyte", 1 << 20),
-    ("mb", 1 << 20),
-    ("gbyte", 1 << 30),
-    ("gb", 1 << 30),
-];
+use crate::{numbers, words};
 
 const VERSIONS: [u32; 3] =
     [cl::CL_PLATFORM_VERSION, cl::CL_DEVICE_VERSION, cl::CL_DEVICE_OPENCL_C_VERSION];
@@ -36,7 +18,10 @@ pub(crate) fn of_row(meaning: &Meaning, text: &str, format: Format) -> Option<Ve
     let (queries, parts): (Vec<u32>, Vec<String>) = match meaning {
         Meaning::One(query) => (vec![*query], vec![text.into()]),
         Meaning::Several(queries) => {
-            let numbers = numbers(text).filter(|all| (1..=queries.len()).contains(&all.len()))?;
+            let is_version = pattern!(r"^[0-9]{1,2}\.[0-9]{1,2}$").is_match(text);
+            let numbers =
+                numbers::list(&if is_version { text.replace('.', " ") } else { text.into() });
+            let numbers = numbers.filter(|all| (1..=queries.len()).contains(&all.len()))?;
             (queries.clone(), numbers.iter().map(u64::to_string).collect())
         }
         Meaning::Architecture => (
@@ -52,10 +37,22 @@ pub(crate) fn of_row(meaning: &Meaning, text: &str, format: Format) -> Option<Ve
                 parts.map(|part| part.to_string()).collect(),
             )
         }
+        Meaning::Supports(query) => {
+            let config = if yes_or_no(text)? { required_config(*query) } else { 0 };
+            (vec![*query], vec![config.to_string()])
+        }
         _ => Default::default(),
     };
     let pairs = queries.into_iter().zip(parts);
     pairs.map(|(query, part)| Some((query, answer(query, &part, format)?))).collect()
+}
+
+/// What the spec demands of `double` or `half`.
+fn required_config(query: u32) -> u64 {
+    let of_double =
+        cl::CL_FP_DENORM | cl::CL_FP_FMA | cl::CL_FP_ROUND_TO_ZERO | cl::CL_FP_ROUND_TO_INF;
+    let more = if query == cl::CL_DEVICE_DOUBLE_FP_CONFIG { of_double } else { 0 };
+    cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST | more
 }
 
 fn answer(query: u32, text: &str, format: Format) -> Option<Value> {
@@ -77,11 +74,14 @@ fn answer(query: u32, text: &str, format: Format) -> Option<Value> {
         (Type::Raw, _) => Value::from_bytes(&hex::decode(text.replace('-', "")).ok()?),
         (Type::Symbol(_), _) => Value::Int(constant(query, text)?),
         (Type::Uints | Type::Properties(_), _) => values::ints(constants(query, text)?),
-        (Type::Sizes, _) => values::ints(Some(numbers(text)?).filter(|list| !list.is_empty())?),
+        (Type::Sizes, _) => {
+            let fewest = if query == cl::CL_DEVICE_MAX_WORK_ITEM_SIZES { 3 } else { 1 };
+            values::ints(numbers::list(text).filter(|list| list.len() >= fewest)?)
+        }
         _ if matches!(kind, Type::Flags(_)) || words::has_constants(query) => {
             Value::Int(constants(query, text)?.into_iter().fold(0, |all, flag| all | flag))
         }
-        _ => Value::Int(number(text)?),
+        _ => Value::Int(numbers::quantity(query, text)?),
     };
     let largest = value.ints().iter().copied().fold(value.int(), u64::max);
     (kind.element_size() != 4 || largest <= u32::MAX.into()).then_some(value)
@@ -101,37 +101,22 @@ fn string(query: u32, text: &str) -> Value {
     values::text(&text)
 }
 
-/// "4096", "0x10de", "1002h", "600MHz", "32 MByte" or "49152 (48KiB)".
-pub(crate) fn number(text: &str) -> Option<u64> {
-    let parts =
-        pattern!(r"^(?:0x([[:xdigit:]]+)|([[:xdigit:]]+)h|(\d+))\s*([A-Za-z]*)\s*(?:\(.*)?$");
-    let parts = parts.captures(text)?;
-    let number = match parts.get(1).or(parts.get(2)) {
-        Some(digits) => u64::from_str_radix(digits.as_str(), 16).ok()?,
-        None => parts[3].parse().ok()?,
-    };
-    let unit = UNITS.iter().find(|unit| unit.0.eq_ignore_ascii_case(&parts[4]))?;
-    number.checked_mul(unit.1)
-}
-
-/// The numbers in "16384x16384 pixels", "16 / 16 (cl_khr_fp16)", "9.0" or "4, 8, 16".
-fn numbers(text: &str) -> Option<Vec<u64>> {
-    let text = pattern!(r"\([^)]*\)?|pixels|SHORT|INT|LONG|FLOAT|DOUBLE").replace_all(text, " ");
-    let words = text.split([' ', '\t', 'x', '/', ',', '.']).filter(|word| !word.is_empty());
-    words.map(|word| word.parse().ok()).collect()
-}
-
 pub(crate) fn yes_or_no(text: &str) -> Option<bool> {
-    constant(cl::CL_DEVICE_AVAILABLE, text).map(|answer| answer != 0)
+    constant(cl::CL_DEVICE_AVAILABLE, text).filter(|answer| *answer <= 1).map(|answer| answer != 0)
 }
 
 fn constant(query: u32, word: &str) -> Option<u64> {
     let word = word.split_whitespace().collect::<Vec<_>>().join(" ");
-    let unnamed = || number(pattern!(r"[Uu]nknown>? \((\w+)\)").captures(&word)?.get(1)?.as_str());
-    words::constant(query, &word).or_else(|| number(&word)).or_else(unnamed)
+    let beside = || {
+        let (name, number) = word.strip_suffix(')')?.split_once(" (")?;
+        let is_unknown = name.trim_end_matches('>').ends_with("nknown");
+        words::constant(query, name).or(numbers::whole(number).filter(|_| is_unknown))
+    };
+    words::constant(query, &word).or_else(|| numbers::whole(&word)).or_else(beside)
 }
 
 fn constants(query: u32, text: &str) -> Option<Vec<u64>> {
+    let text = text.trim_start_matches('[').trim_end_matches(']');
     let split_at = |separators: &[char]| -> Option<Vec<u64>> {
         let words = text.split(separators).filter(|word| !word.trim().is_empty());
         words.map(|word| constant(query, word)).collect()
@@ -147,7 +132,7 @@ fn versioned(text: &str) -> Option<Value> {
     }
     let entries = entry.captures_iter(text).map(|entry| {
         let name = entry[1].split_whitespace().collect::<Vec<_>>().join(" ");
-        Some((name, u32::try_from(number(&entry[2])?).ok()?))
+        Some((name, u32::try_from(numbers::whole(&entry[2])?).ok()?))
     });
     Some(values::versioned(entries.collect::<Option<Vec<_>>>()?))
 }
@@ -188,23 +173,7 @@ mod tests {
     use cltape_api::{Value, cl};
     use cltape_profile::values;
 
-    use super::{Format, Meaning, answer, bit_ranges, number, of_row, pci};
-
-    #[test]
-    fn numbers_have_bases_and_units() {
-        for (text, expected) in [
-            ("4096", Some(4096)),
-            ("0x10de", Some(0x10de)),
-            ("1002h", Some(0x1002)),
-            ("600MHz", Some(600)),
-            ("32 MByte", Some(32 << 20)),
-            ("49152 (48KiB)", Some(49152)),
-            ("12 apples", None),
-            ("99999999999999999 GB", None),
-        ] {
-            assert_eq!(number(text), expected, "{text}");
-        }
-    }
+    use super::{Format, Meaning, answer, bit_ranges, of_row, pci};
 
     #[test]
     fn a_value_is_read_by_the_type_of_its_query() {

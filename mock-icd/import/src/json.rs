@@ -20,8 +20,18 @@ pub(crate) fn is_reordered(text: &str) -> bool {
     })
 }
 
+fn key() -> &'static regex::Regex {
+    pattern!(r#""(CL_\w+|platforms|online|offline)"\s*:\s*"#)
+}
+
+/// The number of clinfo's keys in these lines.
+pub(crate) fn members(lines: &[Line<'_>]) -> usize {
+    let quoting = lines.iter().filter(|line| line.text.contains('"'));
+    quoting.map(|line| key().find_iter(&line.text).count()).sum()
+}
+
 pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
-    let key = pattern!(r#""(CL_\w+|platforms|online|offline)"\s*:\s*"#);
+    let key = key();
     let has_key = |line: &Line<'_>| line.text.contains('"') && key.is_match(&line.text);
     let (first, last) = (lines.iter().position(has_key)?, lines.iter().rposition(has_key)?);
     let mut dump = Dump { format: Format::Json, rows: Vec::new(), remarks: Vec::new() };
@@ -35,11 +45,16 @@ pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
     for (at, (found, name)) in keys.iter().enumerate() {
         let source = &text[found.end()..keys.get(at + 1).map_or(text.len(), |next| next.0.start())];
         let line = line_of(found.start());
-        let mut add = |label, meaning, value| dump.rows.push(Row { line, meaning, value, label });
+        let mut add = |label, meaning: &Meaning, value: String| {
+            dump.rows.push(Row::new(line, label, meaning.clone(), &value));
+        };
         match *name {
             "platforms" if at == 0 => {}
             "platforms" => {
-                dump.remarks.push(Remark::new(line, "another dump begins here, and was not read"));
+                dump.remarks.push(Remark::new(
+                    line,
+                    "another dump begins inside this line, and was not read",
+                ));
                 break;
             }
             _ if name.starts_with("CL_ICDL_") => {}

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use cltape_api::Group;
 use cltape_api::info::QUERIES;
+use cltape_api::{Group, cl};
 use cltape_profile::queries::{self, Subject};
 use rustc_hash::FxHashMap;
 
@@ -14,6 +14,15 @@ pub enum Format {
     Named,
     Json,
     AmdApp,
+    /// Lines of "label: value", from a program that is not known.
+    Labelled,
+    Hashcat,
+    Darktable,
+    OpenCv,
+    Clpeak,
+    Clblast,
+    /// No dump, but a line that names a GPU.
+    Name,
 }
 
 impl Format {
@@ -23,7 +32,19 @@ impl Format {
             Format::Named => "a list of queries and answers",
             Format::Json => "clinfo's JSON",
             Format::AmdApp => "the output of the AMD APP SDK's clinfo",
+            Format::Labelled => "lines of labels and values",
+            Format::Hashcat => "hashcat's output",
+            Format::Darktable => "darktable's log",
+            Format::OpenCv => "OpenCV's output",
+            Format::Clpeak => "clpeak's output",
+            Format::Clblast => "CLBlast's diagnostics",
+            Format::Name => "the name of a device",
         }
+    }
+
+    /// Whether a program prints every query, with the labels of `labels.tsv`.
+    pub(crate) fn is_fixed(self) -> bool {
+        matches!(self, Format::Human | Format::Named | Format::Json | Format::AmdApp)
     }
 }
 
@@ -42,6 +63,10 @@ pub(crate) enum Meaning {
     Architecture,
     /// A PCI address, which NVIDIA gives in three answers.
     NvidiaTopology,
+    /// Yes or no for `double` or `half`, whose configuration this query gives.
+    Supports(u32),
+    /// The rows that follow are of a new platform or device.
+    Begin(Subject),
     /// The number of platforms, with which a dump begins.
     Platforms,
     /// The number of devices, with which those of a platform begin.
@@ -54,6 +79,19 @@ pub(crate) enum Meaning {
     BuildLog,
     /// A row to ignore: a heading, a handle, or a fact that other rows give too.
     Nothing,
+}
+
+impl Meaning {
+    /// The first query that the row answers.
+    pub(crate) fn query(&self) -> Option<u32> {
+        match self {
+            Meaning::One(query) | Meaning::Flags(query) | Meaning::Supports(query) => Some(*query),
+            Meaning::Several(queries) => queries.first().copied(),
+            Meaning::Dimension(0) => Some(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES),
+            Meaning::Architecture => Some(cl::CL_DEVICE_ADDRESS_BITS),
+            _ => None,
+        }
+    }
 }
 
 const TABLE: &str = include_str!("labels.tsv");
@@ -74,7 +112,7 @@ static LABELS: LazyLock<FxHashMap<String, Vec<Label>>> = LazyLock::new(|| {
     labels
 });
 
-fn all() -> Vec<Label> {
+pub(crate) fn all() -> Vec<Label> {
     let mut labels = Vec::new();
     let mut add = |texts: &str, format, meaning: &Meaning| {
         let label = |text: &str| Label { text: text.into(), format, meaning: meaning.clone() };
@@ -98,7 +136,7 @@ fn all() -> Vec<Label> {
 }
 
 /// Reads the first column of the table.
-fn meaning(column: &str) -> Meaning {
+pub(crate) fn meaning(column: &str) -> Meaning {
     let query = |name: &str| {
         let found = ["CL_DEVICE_", "CL_"]
             .into_iter()
@@ -126,6 +164,7 @@ fn meaning(column: &str) -> Meaning {
             groups.into_iter().find_map(flag).unwrap_or_else(|| panic!("{name} is not a flag"))
         }
         ["flags", name] => Meaning::Flags(query(name)),
+        ["supports", name] => Meaning::Supports(query(name)),
         [name] => Meaning::One(query(name)),
         ref names => Meaning::Several(names.iter().map(|name| query(name)).collect()),
     }
@@ -152,6 +191,8 @@ impl Label {
             (Format::AmdApp | Format::Named, Some(value)) => Some(value),
             // The headings of bit fields alone may lack the colon.
             (Format::AmdApp, None) => matches!(self.meaning, Meaning::Flags(_)).then_some(rest),
+            // With one of these marks, the line is from another program.
+            (_, None) if rest.trim_start().starts_with(['=', '|']) => None,
             (_, None) if is_whole => Some(rest),
             _ => None,
         }

@@ -1,8 +1,9 @@
 //! Turns the output of clinfo and similar tools, as people paste it, into a device profile.
 //! `docs/import.md` describes what is understood.
 //!
-//! The text is cleaned ([`paste`]), one dump is picked from it and cut into rows ([`rows`], [`json`]),
-//! and the rows are sorted into platforms and devices ([`machine`]).
+//! The text is cleaned ([`paste`]), and its dumps are found ([`dumps`]) and cut into rows ([`rows`],
+//! [`json`], [`labelled`]). The rows of one dump are sorted into platforms and devices ([`machine`]),
+//! and a built-in device gives what they lack ([`relative`]).
 //!
 //! Internal to cltape: this crate has no stable API.
 
@@ -16,48 +17,78 @@ macro_rules! pattern {
 }
 
 mod answers;
+mod dumps;
 mod errors;
 mod json;
+mod labelled;
 mod labels;
 mod machine;
+mod numbers;
 mod paste;
+mod relative;
+mod remark;
 mod rows;
 mod words;
 mod wraps;
 
+use std::cmp::Reverse;
 use std::io::{self, Read};
 
+use cltape_api::{Id, cl};
 use cltape_profile::Profile;
 
 pub use labels::Format;
+pub use relative::{Basis, Like, Relative};
+pub use remark::Remark;
+
+use labels::Meaning;
+use rows::Dump;
 
 const LARGEST_TEXT: u64 = 32 << 20;
 const MOST_LINES: usize = 1_000_000;
-const UNREAD: &str = "not understood";
+
+#[derive(Default)]
+pub struct Options {
+    /// Which of the text's dumps to read, from 1. The default is the longest.
+    pub dump: Option<usize>,
+    pub like: Like,
+}
 
 pub struct Import {
     /// A complete profile. The values that the dump leaves out are marked as assumed.
     pub profile: Profile,
-    pub format: Format,
-    /// The first and last lines of the dump.
-    pub lines: (usize, usize),
+    /// Every dump in the text, in order.
+    pub dumps: Vec<Found>,
+    /// The position of the one that was read.
+    pub chosen: usize,
+    /// The built-in device that each device is nearest to, where there is one.
+    pub relatives: Vec<Relative>,
+    /// The devices that lack main figures and have no relative. They get the spec's minimum.
+    pub unmatched: Vec<Id>,
     /// The lines within the dump that were not understood, in order.
     pub unread: Vec<Remark>,
     /// The other problems, in the order of the lines.
     pub remarks: Vec<Remark>,
 }
 
-/// Something about a line that the user should know.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Remark {
-    pub line: usize,
-    pub text: String,
+/// A dump in the text.
+#[derive(Debug)]
+pub struct Found {
+    pub format: Format,
+    /// Its first and last lines.
+    pub lines: (usize, usize),
+    /// The names of its devices.
+    pub devices: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is no device dump in this text; give it the whole output of `clinfo`")]
+    #[error(
+        "there is no device dump in this text; give it the output of `clinfo`, or one line that names the GPU"
+    )]
     NoDump,
+    #[error("there is no dump {wanted}; this text has {count}")]
+    NoSuchDump { wanted: usize, count: usize },
     #[error("the text is larger than {} MiB; cut it down to the dump", LARGEST_TEXT >> 20)]
     TooLarge,
     #[error(
@@ -68,50 +99,73 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("{0}")]
     TooMany(String),
+    #[error("the dump cannot be like {name}: {cause}")]
+    Unlike { name: String, cause: String },
 }
 
-/// Reads UTF-8, or whatever a byte order mark says.
+/// As [`Options::read`], with the defaults.
 pub fn read(input: impl Read) -> Result<Import, Error> {
-    let mut bytes = Vec::new();
-    if input.take(LARGEST_TEXT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_TEXT {
-        return Err(Error::TooLarge);
-    }
-    import(&encoding_rs::UTF_8.decode(&bytes).0)
+    Options::default().read(input)
 }
 
+/// As [`Options::import`], with the defaults.
 pub fn import(text: &str) -> Result<Import, Error> {
-    if text.matches('\n').count().max(text.matches('\r').count()) > MOST_LINES {
-        return Err(Error::TooMany(
-            "the text has more than a million lines; cut it down to the dump".into(),
-        ));
-    }
-    if json::is_reordered(text) {
-        return Err(Error::Reordered);
-    }
-    let lines = paste::lines(text);
-    let dumps = [rows::dump(&lines), json::dump(&lines)].into_iter().flatten();
-    let mut dump = dumps.max_by_key(|dump| dump.rows.len()).ok_or(Error::NoDump)?;
-    let first_and_last = dump.rows.first().zip(dump.rows.last());
-    let lines = first_and_last.map(|(first, last)| (first.line, last.line)).ok_or(Error::NoDump)?;
-    let mut profile = machine::assemble(&mut dump)?;
-    profile.complete();
-    profile.summary = profile.device_names();
-    dump.remarks.sort();
-    let (unread, remarks) =
-        dump.remarks.into_iter().partition(|remark| remark.text.starts_with(UNREAD));
-    Ok(Import { profile, format: dump.format, lines, unread, remarks })
+    Options::default().import(text)
 }
 
-impl Remark {
-    fn new(line: usize, text: impl Into<String>) -> Remark {
-        Remark { line, text: text.into() }
+impl Options {
+    /// Reads UTF-8, or whatever a byte order mark says.
+    pub fn read(&self, input: impl Read) -> Result<Import, Error> {
+        let mut bytes = Vec::new();
+        if input.take(LARGEST_TEXT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_TEXT {
+            return Err(Error::TooLarge);
+        }
+        self.import(&encoding_rs::UTF_8.decode(&bytes).0)
     }
 
-    fn not_understood(line: usize, text: &str) -> Remark {
-        const LONGEST: usize = 90;
-        let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
-        let excerpt: String = words.take(LONGEST).collect();
-        Remark::new(line, format!("{UNREAD}: {}", excerpt.trim_end()))
+    pub fn import(&self, text: &str) -> Result<Import, Error> {
+        if text.matches('\n').count().max(text.matches('\r').count()) > MOST_LINES {
+            return Err(Error::TooMany(
+                "the text has more than a million lines; cut it down to the dump".into(),
+            ));
+        }
+        if json::is_reordered(text) {
+            return Err(Error::Reordered);
+        }
+        let lines = wraps::separate(paste::lines(text));
+        let mut dumps = dumps::all(&lines);
+        if dumps.is_empty() {
+            dumps = relative::mentions(&lines);
+        }
+        let found = dumps.iter().map(Found::of).collect();
+        let chosen = self.choose(&dumps)?;
+        let mut dump = dumps.swap_remove(chosen);
+        let mut profile = machine::assemble(&mut dump)?;
+        let (relatives, unmatched) = relative::complete(&mut profile, &self.like)?;
+        profile.summary = profile.device_names();
+        dump.remarks.sort();
+        let (unread, remarks) = dump.remarks.into_iter().partition(Remark::is_unread);
+        Ok(Import { profile, dumps: found, chosen, relatives, unmatched, unread, remarks })
+    }
+
+    fn choose(&self, dumps: &[Dump]) -> Result<usize, Error> {
+        let count = dumps.len();
+        let longest = (0..count).min_by_key(|&at| Reverse(dumps[at].rows.len()));
+        match (longest, self.dump) {
+            (None, _) => Err(Error::NoDump),
+            (Some(longest), None) => Ok(longest),
+            (_, Some(wanted)) if (1..=count).contains(&wanted) => Ok(wanted - 1),
+            (_, Some(wanted)) => Err(Error::NoSuchDump { wanted, count }),
+        }
+    }
+}
+
+impl Found {
+    fn of(dump: &Dump) -> Found {
+        let names = dump.rows.iter().filter(|row| row.meaning == Meaning::One(cl::CL_DEVICE_NAME));
+        let mut devices: Vec<_> = names.map(|row| row.value.clone()).collect();
+        devices.dedup();
+        Found { format: dump.format, lines: dump.lines(), devices }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-const ESCAPES: [(&str, &str); 11] = [
+const ESCAPES: [(&str, &str); 12] = [
+    ("…", "..."),
     ("**", ""),
     ("\\_", "_"),
     ("&lt;", "<"),
@@ -27,20 +28,52 @@ pub(crate) struct Line<'a> {
     pub(crate) width: usize,
     /// It is the last line and has no line break, so it may have been cut short.
     pub(crate) is_unterminated: bool,
+    /// A blank line comes before it, beyond the one that some pastes put after every line.
+    pub(crate) begins_paragraph: bool,
+    /// A code fence comes before it, or it is a shell's prompt.
+    pub(crate) begins_section: bool,
 }
 
 pub(crate) fn lines(text: &str) -> Vec<Line<'_>> {
     let separator = if text.contains('\n') { '\n' } else { '\r' };
-    let all = text.split_inclusive(separator).enumerate().map(|(at, whole)| {
+    let (mut lines, mut follows_fence) = (Vec::new(), false);
+    for (at, whole) in text.split_inclusive(separator).enumerate() {
         let plain = without_markup(whole.trim_end_matches(['\r', '\n']));
         let width = plain.chars().count();
+        follows_fence |= plain.contains("```");
         let text = match plain {
             Cow::Borrowed(plain) => Cow::Borrowed(unquoted(plain)),
             Cow::Owned(plain) => Cow::Owned(unquoted(&plain).into()),
         };
-        Line { number: at + 1, text, width, is_unterminated: !whole.ends_with(separator) }
-    });
-    all.filter(|line| !line.text.trim().is_empty()).collect()
+        if !text.trim().is_empty() {
+            let begins_section = std::mem::take(&mut follows_fence) || is_prompt(&text);
+            lines.push(Line {
+                number: at + 1,
+                text,
+                width,
+                is_unterminated: !whole.ends_with(separator),
+                begins_paragraph: begins_section,
+                begins_section,
+            });
+        }
+    }
+    let step = usual_step(&lines);
+    for at in 1..lines.len() {
+        lines[at].begins_paragraph |= lines[at].number - lines[at - 1].number > step;
+    }
+    lines
+}
+
+/// The usual distance between two lines. It is 2 where a paste put a blank line after each.
+fn usual_step(lines: &[Line<'_>]) -> usize {
+    let mut steps: Vec<_> = lines.windows(2).map(|pair| pair[1].number - pair[0].number).collect();
+    steps.sort_unstable();
+    steps.get(steps.len() / 2).copied().unwrap_or(1)
+}
+
+fn is_prompt(line: &str) -> bool {
+    let prompt = || pattern!(r"^(?:[$%] |\[?[A-Za-z0-9_.-]+@[A-Za-z0-9_.-]+[: ].*[$#%](?: |$))");
+    line.contains(['$', '#', '%']) && prompt().is_match(line.trim_start())
 }
 
 fn without_markup(line: &str) -> Cow<'_, str> {

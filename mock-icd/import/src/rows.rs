@@ -1,4 +1,4 @@
-//! Picking one dump from a text, and cutting it into rows.
+//! Cutting a dump of clinfo or of a vendor's SDK into rows.
 
 use cltape_api::cl;
 use cltape_api::info::{self, Type};
@@ -7,16 +7,16 @@ use cltape_profile::queries::VERSIONED_LISTS;
 use crate::errors::PrintedError;
 use crate::labels::{self, Format, Label, Meaning};
 use crate::paste::Line;
-use crate::{Remark, answers, words, wraps};
-
-const FORMATS: [Format; 3] = [Format::Human, Format::AmdApp, Format::Named];
+use crate::{Remark, answers, labelled, numbers, words, wraps};
 
 pub(crate) struct Row {
     pub(crate) line: usize,
-    pub(crate) meaning: &'static Meaning,
+    pub(crate) meaning: Meaning,
     pub(crate) value: String,
     /// For messages.
     pub(crate) label: &'static str,
+    /// The dump only suggests this value.
+    pub(crate) is_assumed: bool,
 }
 
 pub(crate) struct Dump {
@@ -25,59 +25,28 @@ pub(crate) struct Dump {
     pub(crate) remarks: Vec<Remark>,
 }
 
-/// The longest dump in the text.
-pub(crate) fn dump(lines: &[Line<'_>]) -> Option<Dump> {
-    let parts = parts(lines);
-    let part = parts.iter().rev().max_by_key(|part| part.rows())?;
-    let format = FORMATS.into_iter().rev().max_by_key(|&format| part.votes[format as usize])?;
+impl Dump {
+    /// Its first and last lines.
+    pub(crate) fn lines(&self) -> (usize, usize) {
+        let lines = || self.rows.iter().map(|row| row.line);
+        (lines().min().unwrap_or(1), lines().max().unwrap_or(1))
+    }
+}
+
+/// Reads a dump whose labels are those of one column of `labels.tsv`.
+pub(crate) fn dump(lines: &[Line<'_>], format: Format) -> Dump {
     let mut dump = Dump { format, rows: Vec::new(), remarks: Vec::new() };
-    if let Some(other) = parts.iter().find(|other| other.start != part.start && other.has_header) {
-        let text = "another dump begins here; only the longest was read";
-        dump.remarks.push(Remark::new(lines[other.start].number, text));
+    let reader = Reader::new(lines, format);
+    let unwrapped = wraps::unwrap(lines, &|text| Some(reader.row(text)?.1));
+    reader.read_rows(&unwrapped, &mut dump);
+    if let Some(first) = dump.rows.first().filter(|row| row.meaning != Meaning::Platforms) {
+        dump.remarks.extend(Remark::unread(&labelled::above(lines, first.line)));
     }
-    let end =
-        parts.iter().find(|other| other.start > part.start).map_or(lines.len(), |next| next.start);
-    let reader = Reader::new(&lines[part.start..end], format);
-    let lines = wraps::unwrap(&lines[part.start..end], &|text| Some(reader.row(text)?.1));
-    reader.read_rows(&lines, &mut dump);
-    Some(dump)
-}
-
-/// The lines from one "Number of platforms" to the next, which may be one dump.
-#[derive(Default)]
-struct Part {
-    start: usize,
-    has_header: bool,
-    /// For each format, the number of lines that could be its rows.
-    votes: [usize; 4],
-}
-
-impl Part {
-    fn rows(&self) -> usize {
-        self.votes.into_iter().max().unwrap_or_default()
-    }
-}
-
-fn parts(lines: &[Line<'_>]) -> Vec<Part> {
-    let (mut parts, mut part) = (Vec::new(), Part::default());
-    for (at, line) in lines.iter().enumerate() {
-        let mut is_row = [false; 4];
-        for (label, _) in candidates(&line.text) {
-            is_row[label.format as usize] = true;
-            if label.meaning == Meaning::Platforms && !(part.has_header && part.start == at) {
-                let next = Part { start: at, has_header: true, ..Part::default() };
-                parts.push(std::mem::replace(&mut part, next));
-            }
-        }
-        part.votes.iter_mut().zip(is_row).for_each(|(votes, is_row)| *votes += usize::from(is_row));
-    }
-    parts.push(part);
-    parts.retain(|part| part.rows() != 0);
-    parts
+    dump
 }
 
 /// The labels that a line may have, each with the rest of the line.
-fn candidates(line: &str) -> impl Iterator<Item = (&'static Label, &str)> {
+pub(crate) fn candidates(line: &str) -> impl Iterator<Item = (&'static Label, &str)> {
     let line = line.trim_start();
     // `--raw` begins each line with the platform and the device.
     let prefixed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
@@ -89,7 +58,7 @@ fn candidates(line: &str) -> impl Iterator<Item = (&'static Label, &str)> {
 /// Tells a row from a sentence that begins with the same words.
 fn is_plausible(meaning: &Meaning, value: &str) -> bool {
     let is_numeric = match meaning {
-        Meaning::Platforms => return answers::number(value).is_some(),
+        Meaning::Platforms => return numbers::whole(value).is_some(),
         Meaning::Flag(..) => return answers::yes_or_no(value).is_some(),
         Meaning::One(query) => {
             let is_number = matches!(info::type_of(*query), Type::Uint | Type::Ulong | Type::Size);
@@ -99,7 +68,7 @@ fn is_plausible(meaning: &Meaning, value: &str) -> bool {
         _ => false,
     };
     !is_numeric
-        || value.chars().next().is_none_or(|first| first.is_ascii_digit() || "<(".contains(first))
+        || value.chars().next().is_none_or(|first| first.is_ascii_digit() || "<([{".contains(first))
 }
 
 struct Reader {
@@ -137,6 +106,7 @@ impl Reader {
         for line in lines {
             let text = line.text.trim();
             if let Some(crash) = crash_in(line).filter(|_| !dump.rows.is_empty()) {
+                dump.remarks.extend(Remark::unread(&unread));
                 return dump.remarks.push(crash);
             }
             // The rest of an error may begin with the name of a query.
@@ -144,29 +114,49 @@ impl Reader {
                 .row(text)
                 .filter(|_| !dump.rows.last().is_some_and(|row| row.is_completed_by(text)));
             match (row, dump.rows.last_mut()) {
-                (Some((Label { meaning: Meaning::End, .. }, _)), Some(_)) => return,
+                (Some((Label { meaning: Meaning::End, .. }, _)), Some(_)) => {
+                    return dump.remarks.extend(Remark::unread(&unread));
+                }
                 (Some((Label { meaning: Meaning::End, .. }, _)), None) | (None, None) => {}
                 (Some((label, rest)), _) => {
-                    let unread = unread.drain(..);
-                    dump.remarks.extend(unread.map(|(at, text)| Remark::not_understood(at, text)));
-                    let (meaning, value) = (&label.meaning, rest.trim().into());
-                    dump.rows.push(Row { line: line.number, meaning, value, label: &label.text });
+                    dump.remarks.extend(Remark::unread(&std::mem::take(&mut unread)));
+                    let value = if self.format == Format::Named { unquoted(rest) } else { rest };
+                    dump.rows.push(Row::new(
+                        line.number,
+                        &label.text,
+                        label.meaning.clone(),
+                        value,
+                    ));
                     last_line = Some(line);
                 }
                 (None, Some(row)) => {
                     if row.try_append(text, unread.is_empty()) {
                         last_line = Some(line);
                     } else {
-                        unread.push((line.number, text));
+                        unread.push(line);
                     }
                 }
             }
         }
-        if let Some(line) = last_line.filter(|line| line.is_unterminated) {
-            let text = "the text ends inside this line; check that its value is whole";
-            dump.remarks.push(Remark::new(line.number, text));
-        }
+        // The last device's block goes on to the end of its paragraph.
+        unread.truncate(unread.iter().take_while(|line| !line.begins_paragraph).count());
+        dump.remarks.extend(Remark::unread(&unread));
+        dump.remarks.extend(last_line.and_then(cut_in));
     }
+}
+
+/// A value without the quotes around it, and the comma after it, that some programs print.
+pub(crate) fn unquoted(value: &str) -> &str {
+    let bare = value.trim().trim_end_matches([',', ';']);
+    let inside = |quote| bare.strip_prefix(quote)?.strip_suffix(quote);
+    let is_number = bare.ends_with(']') || bare.bytes().all(|letter| letter.is_ascii_digit());
+    inside('"').or(inside('\'')).unwrap_or(if is_number { bare } else { value }).trim()
+}
+
+/// A remark, if the text may have been cut short inside this line.
+pub(crate) fn cut_in(line: &Line<'_>) -> Option<Remark> {
+    let text = "the text ends inside this line; check that its value is whole";
+    line.is_unterminated.then(|| Remark::new(line.number, text))
 }
 
 fn starts_with_gap(rest: &str) -> bool {
@@ -185,6 +175,10 @@ pub(crate) fn crash_in(line: &Line<'_>) -> Option<Remark> {
 }
 
 impl Row {
+    pub(crate) fn new(line: usize, label: &'static str, meaning: Meaning, value: &str) -> Row {
+        Row { line, meaning, value: value.trim().into(), label, is_assumed: false }
+    }
+
     /// Whether the row holds the first part of an error, and the line the rest.
     fn is_completed_by(&self, line: &str) -> bool {
         self.value.starts_with('<')
@@ -193,8 +187,8 @@ impl Row {
     }
 
     /// Takes a line that has no label, if it is more of this row's value.
-    fn try_append(&mut self, line: &str, is_next: bool) -> bool {
-        let separator = match *self.meaning {
+    pub(crate) fn try_append(&mut self, line: &str, is_next: bool) -> bool {
+        let separator = match self.meaning {
             Meaning::BuildLog => Some("\n"),
             _ if self.is_completed_by(line) => Some(""),
             Meaning::One(query) if answers::EXTENSIONS.contains(&query) => {

@@ -3,12 +3,12 @@
 use cltape_api::cl;
 use cltape_profile::{Info, Origin};
 
-use super::{Error, Format, Import, import, read};
+use super::{Error, Format, Import, Options, import, read};
 
 const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics \
     cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics cl_khr_fp16 cl_khr_icd";
 
-fn clinfo(devices: &[&str]) -> String {
+pub(crate) fn clinfo(devices: &[&str]) -> String {
     let row = |(label, value): (&str, &str)| format!("  {label:<48}{value}\n");
     let count = devices.len().to_string();
     let mut rows = vec![
@@ -43,7 +43,11 @@ fn device(import: &Import) -> &Info {
 fn check(text: &str, format: Format) {
     let import = import(text).unwrap();
     let device = device(&import);
-    assert_eq!((import.format, &import.unread[..]), (format, &[][..]), "{text}");
+    assert_eq!(
+        (import.dumps[import.chosen].format, &import.unread[..]),
+        (format, &[][..]),
+        "{text}"
+    );
     assert_eq!(device.text(cl::CL_DEVICE_NAME), "Board 7", "{text}");
     assert_eq!(device.int(cl::CL_DEVICE_TYPE), cl::CL_DEVICE_TYPE_GPU, "{text}");
     assert_eq!(device.int(cl::CL_DEVICE_LOCAL_MEM_SIZE), 32768, "{text}");
@@ -71,7 +75,7 @@ fn each_format_is_recognised_and_read() {
         Format::Named,
     );
     let sdk = format!(
-        "Device Type:\t\tCL_DEVICE_TYPE_GPU\nLocal memory size:\t32768\nName:\t\tBoard 7\nExtensions:\t{EXTENSIONS}\n"
+        "Device Type:\t\tCL_DEVICE_TYPE_GPU\nMax work items dimensions:\t3\nLocal memory size:\t32768\nName:\t\tBoard 7\nExtensions:\t{EXTENSIONS}\n"
     );
     check(&sdk, Format::AmdApp);
 }
@@ -90,6 +94,12 @@ fn a_damaged_paste_gives_the_same_device() {
         each_line(&|line| format!("> {line}\r")),
         each_line(&|line| format!("{line}\n")),
         each_line(&|line| Vec::from_iter(line.split_whitespace()).join(" ")),
+        // A terminal on a phone pads each line to its width, and copies no line break.
+        clean
+            .lines()
+            .map(|line| format!("{line:<0$}", line.len() / 60 * 60 + 60))
+            .collect::<String>()
+            + "\n",
         format!("Hello, this is my board:\n```\n{clean}```\nMax compute units look low to me.\n"),
     ] {
         check(&damaged, Format::Human);
@@ -104,7 +114,7 @@ fn a_damaged_paste_gives_the_same_device() {
 #[test]
 fn what_the_dump_gives_is_reported_and_the_rest_is_assumed() {
     let import = import(&clinfo(&["Board 7", "Board 8"])).unwrap();
-    assert_eq!((import.lines, &import.remarks[..]), ((1, 22), &[][..]));
+    assert_eq!((import.dumps[0].lines, &import.remarks[..]), ((1, 22), &[][..]));
     let names = import.profile.devices().map(|(_, device)| device.name());
     assert_eq!(Vec::from_iter(names), ["Board 7", "Board 8"]);
     let origin = |query| device(&import).fact(query).unwrap().origin;
@@ -132,7 +142,6 @@ fn each_problem_is_named_with_its_line() {
             6,
             "the number of devices is 2",
         ),
-        (clean.clone() + &clinfo(&["A", "B"]), 1, "another dump begins here"),
     ] {
         let Import { unread, remarks, .. } = import(&text).unwrap();
         let all = [unread, remarks].concat();
@@ -140,6 +149,24 @@ fn each_problem_is_named_with_its_line() {
             all.iter().any(|it| it.line == line && it.text.starts_with(start)),
             "{start}: {all:?}"
         );
+    }
+}
+
+#[test]
+fn every_dump_is_listed_and_any_can_be_chosen() {
+    let text = format!("{}With the new driver:\n{}{}", clinfo(&["A"]), clinfo(&["B", "C"]), json());
+    let chosen = |dump| Options { dump, ..Options::default() }.import(&text);
+    let all = chosen(None).unwrap();
+    let listed = Vec::from_iter(all.dumps.iter().map(|it| (it.lines, it.devices.join(" "))));
+    assert_eq!(
+        listed,
+        [((1, 14), "A".into()), ((16, 37), "B C".into()), ((38, 38), "Board 7".into())]
+    );
+    for (dump, names) in [(None, "B and C"), (Some(1), "A"), (Some(3), "Board 7")] {
+        assert_eq!(chosen(dump).unwrap().profile.summary, names);
+    }
+    for wanted in [0, 4] {
+        assert!(matches!(chosen(Some(wanted)), Err(Error::NoSuchDump { count: 3, .. })));
     }
 }
 

@@ -30,7 +30,10 @@ pub(crate) fn has_constants(query: u32) -> bool {
 /// The flags of a bit field, from the lowest bit.
 fn bits(query: u32) -> Names {
     match (info::type_of(query), query) {
-        (Type::Flags(Group::DeviceType), _) => &["Default", "CPU", "GPU", "Accelerator", "Custom"],
+        (Type::Flags(Group::DeviceType), _) => {
+            &["Default", "CPU", "GPU;iGPU;dGPU", "Accelerator", "Custom"]
+        }
+        (Type::Flags(Group::ExecCapabilities), _) => &["Kernel", "Native"],
         (Type::Flags(Group::FpConfig), _) => &[
             "denorms",
             "INF-quietNaNs",
@@ -115,10 +118,16 @@ fn bits(query: u32) -> Names {
 fn series(query: u32) -> &'static [(u64, Names)] {
     const NONE: (u64, Names) = (0, &["None;CL_NONE"]);
     match query {
-        _ if info::type_of(query) == Type::Symbol(Group::Boolean) => {
-            &[(0, &["No;false;Big;Big-Endian", "Yes;true;Little;Little-Endian"])]
+        _ if info::type_of(query) == Type::Symbol(Group::Boolean) => &[(
+            0,
+            &[
+                "No;false;not supported;unsupported;Big;Big-Endian",
+                "Yes;true;supported;Little;Little-Endian",
+            ],
+        )],
+        cl::CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => {
+            &[NONE, (1, &["Read-Only;Read only", "Read/Write;Read-Write"])]
         }
-        cl::CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => &[NONE, (1, &["Read-Only;Read only", "Read/Write"])],
         cl::CL_DEVICE_LOCAL_MEM_TYPE => &[NONE, (1, &["Local;Scratchpad", "Global"])],
         cl::CL_DEVICE_PARTITION_PROPERTIES => &[
             NONE,

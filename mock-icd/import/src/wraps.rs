@@ -1,6 +1,8 @@
-//! Joining the lines that a terminal or a mail program broke.
+//! Joining the lines that a terminal or a mail program broke, and separating those that it joined.
 
+use crate::labels::Format;
 use crate::paste::Line;
+use crate::rows;
 
 /// Every text has a longest line, so one full line does not show that the text was wrapped.
 const FEWEST_WRAPS: usize = 2;
@@ -62,7 +64,6 @@ pub(crate) fn unwrap<'a>(
     let of_dump: Vec<_> = (0..lines.len()).filter(|&at| is_of_dump(at)).collect();
     let (Some(&first), Some(&last)) = (of_dump.first(), of_dump.last()) else { return Vec::new() };
     let width = of_dump.iter().map(|&at| lines[at].width).max().unwrap_or_default();
-    let step = usual_step(lines);
     let lacks_value = |at: usize| values[at] == Some("");
     let is_continued = |at: usize| {
         let (line, Some(next)) = (&lines[at], lines.get(at + 1)) else { return false };
@@ -70,7 +71,7 @@ pub(crate) fn unwrap<'a>(
         let indent = next.text.len() - next.text.trim_start().len();
         let taken = if lacks_value(at) { line.width.max(LAST_VALUE_COLUMN) } else { line.width };
         values[at + 1].is_none()
-            && next.number - line.number <= step
+            && !next.begins_paragraph
             && line.width <= width + word
             && taken + indent.max(1) + word > width
             && !is_list_entry(line)
@@ -95,6 +96,50 @@ pub(crate) fn unwrap<'a>(
     joined
 }
 
+/// Some terminals copy a full line with spaces in place of its line break. Such rows of clinfo
+/// become lines of their own, with one number.
+pub(crate) fn separate(lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
+    /// clinfo begins a value at least this far from the start of its label.
+    const FIRST_VALUE_COLUMN: usize = 44;
+    let gap = pattern!("[^ ] {2,}");
+    let begins_row = |text: &str| {
+        let start = text.floor_char_boundary(FIRST_VALUE_COLUMN + 2);
+        let text = &text[..gap.find_at(text, start).map_or(text.len(), |gap| gap.end())];
+        rows::candidates(text).any(|(label, rest)| {
+            let value = rest.trim_start_matches(' ');
+            label.format == Format::Human
+                && rest.starts_with("  ")
+                && text.len() - value.len() >= FIRST_VALUE_COLUMN
+        })
+    };
+    let mut separate = Vec::with_capacity(lines.len());
+    for line in lines {
+        let text = &line.text;
+        let gaps = (text.len() > 2 * FIRST_VALUE_COLUMN).then(|| gap.find_iter(text));
+        let ends = gaps.into_iter().flatten().map(|gap| gap.end());
+        // The row's start is enough to tell, and the rest may be megabytes.
+        let starts = ends.filter(|&at| begins_row(&text[at..text.floor_char_boundary(at + 200)]));
+        let cuts: Vec<_> = starts.collect();
+        if cuts.is_empty() || !begins_row(text.trim_start()) {
+            separate.push(line);
+            continue;
+        }
+        let bounds: Vec<_> = [0].into_iter().chain(cuts).chain([text.len()]).collect();
+        separate.extend(bounds.windows(2).map(|bound| {
+            let own = text[bound[0]..bound[1]].trim_end();
+            Line {
+                number: line.number,
+                text: own.to_owned().into(),
+                width: own.chars().count(),
+                is_unterminated: line.is_unterminated && bound[1] == text.len(),
+                begins_paragraph: line.begins_paragraph && bound[0] == 0,
+                begins_section: line.begins_section && bound[0] == 0,
+            }
+        }));
+    }
+    separate
+}
+
 fn is_one_word(line: &Line<'_>) -> bool {
     !line.text.trim().contains(' ')
 }
@@ -102,11 +147,4 @@ fn is_one_word(line: &Line<'_>) -> bool {
 /// The entries of a list with versions all have one width, which must not be taken for wrapping.
 fn is_list_entry(line: &Line<'_>) -> bool {
     line.text.ends_with(')') && pattern!(r"\s0x\w+ \([\d.]+\)$").is_match(&line.text)
-}
-
-/// The usual distance between two lines. It is 2 where a paste put a blank line after each.
-fn usual_step(lines: &[Line<'_>]) -> usize {
-    let mut steps: Vec<_> = lines.windows(2).map(|pair| pair[1].number - pair[0].number).collect();
-    steps.sort_unstable();
-    steps.get(steps.len() / 2).copied().unwrap_or(1)
 }

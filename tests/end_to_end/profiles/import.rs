@@ -159,7 +159,39 @@ fn a_fragment_is_completed_and_the_summary_says_how() {
     insta::assert_snapshot!(scene.bare(&import).succeeds().stderr);
     let profile = Profile::load(scene.path("theirs.ron")).unwrap();
     let local = profile.platforms[0].devices[0].info.fact(cl::CL_DEVICE_LOCAL_MEM_SIZE).unwrap();
-    assert_eq!((&local.value, local.origin), (&Value::Int(1024), Origin::Assumed));
+    assert_eq!((&local.value, local.origin), (&Value::Int(256 << 20), Origin::Assumed));
+}
+
+#[test]
+fn the_summary_suggests_the_faults_of_the_nearest_device_and_like_inherits_them() {
+    let scene = Scene::on(Driver::None);
+    scene.write("dump.txt", clinfo(&scene, "vivante-imx6", &[]));
+    let limit = |profile: Profile| profile.platforms[0].devices[0].quirks.max_kernel_tokens;
+    let imported = || limit(Profile::load(scene.path("theirs.ron")).unwrap());
+    let plain = scene.cltape("import dump.txt -o theirs.ron").succeeds();
+    plain.says("help: add `--like vivante-imx6` to inherit them");
+    assert_eq!(imported(), None);
+    let like = scene.cltape("import dump.txt --like vivante-imx6 -o theirs.ron").succeeds();
+    like.says("device#0.0 inherits the known faults of vivante-imx6");
+    assert_eq!(imported(), limit(Profile::load("vivante-imx6").unwrap()));
+    scene.cltape("import dump.txt --like no-such-board -o theirs.ron").refuses("no-such-board");
+}
+
+#[test]
+fn clinfo_repeats_the_figures_of_another_program() {
+    let scene = Scene::on(Driver::None);
+    scene.write("dump.txt", "GPU: Mali-T760\nCompute units: 3\nGlobal memory: 900 MB\n");
+    let ran = scene.cltape("import dump.txt -o theirs.ron").succeeds();
+    ran.says("device#0.0 takes its assumed values from mali-t628");
+    assert_rows(
+        &clinfo(&scene, "theirs.ron", &[]),
+        &[
+            "Device Name Mali-T760",
+            "Max compute units 3",
+            "Global memory size 943718400 (900MiB)",
+            "Max work group size 256",
+        ],
+    );
 }
 
 #[test]
@@ -242,13 +274,18 @@ fn the_formats_of_the_sdks_are_read() {
 }
 
 #[test]
-fn of_two_dumps_the_longer_is_read() {
+fn of_two_dumps_the_longer_is_read_unless_the_other_is_chosen() {
     let scene = Scene::on(Driver::None);
     let (before, after) = (clinfo(&scene, "no-platforms", &[]), clinfo(&scene, "vc4cl", &[]));
-    let both = import(&format!("At first:\n{before}With the driver:\n{after}")).unwrap();
-    assert_eq!(both.profile, import(&after).unwrap().profile);
-    assert_eq!((both.remarks[0].line, both.remarks.len()), (2, 1));
-    assert!(import(&before).unwrap().profile.platforms.is_empty());
+    scene.write("both.txt", format!("At first:\n{before}With the driver:\n{after}"));
+    let read = |options: &str| {
+        let ran = scene.cltape(&format!("import both.txt -o theirs.ron{options}")).succeeds();
+        ran.says("the text has 2 dumps; choose one with --dump N");
+        Profile::load(scene.path("theirs.ron")).unwrap().platforms
+    };
+    assert_eq!(read(""), import(&after).unwrap().profile.platforms);
+    assert_eq!(read(" --dump 1"), []);
+    scene.cltape("import both.txt --dump 3").refuses("there is no dump 3; this text has 2");
 }
 
 #[test]

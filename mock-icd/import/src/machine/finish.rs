@@ -1,13 +1,34 @@
 //! From the sections of a dump to a profile, with remarks on what the dump lacks.
 
 use cltape_api::cl;
-use cltape_profile::{Device, Platform, Profile};
+use cltape_profile::{Device, Origin, Platform, Profile, values};
 
 use super::{Machine, Section};
+use crate::labels::Format;
 use crate::{Error, Remark, errors};
 
 /// A device with fewer rows than this is only mentioned, as under "NULL platform behavior".
-const FEWEST_ROWS: usize = 3;
+pub(crate) fn fewest_rows(format: Format) -> usize {
+    match format {
+        Format::Name => 1,
+        _ if format.is_fixed() || format == Format::Labelled => 3,
+        _ => 2,
+    }
+}
+
+impl Section {
+    fn device(&self) -> Device {
+        let (mut info, query) = (self.info.clone(), cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
+        // The dump ended between the rows of the dimensions.
+        if let sizes @ [.., last] = self.info.ints(query)
+            && sizes.len() < 3
+        {
+            let sizes = sizes.iter().chain([last; 2]).take(3).copied();
+            info.set(query, values::ints(sizes), Origin::Assumed);
+        }
+        Device { info, ..Device::default() }
+    }
+}
 
 impl Machine<'_> {
     pub(super) fn finish(mut self, last_line: usize) -> Result<Profile, Error> {
@@ -18,9 +39,7 @@ impl Machine<'_> {
         self.remark_on_gaps(last_line);
         let mut profile = Profile::default();
         for platform in &self.platforms {
-            let device =
-                |section: &Section| Device { info: section.info.clone(), ..Device::default() };
-            let devices = platform.devices.iter().map(device).collect();
+            let devices = platform.devices.iter().map(Section::device).collect();
             profile.platforms.push(Platform { info: platform.own.info.clone(), devices });
         }
         profile.check_size().map_err(Error::TooMany)?;
@@ -50,8 +69,9 @@ impl Machine<'_> {
 
     /// Forgets the platforms and devices that the text does no more than name.
     fn drop_mentions(&mut self) {
+        let fewest = fewest_rows(self.format);
         let mut keep = |section: &Section, what: &str| {
-            let is_described = section.lines.len() >= FEWEST_ROWS;
+            let is_described = section.lines.len() >= fewest;
             if let Some(&line) = section.lines.values().min().filter(|_| !is_described) {
                 self.remarks.push(Remark::new(
                     line,
@@ -88,12 +108,16 @@ impl Machine<'_> {
         for platform in &self.platforms {
             if platform.listed.is_none() && platform.devices.is_empty() {
                 let name = platform.own.info.text(cl::CL_PLATFORM_NAME);
-                self.remarks.push(Remark::new(
-                    last_line,
-                    format!("the dump ends before the devices of {name:?}, so it has none"),
-                ));
+                self.remarks.push(if self.is_divided {
+                    let line = platform.own.lines.values().copied().min().unwrap_or(last_line);
+                    Remark::new(line, format!("the dump gives no device of {name:?}"))
+                } else {
+                    let text =
+                        format!("the dump ends before the devices of {name:?}, so it has none");
+                    Remark::new(last_line, text)
+                });
             }
-            for device in &platform.devices {
+            for device in platform.devices.iter().filter(|_| !self.is_divided) {
                 let lines = || device.lines.values().copied();
                 if lacks(device, cl::CL_DEVICE_EXTENSIONS) {
                     let text = "the device's description ends early; the rest is assumed";

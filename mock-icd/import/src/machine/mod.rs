@@ -2,6 +2,8 @@
 
 mod finish;
 
+pub(crate) use finish::fewest_rows;
+
 use std::collections::BTreeMap;
 
 use cltape_api::info::{self, Type};
@@ -12,7 +14,7 @@ use cltape_profile::{Info, Origin, Profile, values};
 use crate::errors::PrintedError;
 use crate::labels::{Format, Meaning};
 use crate::rows::{Dump, Row};
-use crate::{Error, Remark, answers};
+use crate::{Error, Remark, answers, numbers};
 
 /// Far more than a profile may have, since those that are only mentioned are dropped in the end.
 const MOST_PLATFORMS: usize = 1000;
@@ -23,6 +25,8 @@ struct Section {
     info: Info,
     /// The line that answered each query.
     lines: BTreeMap<u32, usize>,
+    /// The queries of its first and latest rows.
+    ends: Option<(u32, u32)>,
     /// The queries that failed. `None` stands for `clGetDeviceIDs`.
     errors: Vec<(Option<u32>, PrintedError)>,
     build_log: Option<String>,
@@ -45,6 +49,8 @@ struct Machine<'a> {
     /// The bit field whose flags are being given.
     heading: Option<u32>,
     is_offline: bool,
+    /// Whether rows that say so begin each platform and device.
+    is_divided: bool,
     /// Whether the flags that follow are of another object, such as a queue.
     is_other_object: bool,
     remarks: &'a mut Vec<Remark>,
@@ -58,13 +64,15 @@ pub(crate) fn assemble(dump: &mut Dump) -> Result<Profile, Error> {
         current: 0,
         heading: None,
         is_offline: false,
+        is_divided: dump.rows.iter().any(|row| matches!(row.meaning, Meaning::Begin(_))),
         is_other_object: false,
         remarks: &mut dump.remarks,
     };
     let mut rows = dump.rows.iter().peekable();
     while let Some(row) = rows.next() {
-        let names_platform = *row.meaning == Meaning::One(cl::CL_PLATFORM_NAME);
-        match rows.next_if(|next| names_platform && *next.meaning == Meaning::Devices) {
+        let names_platform =
+            !machine.is_divided && row.meaning == Meaning::One(cl::CL_PLATFORM_NAME);
+        match rows.next_if(|next| names_platform && next.meaning == Meaning::Devices) {
             Some(count) => machine.begin_devices(count, Some(row)),
             None => machine.take(row),
         }
@@ -81,15 +89,26 @@ impl Machine<'_> {
     fn take(&mut self, row: &Row) {
         let heading = self.heading.take();
         if !matches!(row.meaning, Meaning::Flag(..)) {
-            self.is_other_object = *row.meaning == Meaning::Nothing;
+            self.is_other_object = row.meaning == Meaning::Nothing;
         }
-        let is_understood = match *row.meaning {
+        let is_understood = match row.meaning {
             Meaning::Platforms => {
-                self.announced = answers::number(&row.value).map(|count| (row.line, count));
+                self.announced = numbers::whole(&row.value).map(|count| (row.line, count));
                 true
             }
+            Meaning::Begin(Subject::Platform) => {
+                self.current = self.platforms.len();
+                return self.platforms.push(PlatformSection::default());
+            }
+            Meaning::Begin(Subject::Device) => {
+                return self.platforms[self.current].devices.push(Section::default());
+            }
             Meaning::Devices => return self.begin_devices(row, None),
-            Meaning::Offline => return self.is_offline = true,
+            Meaning::Offline => {
+                let text = "the offline devices that follow are left out";
+                self.remarks.push(Remark::new(row.line, text));
+                return self.is_offline = true;
+            }
             _ if self.is_offline => true,
             Meaning::BuildLog => return self.device().build_log = Some(row.value.clone()),
             Meaning::Flag(..) if self.is_other_object => true,
@@ -108,7 +127,7 @@ impl Machine<'_> {
 
     fn take_answers(&mut self, row: &Row) -> Option<()> {
         if let Some(error) = PrintedError::parse(&row.value) {
-            let query = error.query().or(first_query(row.meaning))?;
+            let query = error.query().or(row.meaning.query())?;
             let section = self.section(query)?;
             error.assume(&mut section.info, query);
             section.lines.insert(query, row.line);
@@ -117,19 +136,28 @@ impl Machine<'_> {
             }
             return Some(());
         }
-        match *row.meaning {
+        match row.meaning {
             Meaning::Dimension(at) => return self.set_dimension(row, at),
             Meaning::One(query) | Meaning::Flags(query) => self.heading = Some(query),
             _ => {}
         }
-        let answers = answers::of_row(row.meaning, &row.value, self.format)?;
+        let answers = answers::of_row(&row.meaning, &row.value, self.format)?;
+        let doubt =
+            |(query, value): &(u32, Value)| numbers::doubt(*query, value.int(), self.format);
+        if let Some(cause) = answers.iter().find_map(doubt) {
+            let text = format!("{} {}", row.label, row.value);
+            self.remarks.push(Remark::not_understood(row.line, &text).since(cause));
+            return Some(());
+        }
         answers.into_iter().try_for_each(|(query, value)| self.set(row, query, value))
     }
 
     fn set(&mut self, row: &Row, query: u32, value: Value) -> Option<()> {
-        let adds_flags =
-            self.format == Format::Named && matches!(info::type_of(query), Type::Flags(_));
+        let adds_flags = matches!(self.format, Format::Named | Format::Labelled)
+            && row.label.starts_with("CL_")
+            && matches!(info::type_of(query), Type::Flags(_));
         let section = self.section(query)?;
+        section.ends = Some((section.ends.map_or(query, |ends| ends.0), query));
         match (section.lines.get(&query), section.info.get(query)) {
             // NVIDIA's SDK gives each flag a row.
             (Some(_), Some(known)) if adds_flags => {
@@ -163,14 +191,24 @@ impl Machine<'_> {
     fn set_dimension(&mut self, row: &Row, at: usize) -> Option<()> {
         let (device, query) = (self.device(), cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
         let before = Some(device.info.ints(query)).filter(|before| before.len() == at)?;
-        let sizes = values::ints(before.iter().copied().chain([answers::number(&row.value)?]));
+        let sizes =
+            values::ints(before.iter().copied().chain([numbers::quantity(query, &row.value)?]));
         device.set(row, query, sizes);
         Some(())
     }
 
     /// The platform or device that an answer belongs to. The answer may start a new one.
     fn section(&mut self, query: u32) -> Option<&mut Section> {
-        if Subject::of(queries::numbered(query)?)? == Subject::Platform {
+        let subject = Subject::of(queries::numbered(query)?)?;
+        if self.is_divided {
+            let is_own = subject == Subject::Platform;
+            return Some(if is_own {
+                &mut self.platforms[self.current].own
+            } else {
+                self.device()
+            });
+        }
+        if subject == Subject::Platform {
             let is_next = |last: &PlatformSection| {
                 last.own.lines.contains_key(&query)
                     || last.listed.is_some()
@@ -182,11 +220,16 @@ impl Machine<'_> {
             return self.platforms.last_mut().map(|platform| &mut platform.own);
         }
         let format = self.format;
-        let known = &self.device().lines;
+        let Section { lines: known, ends, .. } = self.device();
         let is_next = match (format, query) {
             (Format::Human | Format::Json, cl::CL_DEVICE_NAME)
             | (Format::AmdApp, cl::CL_DEVICE_TYPE) => !known.is_empty(),
+            // One answer may take several rows.
+            (Format::Named, _) if ends.is_some_and(|ends| ends.1 == query) => {
+                query == cl::CL_DEVICE_NAME
+            }
             (Format::Named, cl::CL_DEVICE_NAME | cl::CL_DEVICE_TYPE) => known.contains_key(&query),
+            (Format::Named, _) => ends.is_some_and(|ends| ends.0 == query),
             _ => false,
         };
         if is_next {
@@ -216,7 +259,12 @@ impl Machine<'_> {
                 && platform.devices.is_empty()
                 && (own.is_empty() || name.is_none_or(is_same))
         };
-        self.current = self.platforms.iter().position(is_wanted).unwrap_or_else(|| {
+        let wanted = if self.is_divided {
+            Some(self.current)
+        } else {
+            self.platforms.iter().position(is_wanted)
+        };
+        self.current = wanted.unwrap_or_else(|| {
             self.platforms.push(PlatformSection::default());
             self.platforms.len() - 1
         });
@@ -224,7 +272,7 @@ impl Machine<'_> {
         if let Some(name) = name.filter(|_| !platform.own.lines.contains_key(&query)) {
             platform.own.set(name, query, values::text(&name.value));
         }
-        platform.listed = Some((count.line, answers::number(&count.value)));
+        platform.listed = Some((count.line, numbers::whole(&count.value)));
         platform.own.errors.extend(PrintedError::parse(&count.value).map(|error| (None, error)));
         (self.heading, self.is_offline) = (None, false);
     }
@@ -233,15 +281,9 @@ impl Machine<'_> {
 impl Section {
     fn set(&mut self, row: &Row, query: u32, value: Value) {
         self.lines.entry(query).or_insert(row.line);
-        self.info.set(query, value, Origin::Reported);
-    }
-}
-
-fn first_query(meaning: &Meaning) -> Option<u32> {
-    match meaning {
-        Meaning::One(query) | Meaning::Flags(query) => Some(*query),
-        Meaning::Several(queries) => queries.first().copied(),
-        _ => None,
+        let is_assumed =
+            row.is_assumed || (matches!(row.meaning, Meaning::Supports(_)) && value.int() != 0);
+        self.info.set(query, value, if is_assumed { Origin::Assumed } else { Origin::Reported });
     }
 }
 
