@@ -371,6 +371,18 @@ static void twice(void) {
     }
 }
 
+static cl_program compile_and_link(void) {
+    cl_int status;
+    const char *source = COMMON_SOURCE;
+    cl_program part = clCreateProgramWithSource(context, 1, &source, NULL, &status);
+    CHECK(status);
+    CHECK(clCompileProgram(part, 1, &device, NULL, 0, NULL, NULL, NULL, NULL));
+    cl_program whole = clLinkProgram(context, 1, &device, NULL, 1, &part, NULL, NULL, &status);
+    CHECK(status);
+    return whole;
+}
+
+/* With $LINKED, the cached binary comes from a link, as hashcat's does. */
 static void cached(void) {
     static unsigned char binary[1 << 20];
     open_device();
@@ -384,7 +396,7 @@ static void cached(void) {
         CHECK(status);
         CHECK(clBuildProgram(common_program, 1, &device, NULL, NULL, NULL));
     } else {
-        common_program = build(COMMON_SOURCE, NULL);
+        common_program = getenv("LINKED") ? compile_and_link() : build(COMMON_SOURCE, NULL);
         CHECK(clGetProgramInfo(common_program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
         EXPECT(size <= sizeof binary);
         CHECK(clGetProgramInfo(common_program, CL_PROGRAM_BINARIES, sizeof start, &start, NULL));

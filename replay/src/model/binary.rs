@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Id, Kind, Reply, Value, cl};
 use cltape_source::Options;
-use cltape_state::{Unit, listed_devices};
+use cltape_state::{Program, Unit, listed_devices};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Model;
@@ -38,8 +38,19 @@ impl Binaries {
     }
 }
 
-fn switches(options: &Value) -> Vec<String> {
-    Options::parse(options.bytes()).switches().to_vec()
+pub(super) fn switches(options: &[u8]) -> Vec<String> {
+    Options::parse(options).switches().to_vec()
+}
+
+/// The switches that all of a program's code was made with: those of its build or link, and those
+/// that every unit was compiled with.
+fn applied_switches(program: &Program) -> Option<Vec<String>> {
+    let of_units = program.units.iter().map(|unit| switches(&unit.options));
+    let common = of_units.reduce(|mut common, own| {
+        common.retain(|switch| own.contains(switch));
+        common
+    });
+    Some([switches(program.options.as_ref()?.bytes()), common?].concat())
 }
 
 impl Model {
@@ -57,10 +68,10 @@ impl Model {
         let origin = match &keys.origin {
             _ if !keys.is_executable || !are_whole => return None,
             Some(origin) => origin.clone(),
-            None if program.source.is_some() => Arc::new(Origin {
+            None if program.is_known => Arc::new(Origin {
                 program: self.identity(id)?,
                 context: self.identity(self.tracker.get(id)?.context),
-                switches: switches(program.options.as_ref()?),
+                switches: applied_switches(program)?,
                 units: program.units.clone(),
             }),
             None => return None,
@@ -84,7 +95,7 @@ impl Model {
     /// apply that when it finishes the binary.
     fn origin_of_build(&self, call: &Call) -> Option<Arc<Origin>> {
         let origin = self.programs.get(&call.subject())?.origin.clone()?;
-        let own = switches(call.find(|kind| kind == Kind::Options));
+        let own = switches(call.find(|kind| kind == Kind::Options).bytes());
         let is_same = own.iter().all(|switch| origin.switches.contains(switch));
         (is_same && call.entry == Entry::clBuildProgram).then_some(origin)
     }

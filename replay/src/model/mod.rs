@@ -118,9 +118,7 @@ impl Model {
             let identity = match (self.tracker.kernel_name(id), call.args()) {
                 (_, Args::clCloneKernel { .. }) => subject.unwrap_or(key),
                 (Some(name), _) => self.identity_by_reach(id).unwrap_or(Key::of((subject, name))),
-                _ if id.is(Class::Program) => {
-                    self.add_program(id, call, Key::of((key, reply.status)))
-                }
+                _ if id.is(Class::Program) => self.add_program(id, call, key, reply.status),
                 _ if id == reply.result.id() => key,
                 _ => Key::of((key, index)),
             };

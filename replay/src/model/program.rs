@@ -10,7 +10,7 @@ use cltape_source::Include;
 use cltape_state::listed_devices;
 
 use super::Model;
-use super::binary::Origin;
+use super::binary::{Origin, switches};
 use super::history::Author;
 use crate::key::{Key, Keyer};
 
@@ -23,7 +23,7 @@ pub(super) struct ProgramKeys {
     /// The sizes of its binaries as the application was last told them.
     pub(super) binary_sizes: Key,
     binary_room: Option<Vec<u64>>,
-    /// Its last build succeeded, gave an executable, and is the only one that stands.
+    /// Its last build or link succeeded, gave an executable, and is the only one that stands.
     pub(super) is_executable: bool,
     /// For a program from binaries, the build that gave them.
     pub(super) origin: Option<Arc<Origin>>,
@@ -34,12 +34,17 @@ pub(super) fn joined(pieces: &Value) -> Vec<u8> {
 }
 
 impl Model {
-    /// Gives the identity back.
-    pub(super) fn add_program(&mut self, id: Id, call: &Call, identity: Key) -> Key {
-        let origin = self.origin_of(call);
-        self.programs.insert(id, ProgramKeys { base: identity, origin, ..ProgramKeys::default() });
+    /// Gives the program's identity.
+    pub(super) fn add_program(&mut self, id: Id, call: &Call, key: Key, status: i32) -> Key {
+        let (base, origin) = (Key::of((key, status)), self.origin_of(call));
+        let is_executable = call.entry == Entry::clLinkProgram
+            && status == cl::CL_SUCCESS
+            && !switches(call.find(|kind| kind == Kind::Options).bytes())
+                .contains(&"-create-library".into());
+        let keys = ProgramKeys { base, origin, is_executable, ..ProgramKeys::default() };
+        self.programs.insert(id, keys);
         self.add_globals(id);
-        identity
+        base
     }
 
     /// A program's variables start with the values that its source gives them.

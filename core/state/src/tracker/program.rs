@@ -49,7 +49,7 @@ pub struct Program {
     /// Stands for its program-scope variables.
     pub globals: Arc<Store>,
     /// Whether `units` is all of its code, on every device.
-    is_known: bool,
+    pub is_known: bool,
     /// The devices that it has been built for. An empty list stands for all.
     pub built_for: Vec<Ids>,
 }
