@@ -121,11 +121,11 @@ impl Record {
             ),
         };
         drop((advice, folder, raw, stage));
-        if summary.has_foreign_binaries && !steady && !self.verify {
+        if summary.has_foreign_binaries && !self.verify {
             (launch.say)(&format!(
                 "cltape: warning: {}; if they came from a cache, the capture replays only beside that cache: {}",
                 verify::FOREIGN_BINARIES,
-                verify::USE_STEADY
+                if steady { verify::EMPTY_THE_CACHE } else { verify::USE_STEADY }
             ));
         }
         for gap in &summary.gaps {

@@ -10,8 +10,8 @@ use cltape_child::signals::{self, Cleanup};
 
 use crate::cache;
 
-/// Caches of binaries that are right in the home folder: Boost.Compute's, hashcat's and ArrayFire's.
-const IN_HOME: [&str; 3] = [".boost_compute", ".hashcat/kernels", ".arrayfire"];
+/// Caches of binaries that are right in the home folder: Boost.Compute's and ArrayFire's.
+const IN_HOME: [&str; 2] = [".boost_compute", ".arrayfire"];
 /// Variables that turn such a cache on.
 const CACHE_VARIABLES: [&str; 3] =
     ["AF_JIT_KERNEL_CACHE_DIRECTORY", "CLFFT_CACHE_PATH", "VIENNACL_CACHE_PATH"];
@@ -72,54 +72,39 @@ impl Home {
         let mirror = tempfile::TempDir::with_prefix_in(".cltape-home-", &real);
         let mirror = mirror.or_else(|_| tempfile::tempdir_in(scratch))?.keep();
         let pair = (real.clone(), mirror.clone());
-        let _cleanup = signals::on_interrupt(move || _ = restore(&pair.0, &pair.1, "".as_ref()));
+        let _cleanup = signals::on_interrupt(move || _ = restore(&pair.0, &pair.1));
         let home = Home { real, mirror, _cleanup };
-        home.link("".as_ref())?;
-        Ok(home)
-    }
-
-    fn link(&self, folder: &Path) -> io::Result<()> {
-        for entry in self.real.join(folder).read_dir()? {
-            let name = folder.join(entry?.file_name());
-            if is_cache(&name) || self.real.join(&name) == self.mirror {
-                continue;
-            } else if holds_cache(&name) && self.real.join(&name).is_dir() {
-                fs::create_dir(self.mirror.join(&name))?;
-                self.link(&name)?;
-            } else {
-                symlink(self.real.join(&name), self.mirror.join(&name))?;
+        for entry in home.real.read_dir()? {
+            let entry = entry?;
+            if !is_cache(&entry.file_name()) && entry.path() != home.mirror {
+                symlink(entry.path(), home.mirror.join(entry.file_name()))?;
             }
         }
-        Ok(())
+        Ok(home)
     }
 }
 
-fn is_cache(name: &Path) -> bool {
-    IN_HOME.iter().any(|cache| name == Path::new(cache))
+fn is_cache(name: &OsStr) -> bool {
+    IN_HOME.iter().any(|&cache| name == cache)
 }
 
-fn holds_cache(name: &Path) -> bool {
-    IN_HOME.iter().any(|cache| Path::new(cache).starts_with(name))
-}
-
-/// Empties a folder of the mirror, and removes it. What cannot be moved stays where it is.
-fn restore(real: &Path, mirror: &Path, folder: &Path) -> io::Result<()> {
-    for entry in mirror.join(folder).read_dir()? {
-        let name = folder.join(entry?.file_name());
+/// Empties the mirror, and removes it. What cannot be moved stays where it is.
+fn restore(real: &Path, mirror: &Path) -> io::Result<()> {
+    for entry in mirror.read_dir()? {
+        let name = entry?.file_name();
         let (from, to) = (mirror.join(&name), real.join(&name));
         _ = match fs::read_link(&from) {
             Ok(target) if target == to => fs::remove_file(from),
             _ if is_cache(&name) => fs::remove_dir_all(from),
-            _ if holds_cache(&name) && to.is_dir() => restore(real, mirror, &name),
             _ => fs::rename(from, to),
         };
     }
-    fs::remove_dir(mirror.join(folder))
+    fs::remove_dir(mirror)
 }
 
 impl Drop for Home {
     fn drop(&mut self) {
-        _ = restore(&self.real, &self.mirror, "".as_ref());
+        _ = restore(&self.real, &self.mirror);
     }
 }
 
@@ -136,12 +121,12 @@ mod tests {
             fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
             fs::write(root.join(name), text).unwrap();
         };
-        let old = [".boost_compute/a", ".hashcat/kernels/a", ".hashcat/potfile", "data/in"];
+        let old = [".boost_compute/a", ".arrayfire/a", ".profile", "data/in"];
         old.iter().for_each(|name| write(real.path(), name, "old"));
         let home = Home::mirror(real.path().into(), real.path()).unwrap();
         assert_eq!(old.map(|name| home.mirror.join(name).exists()), [false, false, true, true]);
 
-        let new = [".hashcat/log", "data/out", "result", "folder/result"];
+        let new = [".history", "data/out", "result", "folder/result"];
         new.iter().chain(&old[..2]).for_each(|name| write(&home.mirror, name, "new"));
         drop(home);
         let read = |name| fs::read_to_string(real.path().join(name)).unwrap();
@@ -149,6 +134,6 @@ mod tests {
             (old.map(read), new.map(read)),
             (["old"; 4].map(Into::into), ["new"; 4].map(Into::into))
         );
-        assert_eq!(real.path().read_dir().unwrap().count(), 5);
+        assert_eq!(real.path().read_dir().unwrap().count(), 7);
     }
 }

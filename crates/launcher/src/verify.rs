@@ -11,6 +11,8 @@ pub(crate) const FOREIGN_BINARIES: &str =
     "the application loaded program binaries that it did not build in this run";
 pub(crate) const USE_STEADY: &str =
     "record with --steady, which empties caches of binaries and zeroes the heap";
+pub(crate) const EMPTY_THE_CACHE: &str =
+    "--steady does not know of it, so empty it yourself and record again";
 
 /// How a process ended, to follow "it".
 pub(crate) fn ending(exit: Exit) -> String {

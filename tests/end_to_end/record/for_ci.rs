@@ -45,6 +45,22 @@ fn a_steady_recording_in_a_warm_home_replays_in_a_cold_one() {
 }
 
 #[test]
+fn a_cache_that_steady_does_not_hide_is_warned_of() {
+    let (scene, app) = (Scene::new(), App::scenario("special", "cached"));
+    scene.bare(&app).succeeds();
+    scene.under("record --steady -o run.cltape", &app).succeeds().says("empty it yourself");
+}
+
+#[test]
+fn a_cold_recording_replays_on_the_cache_that_it_filled_with_a_linked_program() {
+    let (scene, app) = (Scene::new(), App::scenario("special", "cached").env("LINKED", "1"));
+    let output = scene.record(&app).succeeds().stdout;
+    scene.cltape("dump run.cltape").shows("clLinkProgram");
+    assert!(scene.path("program.bin").exists());
+    scene.replay(&app).succeeds().prints(&output);
+}
+
+#[test]
 fn a_capture_with_no_launch_is_of_no_use() {
     let scene = Scene::new();
     scene.cltape("record --verify -o run.cltape -- clinfo -l").diverges().says("holds no launch");
