@@ -134,7 +134,14 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         return Err(Error { path: None, place: None, cause: "the file is empty".into() });
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n") + "\n";
-    patterns::in_one_file(|| options().from_str(&text)).map_err(|error| Error::of(&text, error))
+    let attempt = |text: &str| {
+        patterns::in_one_file(|| options().from_str(text)).map_err(|error| Error::of(text, error))
+    };
+    // A web page puts no-break spaces in place of plain ones, and RON allows them only in strings.
+    match attempt(&text) {
+        Err(_) if text.contains('\u{a0}') => attempt(&text.replace('\u{a0}', " ")),
+        result => result,
+    }
 }
 
 /// RON that [`parse`] reads back. What is nested deeper than `depth` stays on one line.
@@ -217,6 +224,13 @@ mod tests {
             let error = super::parse::<Fruit>(text).unwrap_err().to_string();
             assert!(error.starts_with(start), "{error}");
         }
+    }
+
+    #[test]
+    fn no_break_spaces_are_plain_ones_unless_only_strings_have_them() {
+        let name = |text| super::parse::<Fruit>(text).unwrap().name.unwrap();
+        assert_eq!(name("(\u{a0}name:\u{a0}\"a\u{a0}b\")"), "a b");
+        assert_eq!(name("(name: \"a\u{a0}b\")"), "a\u{a0}b");
     }
 
     #[test]
