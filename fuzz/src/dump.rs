@@ -12,7 +12,9 @@ const WORDS: &str = "\n|\r|\t|  |é|> |**|&gt;|<br>|```|(|)|[|]|{|}|\"|:|,|0x|-|
     <printDeviceInfo:1: get CL_DEVICE_NAME : error -30>|<f:1: get CL_PLATFORM_NAME size : error -6>|\
     <getWGsizes:1: create kernel : error -46>|\n=== CL_PROGRAM_BUILD_LOG ===\n|\nSegmentation fault\n|\
     [POCL/0]  CL_DEVICE_EXTENSIONS_WITH_VERSION  cl_a:0x400000|\"online\": [|\"platforms\": [|\
-    \"CL_DEVICE_TYPE\": { \"raw\": 2, |\"CL_DEVICE_NAME\": \"d\", |\"CL_PLATFORM_NAME\": \"p\", |cl_khr_fp64";
+    \"CL_DEVICE_TYPE\": { \"raw\": 2, |\"CL_DEVICE_NAME\": \"d\", |\"CL_PLATFORM_NAME\": \"p\", |cl_khr_fp64|\
+    \nDevice #1: Mali-T760\n|\nPlatform #1\n|\nSelected device: d\n|\nKernel: k\n|\nName: d\n|\nOpenCL Info:\n|\
+    \n[dt_opencl_device_init]\n|\nCurrent OpenCL device:\n|\n --- OpenCL device naming:\n| (Linux x64)|…| MB";
 
 fn seeds(others: &[PathBuf]) -> Vec<Vec<u8>> {
     let files = found(&["tests/end_to_end/profiles/dumps"], others, "txt");

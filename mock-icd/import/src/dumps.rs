@@ -34,7 +34,13 @@ pub(crate) fn all(lines: &[Line<'_>]) -> Vec<Dump> {
         let format = part.format(own);
         // People put one dump into several blocks of code, with their comments between.
         let continues = |before: Format| {
-            !part.is_new && before.is_fixed() && (before == format || read(own, format).is_none())
+            let is_no_dump = || read(own, format).is_none();
+            match before {
+                _ if part.is_new => false,
+                _ if before.is_fixed() => before == format || is_no_dump(),
+                Format::Labelled => false,
+                _ => before == format && is_no_dump(),
+            }
         };
         match spans.last_mut().filter(|span| continues(span.2)) {
             Some(span) => span.1 = end,

@@ -271,20 +271,24 @@ fn merged(platforms: Vec<Platform>) -> Vec<Platform> {
     merged
 }
 
-/// OpenCV lists all devices, and then describes the one that it uses.
+/// OpenCV and others list all devices, and then describe the one that they use.
 fn without_repeated_devices(mut platforms: Vec<Platform>) -> Vec<Platform> {
-    let last = platforms.last_mut();
-    let Some(again) = last.and_then(|last| last.devices.pop_if(|device| device.is_again)) else {
-        return platforms;
-    };
-    let is_same = |device: &&mut Block| {
-        [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VERSION]
-            .into_iter()
-            .all(|query| again.value(query).is_none_or(|own| device.value(query) == Some(own)))
-    };
-    match platforms.iter_mut().flat_map(|platform| &mut platform.devices).find(is_same) {
-        Some(device) => device.extend(again),
-        None => platforms.push(Platform { own: Block::default(), devices: vec![again] }),
+    let mut positions = FxHashMap::<_, (usize, usize)>::default();
+    for at in 0..platforms.len() {
+        for device in std::mem::take(&mut platforms[at].devices) {
+            let [name, version] = [cl::CL_DEVICE_NAME, cl::CL_DEVICE_VERSION]
+                .map(|query| device.value(query).map(str::to_owned));
+            let keys = [(name.clone(), version), (name, None)];
+            match positions.get(&keys[0]).filter(|_| device.is_again) {
+                Some(&(platform, index)) => platforms[platform].devices[index].extend(device),
+                None => {
+                    for key in keys {
+                        positions.entry(key).or_insert((at, platforms[at].devices.len()));
+                    }
+                    platforms[at].devices.push(device);
+                }
+            }
+        }
     }
     platforms
 }

@@ -101,6 +101,15 @@ pub(crate) fn name_in(line: &str) -> Option<String> {
     })
 }
 
+/// The lines with a label and a value, of which a dump says nothing.
+pub(crate) fn left_out<'a, 'b>(lines: &'a [Line<'b>], dump: &Dump) -> Vec<&'a Line<'b>> {
+    let is_known = |number| {
+        dump.rows.iter().any(|row| row.line == number)
+            || dump.remarks.iter().any(|remark| (remark.line..=remark.last).contains(&number))
+    };
+    lines.iter().filter(|line| pairs::is_pair(&line.text) && !is_known(line.number)).collect()
+}
+
 /// The lines with a label and a value that stand directly above a line.
 pub(crate) fn above<'a, 'b>(lines: &'a [Line<'b>], number: usize) -> Vec<&'a Line<'b>> {
     let end = lines.partition_point(|line| line.number < number);
@@ -131,7 +140,10 @@ fn runs<'a, 'b>(lines: &'a [Line<'b>], format: Format) -> Vec<Run<'a, 'b>> {
         skipping = match found.first() {
             Some(Entry::Skip(reason)) => Some(*reason),
             Some(Entry::Resume | Entry::Close | Entry::Heading(Subject::Platform, _)) => None,
-            _ => skipping,
+            // An unknown program may have nothing else to end the lines about a kernel.
+            Some(Entry::Heading(..)) if format == Format::Labelled => None,
+            Some(Entry::Answer(answer)) if format == Format::Labelled && answer.is_name() => None,
+            _ => skipping.filter(|_| in_paragraph || format != Format::Labelled),
         };
         if let Some(reason) = skipping {
             found = vec![Entry::Unused(reason)];

@@ -14,7 +14,7 @@ const LONGEST_LABEL: usize = 80;
 pub(super) fn without_prefix(line: &str) -> &str {
     let prefix = pattern!(
         r"(?x)^(?:
-            [\ \t*=\#|+~•│├└─-]+
+            [\ \t*=\#|+~`•│├└─-]+
           | \[[^\]]{0,60}\]:?
           | [0-9]+(?:[.)]|(?:[.,][0-9]+)+\.?)[\ \t]
           | [IWEVD]?[0-9][0-9:.,/-]{3,}(?:[\ \t]+[0-9][0-9:.,/-]*)*[\ \t]   # a date, a time, a process

@@ -309,6 +309,38 @@ fn labels_and_values_in_any_layout() {
 }
 
 #[test]
+fn the_list_of_clinfo_gives_its_known_devices() {
+    let text = "Platform #0: Example\n +-- Device #0: Mali-T760\n `-- Device #1: Mali-T880\n";
+    read(text, Format::Labelled, &["Mali-T760", "Mali-T880"]);
+}
+
+#[test]
+fn pyopencl_puts_its_objects_in_place_of_headings() {
+    let platform = "<pyopencl.Platform 'Example' at 0x10>";
+    let text = format!(
+        "{platform}\nNAME: Example\nPROFILE: FULL_PROFILE\n<pyopencl.Device 'Board 7' on 'Example' at 0x20>\n\
+         MAX_COMPUTE_UNITS: 6\nNAME: Board 7\nPLATFORM: {platform}\nTYPE: 4\n"
+    );
+    let import = read(&text, Format::Labelled, &["Board 7"]);
+    assert_eq!(import.profile.platforms[0].info.text(cl::CL_PLATFORM_NAME), "Example");
+}
+
+#[test]
+fn figures_go_to_the_selected_device_and_those_of_a_kernel_to_none() {
+    let device_named = |name| format!("Device name: {name}\nCompute units: 2\nType: GPU\n");
+    let text = format!(
+        "{}{}Selected device: Board 7\nLocal memory: 48 KB\nKernel: blur\n  Max work group size: 64\n",
+        device_named("Board 7"),
+        device_named("Board 8")
+    );
+    let import = read(&text, Format::Labelled, &["Board 7", "Board 8"]);
+    assert_reported(device(&import, 0), [(cl::CL_DEVICE_LOCAL_MEM_SIZE, Value::Int(48 << 10))]);
+    assert_eq!(origin(device(&import, 0), cl::CL_DEVICE_MAX_WORK_GROUP_SIZE), Origin::Assumed);
+    assert_eq!(origin(device(&import, 1), cl::CL_DEVICE_LOCAL_MEM_SIZE), Origin::Assumed);
+    assert_eq!(Vec::from_iter(import.remarks.iter().map(|it| (it.line, it.last))), [(9, 10)]);
+}
+
+#[test]
 fn a_damaged_paste_gives_the_same_profile() {
     for clean in ALL {
         let each = |change: &dyn Fn(&str) -> String| {

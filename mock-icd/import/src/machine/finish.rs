@@ -1,7 +1,7 @@
 //! From the sections of a dump to a profile, with remarks on what the dump lacks.
 
 use cltape_api::cl;
-use cltape_profile::{Device, Origin, Platform, Profile, values};
+use cltape_profile::{Device, Origin, Platform, Profile, built_in, values};
 
 use super::{Machine, Section};
 use crate::labels::Format;
@@ -71,7 +71,12 @@ impl Machine<'_> {
     fn drop_mentions(&mut self) {
         let fewest = fewest_rows(self.format);
         let mut keep = |section: &Section, what: &str| {
-            let is_described = section.lines.len() >= fewest;
+            // `clinfo -l` gives only names, and a built-in device can give the rest.
+            let is_known = || {
+                self.format == Format::Labelled
+                    && built_in::nearest(&section.info.text(cl::CL_DEVICE_NAME)).is_some()
+            };
+            let is_described = section.lines.len() >= fewest || is_known();
             if let Some(&line) = section.lines.values().min().filter(|_| !is_described) {
                 self.remarks.push(Remark::new(
                     line,
@@ -110,7 +115,7 @@ impl Machine<'_> {
                 let name = platform.own.info.text(cl::CL_PLATFORM_NAME);
                 self.remarks.push(if self.is_divided {
                     let line = platform.own.lines.values().copied().min().unwrap_or(last_line);
-                    Remark::new(line, format!("the dump gives no device of {name:?}"))
+                    Remark::new(line, "the dump gives no device of this platform")
                 } else {
                     let text =
                         format!("the dump ends before the devices of {name:?}, so it has none");

@@ -8,10 +8,10 @@ use cltape_profile::queries::Subject;
 use cltape_profile::{Device, Info, Origin};
 
 use super::nearest;
-use crate::labelled;
 use crate::labels::{Format, Meaning};
 use crate::paste::Line;
 use crate::rows::{Dump, Row};
+use crate::{Remark, labelled};
 
 /// A text is searched for a name only if it is as short as a message.
 const MOST_LINES: usize = 20;
@@ -34,7 +34,11 @@ pub(crate) fn mentions(lines: &[Line<'_>]) -> Vec<Dump> {
     let dump = |(line, _): &(&Line<'_>, _)| {
         // The figures in the text can only be of this GPU if it names no other.
         let own = if named.len() == 1 { lines } else { &[] };
-        with_name(Dump { format: Format::Name, ..labelled::dump(own, Format::Labelled) }, line)
+        let figures = Dump { format: Format::Name, ..labelled::dump(own, Format::Labelled) };
+        let mut dump = with_name(figures, line);
+        let rest = labelled::left_out(own, &dump).into_iter();
+        dump.remarks.extend(rest.map(|line| Remark::not_understood(line.number, &line.text)));
+        dump
     };
     named.iter().map(dump).collect()
 }

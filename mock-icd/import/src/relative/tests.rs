@@ -81,6 +81,12 @@ fn a_figure_beside_a_name_is_read() {
 }
 
 #[test]
+fn a_line_beside_a_name_that_is_not_read_is_listed() {
+    let import = import("GPU: Mali-T760\nMemory: 16 GB\n").unwrap();
+    assert_eq!(Vec::from_iter(import.unread.iter().map(|it| it.line)), [2]);
+}
+
+#[test]
 fn a_fragment_of_an_unknown_device_is_named_as_such() {
     let import = import(&FRAGMENT.replace("Mali-T760", "Board 7")).unwrap();
     assert_eq!((import.relatives.len(), import.unmatched), (0, vec![Profile::device_id(0, 0)]));
