@@ -4,10 +4,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use cltape_faults::{Faults, Rule, RuleFile};
+use cltape_faults::{Compiler, Faults, Rule, RuleFile};
 use cltape_format::Capture;
 use cltape_format::text::{Document, Syntax, write_document};
-use cltape_mock::{Message, Mock, Settings};
+use cltape_mock::{Message, Mock, Settings, predefined_macros};
 use cltape_profile::Profile;
 
 use super::capture::Sample;
@@ -120,6 +120,7 @@ fn run(profile: Profile, rules: Vec<Rule>) {
             report,
         };
         let mock = Box::new(Mock::new(settings, host));
-        Some(Box::new(Faults::new(mock, host, rules, 0, application::report)))
+        let faults = Faults::new(mock, host, rules, 0, application::report);
+        Some(Box::new(faults.with_compiler(Compiler { macros: predefined_macros, is_real: true })))
     });
 }

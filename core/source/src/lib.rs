@@ -6,12 +6,13 @@
 //! | [`analyze`] | Which arguments may each kernel write? |
 //! | [`normalize`], [`layout`], [`Digests`] | Are two sources, or two kernels, the same code? |
 //! | [`translate`] | What does one device's compiler see, and what does that define? |
+//! | [`Preprocessed`] | What text do fault rules search, and which line is each part from? |
 //! | [`inline_includes`], [`unused_functions`] | How can a source be made whole, or shorter? |
 //!
 //! All of them share one lexer (`syntax`), one preprocessor (`preprocess` and `macros`) and one parser
 //! of declarations (`parser`).
 //!
-//! Only `translate` knows the device. The others cannot settle a condition such as
+//! Only `translate` and `Preprocessed` know the device. The others cannot settle a condition such as
 //! `#ifdef cl_khr_fp64`, so they walk both of its sides. A macro that the sides define differently is
 //! expanded each way where it is used. The source is still read only once.
 //!
@@ -45,5 +46,6 @@ pub use outline::{inline_includes, unused_functions};
 pub use preprocess::MAIN_SOURCE;
 pub use tokens::tokens;
 pub use unit::{
-    Access, Argument, Definition, Signature, Target, Unit, read_preprocessed, translate,
+    Access, Argument, Definition, PointerForArray, Preprocessed, Signature, Target, Unit,
+    read_preprocessed, translate,
 };

@@ -18,12 +18,12 @@ use cltape_abi::inbound::{Stack, loader_sorts_platforms};
 use cltape_abi::outbound::Vendor;
 use cltape_abi::{ThisProcess, crash, process};
 use cltape_api::{Argument, Call, Driver, Entry, Reply, Value};
-use cltape_faults::{Faults, Rule};
+use cltape_faults::{Compiler, Faults, Rule};
 use cltape_format::Process;
 use cltape_format::raw::Limits;
 use cltape_format::session::{Report, Session, command_line, variable};
 use cltape_format::text::shell_words;
-use cltape_mock::{Backends, Engine, Message, Mock, Schedule, engine_clang};
+use cltape_mock::{Backends, Engine, Message, Mock, Schedule, engine_clang, predefined_macros};
 use cltape_profile::Profile;
 use cltape_recorder::Recorder;
 use cltape_replay::{Replay, Rules};
@@ -146,8 +146,9 @@ fn layers() -> Result<&'static dyn Driver, String> {
     let rules = RULES.get_or_init(|| [device_rules, own_rules]).concat();
     if !rules.is_empty() {
         let below = Box::new(Shared(driver));
-        driver =
-            FAULTS.get_or_init(|| Faults::new(below, &ThisProcess, rules, seed, report::report));
+        let compiler = Compiler { macros: predefined_macros, is_real: MOCK.get().is_none() };
+        let faults = Faults::new(below, &ThisProcess, rules, seed, report::report);
+        driver = FAULTS.get_or_init(|| faults.with_compiler(compiler));
     }
     if let Some(folder) = record.as_ref().or(observe.as_ref()) {
         // The application may change its working folder.

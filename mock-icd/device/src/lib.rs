@@ -37,6 +37,7 @@ use backing::LazyBackends;
 pub use backing::{Announce, Backends, Engine, engine_clang};
 use checks::Checker;
 use machine::Machine;
+pub use program::predefined_macros;
 use request::Request;
 use settings::Listener;
 pub use settings::{Message, Schedule, Settings};

@@ -34,16 +34,7 @@ pub(crate) struct Device {
 
 impl Machine {
     pub(crate) fn new(profile: Profile) -> Machine {
-        let device = |id, platform_version, described: cltape_profile::Device| Device {
-            ints: (cl::CL_DEVICE_TYPE..=cl::CL_KERNEL_WORK_GROUP_SIZE)
-                .map(|query| described.info.int(query))
-                .collect(),
-            id,
-            platform_version,
-            allocated: Arc::default(),
-            name: profile.name.clone(),
-            profile: described,
-        };
+        let device = |id, version, described| Device::new(id, version, &profile.name, described);
         let platforms = profile.platforms.into_iter().zip(0..).map(|(platform, number)| {
             let (id, version) = (Id::new(Class::Platform, number), platform.version());
             let devices = platform.devices.into_iter().zip(0..=u8::MAX);
@@ -68,6 +59,17 @@ impl Machine {
 }
 
 impl Device {
+    pub(crate) fn new(
+        id: Id,
+        platform_version: Version,
+        name: &str,
+        profile: cltape_profile::Device,
+    ) -> Device {
+        let queries = cl::CL_DEVICE_TYPE..=cl::CL_KERNEL_WORK_GROUP_SIZE;
+        let ints = queries.map(|query| profile.info.int(query)).collect();
+        Device { id, platform_version, allocated: Arc::default(), name: name.into(), profile, ints }
+    }
+
     #[inline]
     pub(crate) fn int(&self, query: u32) -> u64 {
         let known = self.ints.get(query.wrapping_sub(cl::CL_DEVICE_TYPE) as usize);

@@ -8,5 +8,5 @@ mod layer;
 mod rule;
 
 pub use account::{Account, account};
-pub use layer::Faults;
+pub use layer::{Compiler, Faults};
 pub use rule::{Counterpart, Rule, RuleFile, source_hash};

@@ -1,5 +1,6 @@
 //! Fault rules, over each kind of driver.
 
+mod compiler;
 mod examples;
 mod language;
 mod library;

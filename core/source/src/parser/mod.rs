@@ -138,7 +138,8 @@ impl Parser {
             let mut declarator = self.declarator(&mut words, &specifiers);
             // C99 6.7.5.3: an array parameter is a pointer to its elements.
             if declarator.ty.is_array {
-                declarator.ty = declarator.ty.pointer(self.pointer_size);
+                declarator.ty =
+                    Type { was_array: true, ..declarator.ty.pointer(self.pointer_size) };
             }
             (words.is_empty() && declarator.parameters.is_none()).then_some(declarator)
         };

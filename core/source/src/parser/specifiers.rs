@@ -37,6 +37,7 @@ impl Parser {
                 // Before OpenCL C 2.0, these two are ordinary names.
                 "pipe" | "generic" if !has_type && starts_name(rest) => {
                     qualifiers.is_pipe |= word.text == "pipe";
+                    qualifiers.is_private_or_generic |= word.text == "generic";
                 }
                 "unsigned" | "signed" | "char" | "short" | "int" | "long" => {
                     integer_words.push(word.text);

@@ -14,6 +14,8 @@ pub(crate) struct Layout {
 pub(crate) struct Qualifiers {
     /// `Global`, `Constant` or `Local`.
     pub(crate) space: Option<ParamKind>,
+    /// It names one of the two other address spaces.
+    pub(crate) is_private_or_generic: bool,
     pub(crate) access: Option<Access>,
     pub(crate) is_const: bool,
     pub(crate) is_volatile: bool,
@@ -46,6 +48,8 @@ pub(crate) struct Type {
     pub(crate) layout: Option<Layout>,
     pub(crate) qualifiers: Qualifiers,
     pub(super) is_array: bool,
+    /// It is a pointer, for a parameter that was declared as an array.
+    pub(crate) was_array: bool,
 }
 
 impl Layout {
@@ -68,14 +72,15 @@ impl Qualifiers {
             "global" => self.space = Some(ParamKind::Global),
             "constant" => self.space = Some(ParamKind::Constant),
             "local" => self.space = Some(ParamKind::Local),
-            "private" => {}
+            "private" => self.is_private_or_generic = true,
+            "generic" if word == "__generic" => self.is_private_or_generic = true,
             "read_only" => self.access = Some(Access::ReadOnly),
             "write_only" => self.access = Some(Access::WriteOnly),
             "read_write" => self.access = Some(Access::ReadWrite),
             "const" | "const__" => self.is_const = true,
             "volatile" | "volatile__" => self.is_volatile = true,
             "restrict" | "restrict__" => self.is_restrict = true,
-            _ => return word == "__generic",
+            _ => return false,
         }
         true
     }
@@ -85,7 +90,7 @@ impl Type {
     pub(super) fn new(name: &str, shape: Shape, layout: Option<Layout>) -> Type {
         let name = name[..name.floor_char_boundary(limits::TYPE_NAME.most)].to_owned();
         let (resolved_name, qualifiers) = (name.clone(), Qualifiers::default());
-        Type { name, resolved_name, shape, layout, qualifiers, is_array: false }
+        Type { name, resolved_name, shape, layout, qualifiers, is_array: false, was_array: false }
     }
 
     pub(super) fn built_in(name: &str, pointer_size: u64) -> Option<Type> {
@@ -109,6 +114,7 @@ impl Type {
         let own = &mut self.qualifiers;
         own.space = more.space.or(own.space);
         own.access = more.access.or(own.access);
+        own.is_private_or_generic |= more.is_private_or_generic;
         own.is_const |= more.is_const;
         own.is_volatile |= more.is_volatile;
         own.is_restrict |= more.is_restrict;

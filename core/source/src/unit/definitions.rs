@@ -56,7 +56,9 @@ fn function(parser: &mut Parser, head: &Declarator, body: Words, is_kernel: bool
     let sizes = |space| variables.iter().map(move |variable| size_in(variable, space));
     Definition {
         name: head.name.to_owned(),
-        is_private: attribute(&head.attributes, "overloadable").is_some(),
+        is_private: ["overloadable", "internal_linkage"]
+            .iter()
+            .any(|name| attribute(&head.attributes, name).is_some()),
         tokens: body.len() as u64,
         uses: names.into_keys().map(Into::into).collect(),
         local_bytes: sizes(ParamKind::Local).fold(0, u64::saturating_add),

@@ -1,10 +1,14 @@
 //! A program as one device's compiler sees it: its text after preprocessing, and what it defines.
 
+mod arrays;
 mod definitions;
+mod preprocessed;
 mod print;
 
 use rustc_hash::FxHashSet;
 
+pub use self::arrays::PointerForArray;
+pub use self::preprocessed::Preprocessed;
 use crate::error::{Error, Location};
 use crate::includes::{Order, Search};
 use crate::kernels::ParamKind;
@@ -41,7 +45,7 @@ pub struct Unit {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Definition {
     pub name: String,
-    /// It is `static`, `inline` or `overloadable`, so its name may be defined again.
+    /// It is `static`, `inline`, `overloadable` or has `internal_linkage`, so its name may be defined again.
     pub is_private: bool,
     /// The length of a function's body.
     pub tokens: u64,

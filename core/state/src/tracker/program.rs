@@ -217,8 +217,8 @@ impl Tracker {
 }
 
 pub struct BuildInputs {
-    source: Arc<[u8]>,
-    options: Options,
+    pub source: Arc<[u8]>,
+    pub options: Options,
     headers: Vec<(String, Arc<[u8]>)>,
 }
 
@@ -239,7 +239,8 @@ impl BuildInputs {
         legacy_includes(&self.source, &self.options, &self.headers(), &mut fallback)
     }
 
-    fn headers(&self) -> Vec<(&str, &[u8])> {
+    /// The headers that `clCompileProgram` embeds, with their names.
+    pub fn headers(&self) -> Vec<(&str, &[u8])> {
         self.headers.iter().map(|(name, text)| (&**name, &**text)).collect()
     }
 }

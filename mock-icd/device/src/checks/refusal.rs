@@ -226,7 +226,9 @@ fn location(place: &str, source: &str, quoted: Option<&str>) -> Option<Location>
         _ => (middle, last, 0),
     };
     Some(if file.starts_with('<') {
-        Location::in_source(source, None, line, column)
+        // The prelude of a fault rule ends in this directive.
+        let counted = source.rsplit_once("\n#line 1\n").map_or(source, |(_, rest)| rest);
+        Location::in_source(counted, None, line, column)
     } else {
         let text = quoted.unwrap_or_default().to_owned();
         Location { file: Some(file.to_owned()), line, column, text, label: String::new() }

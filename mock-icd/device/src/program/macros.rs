@@ -3,8 +3,9 @@
 //! Those of [`identity`] tell one device from another. [`target`] adds the constants of the standard
 //! library, for preprocessing a source that another compiler will then build.
 
-use cltape_api::cl;
-use cltape_source::Target;
+use cltape_api::{Driver, Entry, Id, cl};
+use cltape_profile::Origin;
+use cltape_source::{Options, Target};
 
 use super::language::{self, VERSIONS};
 use super::options::Dialect;
@@ -125,7 +126,8 @@ pub(super) fn is_constant(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && items.any(|item| item.split('=').next() == Some(stem))
 }
 
-pub(super) fn target(device: &Device, dialect: &Dialect) -> Target {
+/// The macros that the spec gives the device.
+fn standard(device: &Device, dialect: &Dialect) -> Directives {
     let mut macros = Directives(identity(device, dialect));
     macros.define_all(VALUES);
     macros.define_all(NAMES);
@@ -145,6 +147,34 @@ pub(super) fn target(device: &Device, dialect: &Dialect) -> Target {
         macros.define_all(HALF_NAMES);
         CONSTANTS.split_whitespace().for_each(|name| macros.define_all(&format!("{name}_H")));
     }
+    macros
+}
+
+/// The same for a build on a device of any driver. `None` if the device does not give its version.
+pub fn predefined_macros(driver: &dyn Driver, device: Id, options: &Options) -> Option<String> {
+    let mut described = cltape_profile::Device::default();
+    for (query, since) in [
+        (cl::CL_DEVICE_VERSION, None),
+        (cl::CL_DEVICE_PROFILE, None),
+        (cl::CL_DEVICE_EXTENSIONS, None),
+        (cl::CL_DEVICE_ENDIAN_LITTLE, None),
+        (cl::CL_DEVICE_IMAGE_SUPPORT, None),
+        (cl::CL_DEVICE_OPENCL_C_VERSION, Some((1, 1))),
+        (cl::CL_DEVICE_DOUBLE_FP_CONFIG, Some((1, 2))),
+        (cl::CL_DEVICE_OPENCL_C_FEATURES, Some((3, 0))),
+    ] {
+        if described.info.version(cl::CL_DEVICE_VERSION) >= since
+            && let Some(answer) = driver.info(Entry::clGetDeviceInfo, device, query)
+        {
+            described.info.set(query, answer, Origin::Recorded);
+        }
+    }
+    let device = Device::new(device, described.info.version(cl::CL_DEVICE_VERSION)?, "", described);
+    Some(standard(&device, &Dialect::new(options, &device)).0)
+}
+
+pub(super) fn target(device: &Device, dialect: &Dialect) -> Target {
+    let mut macros = standard(device, dialect);
     // Which overload of `min` a size picks, and where it wraps, depends on its width.
     if device.pointer_size() == 4 {
         macros.define_all("size_t=uint ptrdiff_t=int");

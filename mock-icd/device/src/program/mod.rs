@@ -15,6 +15,7 @@ use std::sync::Arc;
 use cltape_api::{Bytes, Id, Ids, Kind, Value, cl};
 
 pub(crate) use self::build::Stage;
+pub use self::macros::predefined_macros;
 pub(crate) use self::module::Code;
 use self::module::Module;
 use crate::request::{Rejection, Request, Result, check, handle, int, ints, reject, require, text};

@@ -7,18 +7,19 @@ use cltape_api::info::{self, Type};
 use cltape_api::{Call, Driver, Entry, Id, Kind, Reply, Value, cl};
 
 use super::{Inner, queries};
-use crate::rule::{Effect, Pattern, Word};
+use crate::rule::{Effect, Parts, Pattern, Word};
 
 /// Each of a few edits can multiply the length of an answer.
-const LONGEST_ANSWER: usize = 16 << 20;
+pub(super) const LONGEST_ANSWER: usize = 16 << 20;
 
 impl Inner {
     pub(super) fn apply(
         self: &Arc<Self>,
-        effects: &[&Effect],
+        rules: &[&Parts],
         call: &Call,
         below: &dyn Driver,
     ) -> Reply {
+        let effects = &Vec::from_iter(rules.iter().flat_map(|rule| &rule.then))[..];
         self.interrupt(effects);
         let is_skipped = effects.contains(&&Effect::Skip);
         let own_event = self.missing_event(call).filter(|_| !is_skipped);
@@ -28,7 +29,7 @@ impl Inner {
             call
         });
         let answer = || self.answer(effects, with_event.as_ref().unwrap_or(call), below);
-        let mut reply = self.refuse(effects, call).unwrap_or_else(answer);
+        let mut reply = self.refuse(rules, call).unwrap_or_else(answer);
         let event = reply.event(call);
         reply.outputs.retain(|(at, _)| Some(usize::from(*at)) != own_event);
         let position = |name: &Word| call.params().position(|(param, _)| param.name == name.0);
@@ -81,11 +82,12 @@ impl Inner {
     }
 
     /// The reply to a call that is not made. The first such effect decides it.
-    fn refuse(&self, effects: &[&Effect], call: &Call) -> Option<Reply> {
-        let replies = effects.iter().filter_map(|effect| match effect {
+    fn refuse(&self, rules: &[&Parts], call: &Call) -> Option<Reply> {
+        let effects = rules.iter().flat_map(|rule| rule.then.iter().map(|it| (&rule.when, it)));
+        let replies = effects.filter_map(|(when, effect)| match effect {
             Effect::Fail(code) => Some(Reply::status(code.0)),
             Effect::Null => Some(Reply::default()),
-            Effect::FailBuild(log) => Some(self.fail_build(call, log)),
+            Effect::FailBuild(log) => Some(self.fail_build(call, &self.log(log, when, call))),
             Effect::LoseDevice(code) => {
                 self.lose(call, code.0);
                 Some(Reply::status(code.0))

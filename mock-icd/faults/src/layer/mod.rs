@@ -7,9 +7,12 @@
 mod corruption;
 mod effects;
 mod events;
+mod log;
 mod objects;
+mod preprocessed;
 mod programs;
 mod queries;
+mod replacements;
 mod triggers;
 
 use std::sync::Arc;
@@ -23,6 +26,8 @@ use crate::Rule;
 use crate::rule::Effect;
 use corruption::Corruption;
 use objects::State;
+pub use preprocessed::Compiler;
+use replacements::Replacements;
 use triggers::Armed;
 
 pub struct Faults(Arc<Inner>);
@@ -41,6 +46,11 @@ struct Inner {
     flushed: Condvar,
     /// Only where a rule corrupts results.
     corruption: Option<Mutex<Corruption>>,
+    /// Only where a rule replaces a function.
+    replacements: Option<Replacements>,
+    /// Whether a rule needs sources after preprocessing.
+    reads_preprocessed: bool,
+    compiler: Option<Compiler>,
 }
 
 impl Faults {
@@ -65,10 +75,15 @@ impl Faults {
         // Only wrong data has to be followed through kernels.
         let settings =
             Settings { analyses: corrupts.then(|| analyses.clone()), ..Settings::default() };
+        let rules = Vec::from_iter(rules.into_iter().map(|rule| Armed::new(rule, seed)));
+        let in_force = || rules.iter().filter(|it| it.is_in_force).map(|it| &it.rule);
+        let replacements = Replacements::new(in_force().flat_map(|rule| &rule.then));
+        let reads_preprocessed =
+            in_force().any(|rule| rule.when.preprocessed.is_some() || rule.when.uses.is_some());
         Faults(Arc::new(Inner {
             driver,
             host,
-            rules: rules.into_iter().map(|rule| Armed::new(rule, seed)).collect(),
+            rules,
             by_entry,
             seed,
             report,
@@ -76,13 +91,25 @@ impl Faults {
             analyses,
             flushed: Condvar::new(),
             corruption: corrupts.then(Mutex::default),
+            replacements,
+            reads_preprocessed,
+            compiler: None,
         }))
+    }
+
+    /// Without this, a rule on the preprocessed source warns that it cannot tell. Call it before the
+    /// first call.
+    #[must_use]
+    pub fn with_compiler(mut self, compiler: Compiler) -> Faults {
+        Arc::get_mut(&mut self.0).expect("no callback holds the layer").compiler = Some(compiler);
+        self
     }
 
     /// The process has called `exit`.
     pub fn exiting(&self) {
         let rules = (0..self.0.rules.len()).filter(|&at| self.0.rules[at].rule.when.exit);
-        self.0.interrupt(&self.0.fire(rules, None));
+        let fired = self.0.fire(rules, None);
+        self.0.interrupt(&Vec::from_iter(fired.iter().flat_map(|rule| &rule.then)));
     }
 }
 
@@ -93,7 +120,8 @@ impl Driver for Faults {
             return Reply::status(status);
         }
         let rules = inner.by_entry[call.entry as usize].iter().copied();
-        inner.apply(&inner.fire(rules, Some(call)), call, &*inner.driver)
+        let answer = || inner.apply(&inner.fire(rules, Some(call)), call, &*inner.driver);
+        inner.with_preprocessed(call, answer)
     }
 
     fn aside(&self, call: &Call) -> Reply {
@@ -121,8 +149,10 @@ impl Inner {
         if let Some(reply) = self.after_failed_build(call) {
             return reply;
         }
-        self.with_events(call, effects, &|call| {
-            if effects.contains(&&Effect::Skip) { self.skip(call) } else { below.call(call) }
+        self.with_events(call, effects, &|call| match &self.replacements {
+            _ if effects.contains(&&Effect::Skip) => self.skip(call),
+            Some(replacements) => replacements.call(call, effects, below),
+            None => below.call(call),
         })
     }
 }

@@ -2,10 +2,11 @@
 
 use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, cl};
 use cltape_state::{Command, Facts, Image, Tracker, made};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Inner;
 use super::events::Events;
+use super::preprocessed::Sources;
 use crate::rule::Live;
 
 /// What the application has been told, and what rules have done to its objects.
@@ -14,6 +15,9 @@ pub(super) struct State {
     pub(super) events: Events,
     /// The log of each build that a rule has failed.
     pub(super) failed_builds: FxHashMap<Id, String>,
+    /// By program, where a rule needs them.
+    pub(super) preprocessed: FxHashMap<Id, Sources>,
+    pub(super) warned: FxHashSet<String>,
     /// The devices that the driver chose for a context.
     chosen: FxHashMap<Id, Vec<Id>>,
     /// Each lost device and its error. A null one stands for all.
@@ -22,8 +26,8 @@ pub(super) struct State {
 
 impl State {
     pub(super) fn new(tracker: Tracker) -> State {
-        let (events, failed_builds, chosen, lost) = Default::default();
-        State { tracker, events, failed_builds, chosen, lost }
+        let (events, failed_builds, preprocessed, warned, chosen, lost) = Default::default();
+        State { tracker, events, failed_builds, preprocessed, warned, chosen, lost }
     }
 }
 
@@ -64,6 +68,7 @@ impl Inner {
         for destroyed in state.tracker.take_destroyed() {
             state.events.forget(destroyed.id);
             state.failed_builds.remove(&destroyed.id);
+            state.preprocessed.remove(&destroyed.id);
             state.chosen.remove(&destroyed.id);
         }
         command

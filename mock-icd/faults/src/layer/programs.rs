@@ -28,18 +28,26 @@ impl Inner {
             let options = if is_build { options.bytes() } else { &[] };
             Vec::from_iter(source.map(|it| Arc::new(Unit::new(it, options, includes.clone()))))
         };
+        if let Args::clCreateProgramWithSource { .. } = call.args() {
+            return new(Source::of(call));
+        }
+        let programs = self.programs(call);
         let tracker = &self.state.lock().tracker;
         let of = |id| match tracker.program(id) {
             Some(program) if is_build || program.units.is_empty() => new(program.source.clone()),
             program => program.map(|program| program.units.clone()).unwrap_or_default(),
         };
-        match (call.args(), tracker.get(handle(call, Class::Kernel))) {
-            (Args::clCreateProgramWithSource { .. }, _) => new(Source::of(call)),
-            (Args::clLinkProgram { input_programs, .. }, _) => {
-                input_programs.iter().flat_map(|&input| of(input)).collect()
-            }
-            (_, kernel) => of(kernel.map_or(handle(call, Class::Program), |it| it.parent)),
+        programs.into_iter().flat_map(of).collect()
+    }
+
+    /// The programs that a call links, or else its own or that of its kernel.
+    pub(super) fn programs(&self, call: &Call) -> Vec<Id> {
+        if let Args::clLinkProgram { input_programs, .. } = call.args() {
+            return input_programs.to_vec();
         }
+        let of_kernel =
+            self.state.lock().tracker.get(handle(call, Class::Kernel)).map(|it| it.parent);
+        vec![of_kernel.unwrap_or(handle(call, Class::Program))]
     }
 
     /// The name of the one kernel that a call makes or uses.

@@ -3,20 +3,20 @@
 use std::cell::LazyCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cltape_api::{Args, Call, Class, Driver, Entry, Kind, Value, cl};
+use cltape_api::{Args, Call, Class, Driver, Entry, Form, Group, Id, Kind, Value, cl};
 use cltape_format::session::{Firing, Report};
 use twox_hash::XxHash3_64;
 
 use super::Inner;
 use crate::Rule;
 use crate::account::MOST_REPORTED;
-use crate::rule::{Chance, Effect, Parts, Pattern, Test, Trigger, Word};
+use crate::rule::{Awaited, Chance, Effect, Parts, Pattern, Test, Trigger, Word};
 
 pub(super) struct Armed {
     pub(super) rule: Parts,
     /// Stands for the rule and the seed, so that adding a rule does not change another's chances.
     dice: u64,
-    is_in_force: bool,
+    pub(super) is_in_force: bool,
     /// The calls that have met its conditions.
     matched: AtomicU64,
     fired: AtomicU64,
@@ -46,12 +46,12 @@ impl Armed {
 }
 
 impl Inner {
-    /// The effects of those of the rules that fire on this call, or else at exit.
+    /// Those of the rules that fire on this call, or else at exit.
     pub(super) fn fire(
         &self,
         rules: impl Iterator<Item = usize>,
         call: Option<&Call>,
-    ) -> Vec<&Effect> {
+    ) -> Vec<&Parts> {
         // All are decided first, so that `after` means an earlier call.
         let firing: Vec<_> = rules.filter(|&at| self.fires(&self.rules[at], call)).collect();
         for &rule in &firing {
@@ -66,7 +66,7 @@ impl Inner {
                 (self.report)(Report::Hanging(format!("the fault {title} hangs in {}", at())));
             }
         }
-        firing.into_iter().flat_map(|at| &self.rules[at].rule.then).collect()
+        firing.into_iter().map(|at| &self.rules[at].rule).collect()
     }
 
     fn title(&self, call: &Call) -> String {
@@ -88,12 +88,19 @@ impl Inner {
             && when.after.iter().all(|name| named(name, Armed::has_fired))
             && !when.unless.iter().any(|name| named(name, has_the_run))
             && when.live.iter().all(|(&what, test)| test.passes_count(self.live(what, call)))
-            && call.is_none_or(|call| self.is_about(when, call));
+            && call.is_none_or(|call| self.is_about(when, call) && self.can_act(&armed.rule, call));
         holds && {
             let nth = armed.matched.fetch_add(1, Relaxed) + 1;
             when.nth.iter().all(|test| test.passes_count(nth))
                 && is_lucky(when.chance, armed.dice, nth)
         }
+    }
+
+    /// A binary has no source in which a function could be replaced.
+    fn can_act(&self, rule: &Parts, call: &Call) -> bool {
+        let has_source = || self.state.lock().tracker.build_inputs(call).is_some();
+        !rule.then.iter().any(|effect| matches!(effect, Effect::ReplaceFunction(..)))
+            || has_source()
     }
 
     fn is_about(&self, when: &Trigger, call: &Call) -> bool {
@@ -107,19 +114,50 @@ impl Inner {
         let has_argument = |(name, test): (&Word, &Test)| {
             named(&name.0).is_some_and(|(param, value)| test.passes(param.kind.form(), value))
         };
+        let is_on_device = |it| self.devices(call).into_iter().any(|id| self.is_named(id, it));
         when.args.iter().all(has_argument)
             && when.work_group.iter().all(|test| work_group().is_some_and(|n| test.passes_count(n)))
-            && when.device.iter().all(|pattern| self.is_on_device(pattern, call))
+            && when.device.iter().all(is_on_device)
+            && when.waits_for.iter().all(|awaited| self.waits_for(awaited, call))
             && self.has_code(when, call)
+            && self.has_preprocessed(when, call)
             && when.state.iter().all(|(query, test)| self.is_in_state(query, test, call))
     }
 
-    fn is_on_device(&self, pattern: &Pattern, call: &Call) -> bool {
+    pub(super) fn is_named(&self, device: Id, pattern: &Pattern) -> bool {
         let is_named = |name: String| pattern.whole.is_match(name.as_bytes());
-        self.devices(call).into_iter().any(|device| {
-            let name = || self.own().info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_NAME);
-            is_named(device.to_string()) || name().is_some_and(|name| is_named(name.text()))
+        let name = || self.own().info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_NAME);
+        is_named(device.to_string()) || name().is_some_and(|name| is_named(name.text()))
+    }
+
+    fn waits_for(&self, awaited: &Awaited, call: &Call) -> bool {
+        let events = match call.args() {
+            Args::clWaitForEvents { event_list, .. } => event_list,
+            _ => call.wait_list(),
+        };
+        let tracker = &self.state.lock().tracker;
+        let queue = tracker.place(call).map(|place| place.queue);
+        events.iter().filter_map(|&id| tracker.event(id)).any(|event| {
+            let (is_complete, is_elsewhere) = match event.is_user() {
+                true => (event.status.is_some(), None),
+                false => (
+                    tracker.order.is_complete(event.stamp),
+                    queue.map(|it| it != event.stamp.queue),
+                ),
+            };
+            let command = Value::Int(event.command_type.into());
+            awaited.command.iter().all(|it| it.passes(Form::Symbol(Group::CommandType), &command))
+                && awaited.complete.is_none_or(|wanted| wanted == is_complete)
+                && awaited.other_queue.is_none_or(|wanted| Some(wanted) == is_elsewhere)
         })
+    }
+
+    fn has_preprocessed(&self, when: &Trigger, call: &Call) -> bool {
+        let sources = LazyCell::new(|| self.preprocessed(when, call));
+        let has_match =
+            |it: &Pattern| sources.iter().any(|source| it.anywhere.is_match(&source.text));
+        when.preprocessed.iter().all(has_match)
+            && when.uses.iter().all(|it| sources.iter().any(|source| it.find(source).is_some()))
     }
 
     fn has_code(&self, when: &Trigger, call: &Call) -> bool {

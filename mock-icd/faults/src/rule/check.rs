@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 
 use cltape_api::info::{self, QUERIES, Query, Type};
-use cltape_api::{Args, Call, Class, Entry, Form, Kind, Param, Returns, Role};
+use cltape_api::{Args, Call, Class, Entry, Form, Group, Kind, Param, Returns, Role};
 use cltape_ron::unknown;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::{Effect, Parts, Rule, Test, Times, Trigger, Word};
+use super::{Awaited, Effect, Parts, Replacement, Rule, Test, Times, Trigger, Word};
 
 /// Each effect is checked against each call.
 const LONGEST_LIST: usize = 1000;
@@ -111,11 +111,41 @@ impl Trigger {
         {
             return Err(format!("`{field}` is for calls with a kernel or program"));
         }
+        let on_build =
+            [("preprocessed", self.preprocessed.is_some()), ("uses", self.uses.is_some())];
+        let has_build = |call: Call| {
+            has(&call, Class::Kernel)
+                || has(&call, Class::Program)
+                || call.entry == Entry::clLinkProgram
+        };
+        if let Some((field, _)) = on_build.iter().find(|(_, is_given)| *is_given)
+            && !self.call.blanks().any(has_build)
+        {
+            return Err(format!(
+                "`{field}` is for a build, or for a later call on its program or kernels"
+            ));
+        }
+        self.waits_for.iter().try_for_each(|awaited| self.check_awaited(awaited))?;
         let has_group = |call: Call| matches!(call.args(), Args::clEnqueueNDRangeKernel { .. });
         if self.work_group.is_some() && !self.call.blanks().any(has_group) {
             return Err("`work_group` is for calls with a local_work_size".into());
         }
         Ok(())
+    }
+
+    fn check_awaited(&self, awaited: &Awaited) -> Result<(), String> {
+        let is_command = |call: Call| call.position(|it| matches!(it, Kind::WaitList(_))).is_some();
+        if !self.call.blanks().any(is_command) {
+            if !self.call.entries().any(|entry| entry == Entry::clWaitForEvents) {
+                return Err(
+                    "`waits_for` is for commands with a wait list, and clWaitForEvents".into()
+                );
+            }
+            if awaited.other_queue.is_some() {
+                return Err("`other_queue` is for commands, since a wait has no queue".into());
+            }
+        }
+        awaited.command.iter().try_for_each(|test| test.check(Form::Symbol(Group::CommandType)))
     }
 
     /// The parameters of this name among the rule's calls.
@@ -169,6 +199,9 @@ impl Effect {
             Effect::FailBuild(_) => ("calls that build, compile or link", |call| {
                 call.row().role == Role::Build || call.entry == Entry::clLinkProgram
             }),
+            Effect::ReplaceFunction(..) => {
+                ("calls that build or compile", |call| call.row().role == Role::Build)
+            }
             Effect::Answer(_) | Effect::Append(_) | Effect::Replace(..) => {
                 ("queries", |call| call.query().is_some())
             }
@@ -199,6 +232,9 @@ impl Effect {
         match self {
             Effect::Output(param, _) => when.params(param, "a numeric output", is_count).map(drop),
             Effect::Unwritten(param) => when.params(param, "an output", is_output).map(drop),
+            Effect::ReplaceFunction(declaration, expression) => {
+                Replacement::parse(declaration, expression).map(drop)
+            }
             Effect::FailEvent(code) | Effect::LoseDevice(code) if code.0 >= 0 => {
                 Err(format!("`{name}` takes an error, which is negative"))
             }

@@ -2,6 +2,7 @@
 
 mod check;
 mod counterparts;
+mod replacement;
 mod shorthand;
 mod test;
 mod words;
@@ -10,9 +11,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use cltape_source::{PointerForArray, Preprocessed};
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use counterparts::Counterpart;
+pub(crate) use replacement::{PARAMETER, Replacement};
 pub(crate) use test::Test;
 pub(crate) use words::{Calls, Chance, Code, Pattern, Signal, Word};
 
@@ -58,6 +61,10 @@ pub(crate) struct Trigger {
     pub(crate) work_group: Option<Test>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) source: Option<Pattern>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) preprocessed: Option<Pattern>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) uses: Option<Construct>,
     /// One exact source, by its [`source_hash`].
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) source_hash: Option<String>,
@@ -67,6 +74,8 @@ pub(crate) struct Trigger {
     pub(crate) kernel_count: Option<Test>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) device: Option<Pattern>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) waits_for: Option<Awaited>,
     /// What the objects of the call answer to queries.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) state: BTreeMap<Word, Test>,
@@ -84,6 +93,35 @@ pub(crate) struct Trigger {
     /// The chance that the rule is in force at all, drawn once for a run.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) runs: Option<Chance>,
+}
+
+/// A piece of OpenCL C that no pattern can describe.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Construct {
+    PointerForArray,
+}
+
+impl Construct {
+    pub(crate) fn find(self, source: &Preprocessed) -> Option<&PointerForArray> {
+        match self {
+            Construct::PointerForArray => source.pointer_for_array.as_ref(),
+        }
+    }
+}
+
+/// What one and the same event in a call's wait list must be.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Awaited {
+    /// Its `cl_command_type`.
+    #[serde(skip_serializing_if = "is_default", serialize_with = "plainly")]
+    pub(crate) command: Option<Test>,
+    /// A user event is in no queue, and so has neither value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) other_queue: Option<bool>,
+    /// As far as the application knows, so that the driver's timing does not decide it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) complete: Option<bool>,
 }
 
 /// Names a program's source, its strings joined. Rule files hold it, so it must never change.
@@ -128,6 +166,8 @@ pub(crate) enum Effect {
     /// This call and all later work on its device fail.
     LoseDevice(Code),
     FailBuild(String),
+    /// The declaration of one overload of a built-in function, and the expression that it gives.
+    ReplaceFunction(String, String),
     Answer(Word),
     Append(String),
     Replace(Pattern, String),

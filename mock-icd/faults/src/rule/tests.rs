@@ -3,7 +3,7 @@ use cltape_api::{Form, Group, Value, cl};
 use super::{Rule, RuleFile, Test};
 
 /// Every trigger and effect. Each later release must read these lines as they are.
-const FROZEN: [&str; 10] = [
+const FROZEN: [&str; 14] = [
     r#"(name: "a", note: "n", when: (call: clCreateKernel, kernel: "X.*", source: "double", source_hash: "2d06800538d394c2", source_size: Above(9), kernel_count: AtLeast(2), device: "Mali"), then: [Fail(CL_OUT_OF_RESOURCES)])"#,
     r#"(when: (call: [clCreateBuffer, clCreateImage], args: {flags: Has(CL_MEM_USE_HOST_PTR), host_ptr: Not(NULL)}, live: {mems: Between(1, 2), bytes: AtMost(9)}, after: "a", unless: "a", nth: Every(2), chance: 0.5, runs: 0.25), then: [Null, Status(-9999)])"#,
     r#"(when: (call: clEnqueueNDRangeKernel, args: {local_work_size: [16, 16]}, work_group: OneOf([256, Below(4)]), state: {CL_QUEUE_PROPERTIES: 0}), then: [Skip, FailEvent(CL_OUT_OF_RESOURCES), Times(Scaled(2.0)), Times(Reversed), Times(Zero), Times(Garbage), UntilFlush, Corrupt])"#,
@@ -14,6 +14,10 @@ const FROZEN: [&str; 10] = [
     r#"(when: (exit: true), then: [Print("bye"), Crash(SIGSEGV)])"#,
     r#"(when: (exit: true, live: {contexts: 0, queues: 0, samplers: 0, programs: 0, kernels: 0, events: 0}), then: [Hang])"#,
     r#"(when: (), then: [Fail(CL_OUT_OF_HOST_MEMORY)])"#,
+    r#"(when: (call: clBuildProgram, preprocessed: "(a)", uses: PointerForArray), then: [FailBuild("${line}: $1")])"#,
+    r#"(when: (), then: [ReplaceFunction("uint rotate(uint x, uint n)", "x << n")])"#,
+    r#"(when: (waits_for: (command: CL_COMMAND_MARKER, other_queue: true, complete: false)), then: [Hang])"#,
+    r#"(when: (call: clWaitForEvents, waits_for: ()), then: [Skip])"#,
 ];
 
 #[test]
@@ -56,6 +60,18 @@ fn a_mistake_gets_its_line_its_column_and_the_nearest_name() {
         ("call: clFinish, kernel: \"a\"", "Hang", "kernel", "kernel or program"),
         ("call: clFinish", "Corrupt", "Corrupt", "is for commands"),
         ("call: clGetDeviceIDs", "Output(num_device, 0)", "num_device", "`num_devices`"),
+        ("call: clCreateProgramWithSource, preprocessed: \"a\"", "Null", "preprocessed", "a build"),
+        ("uses: PointerForAray", "Hang", "PointerForAray", "`PointerForArray`"),
+        ("call: clFinish, waits_for: ()", "Hang", "waits_for", "wait list"),
+        (
+            "call: clWaitForEvents, waits_for: (other_queue: true)",
+            "Hang",
+            "other_queue",
+            "no queue",
+        ),
+        ("waits_for: (command: CL_COMMAND_USR)", "Hang", "CL_COMMAND_USR", "`CL_COMMAND_USER`"),
+        ("", r#"ReplaceFunction("float sqr(float x)", "x")"#, "sqr", "`sqrt`"),
+        ("", r#"ReplaceFunction("float sqrt(float x)", "x + y")"#, "y", "its parameters"),
         ("exit: true", "Null", "Null", "Print, Crash or Hang"),
     ] {
         let line = format!("(name: \"first\", when: ({when}), then: [{then}]),");
