@@ -214,3 +214,37 @@ fn a_changed_header_is_not_taken_from_the_cache() {
         scene.under("mock --device mali-g610 --dry", &app).exits(status);
     }
 }
+
+#[test]
+fn a_warning_is_an_error_under_werror() {
+    let (scene, stack) = (Scene::new(), "mock --device mali-g610 --dry");
+    let warned = |options| kernel("out[0] == 1;").arg(options);
+    let ran = scene.under(stack, &warned("-Werror")).exits(1);
+    ran.says("<source>:2:8: error: equality comparison result unused [-Werror,")
+        .says("1 error generated.");
+    for options in ["", "-w -Werror"] {
+        scene.under(stack, &warned(options)).succeeds();
+    }
+    let ran = scene.under(stack, &without_clang(&scene, &warned("-Werror")));
+    ran.succeeds().says("-Werror has no effect");
+}
+
+#[test]
+fn a_log_has_the_warnings_of_the_source_and_none_of_cltapes_making() {
+    let scene = Scene::new();
+    scene.write("a.h", "#pragma once\n#define IS(a, b) ((a) == (b))\n");
+    let log = |device: &str, body: &str, options: &str| {
+        let source = format!("#include \"a.h\"\nkernel void k(global uint *out) {{\n{body}\n}}");
+        let app = emulated("build-log").args([&source, options]);
+        scene.under(&format!("mock --device {device} --dry"), &app).succeeds()
+    };
+    log("mali-g610", "#warning old", "")
+        .shows("<source>:3:2: warning: old")
+        .shows("\n1 warning generated.\n");
+    log("mali-g610", "#warning old", "-w").prints("");
+    let clean = "if (IS(out[0], 1)) out[0] = 0.5 * get_global_id(0);\n\
+        #ifdef cl_arm_core_id\n#pragma OPENCL EXTENSION cl_arm_core_id : enable\n#endif";
+    for device in ["vivante-imx6", "mali-g610", "adreno-650", "nvidia-h200"] {
+        log(device, clean, "-Werror").prints("");
+    }
+}

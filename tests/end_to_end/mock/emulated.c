@@ -1,5 +1,6 @@
 /* What only an emulated device can show. `emulated kernel SOURCE [OPTIONS [GLOBAL [LOCAL]]]` runs
- * the kernel `k` of a source; any other first word names a scenario. */
+ * the kernel `k` of a source, and `emulated build-log SOURCE OPTIONS` prints the log of a build that
+ * succeeds; any other first word names a scenario. */
 #include "../../programs/common.h"
 #include <sys/resource.h>
 
@@ -20,6 +21,15 @@ static void run_kernel(const char *source, const char *options, size_t global, s
     CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, words, 0, NULL, NULL));
     for (size_t i = 0; i < SHOWN; i++)
         printf(i + 1 < SHOWN ? "%u " : "%u\n", words[i]);
+}
+
+static int print_build_log(const char *source, const char *options) {
+    static char log[8192];
+    open_device();
+    cl_program program = build(source, options);
+    CHECK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL));
+    fputs(log, stdout);
+    return 0;
 }
 
 /* Each limit of vivante-imx6: a call that just keeps to it, and one that just breaks it. */
@@ -259,6 +269,8 @@ static const struct scenario SCENARIOS[] = {
 };
 
 int main(int argc, char **argv) {
+    if (argc == 4 && strcmp(argv[1], "build-log") == 0)
+        return print_build_log(argv[2], argv[3]);
     if (argc < 3 || strcmp(argv[1], "kernel") != 0)
         return run_or_list(argc, argv, SCENARIOS, COUNT(SCENARIOS));
     open_device();

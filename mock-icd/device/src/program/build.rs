@@ -10,6 +10,7 @@ use parking_lot::MutexGuard;
 use super::module::{Logged, Module, log};
 use super::options::{Dialect, has_version};
 use super::piece::Piece;
+use super::warnings::Warnings;
 use super::{Build, Program};
 use crate::machine::Device;
 use crate::request::{Rejection, Request, Result, check, reject, require};
@@ -171,16 +172,16 @@ impl Request<'_> {
             let source =
                 if let Input::Source(source, _) = &input { source.clone() } else { Arc::default() };
             // The second attempt of a run that carries on has no new errors to tell of.
-            let mut first_log = None;
+            let (mut first_log, mut warnings) = (None, String::new());
             let made = MutexGuard::unlocked(&mut self.state, || {
                 let pieces = match input {
                     Input::Source(source, dialect) => {
                         let mut piece = Piece::new(&source, &options, &headers, dialect, root)?;
-                        match piece.diagnose(mock, root) {
+                        match piece.diagnose(mock, root, Warnings::new(&options)) {
                             Err(log) if carries_on => {
                                 (first_log, piece) = (Some(log), piece.permissive())
                             }
-                            diagnosed => diagnosed?,
+                            diagnosed => warnings = diagnosed?,
                         }
                         vec![Arc::new(piece)]
                     }
@@ -194,11 +195,12 @@ impl Request<'_> {
                 checker.build_failed(function, log, &String::from_utf8_lossy(&source));
             }
             if let Err(log) = &made {
-                let line = log.lines().find(|line| line.contains("error")).or(log.lines().next());
+                let with = |text| log.lines().find(|line| line.contains(text));
+                let line = with("error: ").or(with("error")).or(log.lines().next());
                 outcome =
                     Err(Rejection::Check(check, line.unwrap_or("the log is empty").to_owned()));
             }
-            let replaced = self.build_mut(id, device).map(|build| build.end(made));
+            let replaced = self.build_mut(id, device).map(|build| build.end(made, warnings));
             MutexGuard::unlocked(&mut self.state, || drop(replaced));
         }
         self.state.let_go(id);
@@ -216,9 +218,9 @@ impl Request<'_> {
 
 impl Build {
     /// Gives the module that it had, since dropping one calls the backing driver.
-    fn end(&mut self, made: Logged<Module>) -> Option<Arc<Module>> {
+    fn end(&mut self, made: Logged<Module>, warnings: String) -> Option<Arc<Module>> {
         self.status = if made.is_ok() { cl::CL_BUILD_SUCCESS } else { cl::CL_BUILD_ERROR };
-        self.log = made.as_ref().err().cloned().unwrap_or_default();
+        self.log = made.as_ref().err().cloned().unwrap_or(warnings);
         std::mem::replace(&mut self.module, made.ok().map(Arc::new))
     }
 }

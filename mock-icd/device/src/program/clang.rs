@@ -14,6 +14,7 @@ use cltape_source::{Include, MAIN_SOURCE, Options, includes};
 
 use super::module::Logged;
 use super::options::Dialect;
+use super::warnings::Warnings;
 use super::{language, macros};
 use crate::machine::Device;
 
@@ -23,9 +24,9 @@ const CLANGS_MACROS: &str = "__clang__ __clang_major__ __clang_minor__ __clang_p
     __clang_version__ __llvm__ __VERSION__ __SPIR __SPIR__ __SPIR32 __SPIR32__ __SPIR64 __SPIR64__ \
     __LP64__ _LP64 __ILP32__ _ILP32 __LITTLE_ENDIAN__ __BYTE_ORDER__";
 
-/// Warnings are not the device's. Newer versions of clang make errors of the last two.
+/// Only [`check`] wants warnings. Newer versions of clang make errors of the last two.
 const DIAGNOSTICS: [&str; 4] =
-    ["-w", "-ferror-limit=100", "-Wno-int-conversion", "-Wno-implicit-int"];
+    ["-w", "-ferror-limit=100", "-Wno-error=int-conversion", "-Wno-error=implicit-int"];
 
 /// What a permissive compiler has besides the device's own extensions.
 const OPTIONAL: &str = "cl_khr_fp16 cl_khr_fp64 cl_khr_3d_image_writes cl_khr_depth_images \
@@ -132,10 +133,18 @@ pub(super) fn language(
     (prelude, arguments)
 }
 
-/// Compiles a text as far as to find its errors.
-pub(super) fn check(clang: &Clang, text: &[u8], mut arguments: Vec<String>) -> Logged<()> {
+/// Compiles a text as far as to find its errors. Gives the log if there is none.
+pub(super) fn check(
+    clang: &Clang,
+    text: &[u8],
+    mut arguments: Vec<String>,
+    warnings: Warnings,
+) -> Logged<String> {
+    arguments.retain(|argument| argument != "-w" || warnings == Warnings::Inhibited);
     arguments.extend(["-fsyntax-only", "-fmacro-backtrace-limit=0", "-"].map(String::from));
-    clang.run(&Job { arguments: &arguments, input: text, ..Job::default() }).map(drop)
+    clang
+        .run(&Job { arguments: &arguments, input: text, ..Job::default() })
+        .map(|output| output.log)
 }
 
 pub(super) struct Input<'a> {

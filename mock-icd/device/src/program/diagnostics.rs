@@ -1,4 +1,4 @@
-//! From clang's errors to the device's build log, in which each error says what the device lacks.
+//! From clang's messages to the device's build log, in which each error says what the device lacks.
 
 use rustc_hash::FxHashSet;
 
@@ -6,6 +6,10 @@ use super::language::Missing;
 
 /// How clang names the prelude, and the text of a `_Pragma`.
 const OWN_FILES: [&str; 2] = ["<stdin>:", "<scratch space>:"];
+
+pub(super) fn is_own(place: &str) -> bool {
+    OWN_FILES.iter().any(|file| place.starts_with(file))
+}
 
 /// Directives that make clang report each use of the names, with its line.
 pub(super) fn poison(missing: &[Missing]) -> String {
@@ -33,16 +37,16 @@ pub(super) fn undeclared(log: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The place, the kind and the text of a line such as `a.h:3:7: error: text`.
-fn heading(line: &str) -> Option<(&str, &str, &str)> {
-    ["error", "fatal error", "note"].into_iter().find_map(|kind| {
+pub(super) fn heading(line: &str) -> Option<(&str, &str, &str)> {
+    ["error", "fatal error", "warning", "note"].into_iter().find_map(|kind| {
         let (place, text) = line.split_once(&format!(": {kind}: "))?;
         let is_place = place.ends_with(|it: char| it.is_ascii_digit()) && place.contains(':');
         (is_place && !place.starts_with(' ')).then_some((place, kind, text))
     })
 }
 
-/// Leaves out what is about cltape's own text, and errors that only follow from a missing feature on
-/// their line. `remedy` may give a better message for an undeclared name.
+/// Leaves out what is about cltape's own text, and messages that only follow from a missing feature
+/// on their line. `remedy` may give a better message for an undeclared name.
 pub(super) fn rewrite(
     log: &str,
     missing: &[Missing],
@@ -55,15 +59,14 @@ pub(super) fn rewrite(
     let explained: FxHashSet<_> =
         headings.filter(|it| is_missing(it.2)).map(|it| line_of(it.0)).collect();
 
-    let (mut result, mut errors, mut seen) = (String::new(), 0, FxHashSet::default());
-    // Whether the last error is kept, and whether the lines under the last heading are.
+    let (mut result, mut seen) = (String::new(), FxHashSet::default());
+    let (mut errors, mut warnings) = (0, 0);
+    // Whether the last error or warning is kept, and whether the lines under the last heading are.
     let (mut keeps_error, mut keeps_lines) = (true, true);
     for line in log.lines() {
         match heading(line) {
-            Some((place, "note", _)) => {
-                keeps_lines = keeps_error && !OWN_FILES.iter().any(|file| place.starts_with(file))
-            }
-            Some((place, _, text)) => {
+            Some((place, "note", _)) => keeps_lines = keeps_error && !is_own(place),
+            Some((place, kind, text)) => {
                 keeps_error = if is_missing(text) {
                     seen.insert(line)
                 } else {
@@ -72,7 +75,8 @@ pub(super) fn rewrite(
                         || undeclared_in(line).is_some_and(is_other)
                 };
                 keeps_lines = keeps_error;
-                errors += usize::from(keeps_error);
+                *(if kind == "warning" { &mut warnings } else { &mut errors }) +=
+                    usize::from(keeps_error);
                 if let Some(better) = undeclared_in(line).and_then(remedy).filter(|_| keeps_error) {
                     result += &format!("{place}: error: {better}\n");
                     continue;
@@ -89,10 +93,12 @@ pub(super) fn rewrite(
     }
     let first =
         missing.first().map(|it| format!(" See {}: {}", it.at, it.message)).unwrap_or_default();
-    match errors {
-        0 => log.to_owned(),
-        1 => format!("{result}1 error generated.{first}\n"),
-        _ => format!("{result}{errors} errors generated.{first}\n"),
+    let counts = [(warnings, "warning"), (errors, "error")].into_iter().filter(|it| it.0 > 0);
+    let counts =
+        counts.map(|(count, what)| format!("{count} {what}{}", if count == 1 { "" } else { "s" }));
+    match Vec::from_iter(counts).join(" and ") {
+        counts if counts.is_empty() => log.to_owned(),
+        counts => format!("{result}{counts} generated.{first}\n"),
     }
 }
 

@@ -9,6 +9,7 @@ mod macros;
 mod module;
 mod options;
 mod piece;
+mod warnings;
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@ use super::clang::{self, Input};
 use super::language::{self, Missing};
 use super::module::{Logged, log};
 use super::options::Dialect;
+use super::warnings::{Warnings, is_clangs_alone};
 use super::{diagnostics, macros};
 use crate::Shared;
 use crate::backing::Backing;
@@ -57,33 +58,50 @@ impl Piece {
         Some(Piece { unit, dialect, is_diagnosed: false, written: None, is_permissive: false })
     }
 
-    /// Fails if the device would refuse the source, with a log that has every reason.
-    pub(super) fn diagnose(&mut self, mock: &Shared, device: &Device) -> Logged<()> {
+    /// Fails if the device would refuse the source, with a log that has every reason. Otherwise
+    /// gives the log of its warnings.
+    pub(super) fn diagnose(
+        &mut self,
+        mock: &Shared,
+        device: &Device,
+        warnings: Warnings,
+    ) -> Logged<String> {
         let (version, who) = (self.dialect.version, device.to_string());
         let missing = language::missing(&self.unit, &device.info, version, &who);
         let line = |Missing { at, message, .. }: &Missing| log(format_args!("{at}: {message}"));
         let Some(clang) = clang::find() else {
+            if warnings == Warnings::Errors {
+                mock.warn(
+                    "-Werror has no effect, because the emulated device finds warnings only with \
+                     clang; install clang 15 or later"
+                        .into(),
+                );
+            }
             return if missing.is_empty() {
-                Ok(())
+                Ok(String::new())
             } else {
                 Err(missing.iter().map(line).collect())
             };
         };
         let (text, arguments) = self.with_prelude(device, &diagnostics::poison(&missing));
-        let Err(errors) = clang::check(clang, &text, arguments) else {
+        let checked = clang::check(clang, &text, arguments, warnings);
+        let (Ok(said) | Err(said)) = &checked;
+        let (said, has_failed) = warnings.apply(said, &|text| is_clangs_alone(text, device));
+        let remedy = |name: &str| language::remedy(name, &device.info, version, &who);
+        let rewritten = diagnostics::rewrite(&said, &missing, &remedy);
+        if checked.is_ok() && !has_failed {
             self.is_diagnosed = true;
-            return missing.first().map_or(Ok(()), |first| Err(line(first)));
-        };
+            return missing.first().map_or(Ok(rewritten), |first| Err(line(first)));
+        }
         let is_vendors = |name: &&str| missing.is_empty() && clang::is_vendors(name, device);
-        if let Some(name) = diagnostics::undeclared(&errors).find(is_vendors) {
+        if let Some(name) = diagnostics::undeclared(&said).find(is_vendors) {
             mock.warn(format!(
                 "cltape does not know '{name}', which {device} may well have, so it cannot tell \
                  whether the device would build this program"
             ));
-            return Ok(());
+            return Ok(String::new());
         }
-        let remedy = |name: &str| language::remedy(name, &device.info, version, &who);
-        Err(diagnostics::rewrite(&errors, &missing, &remedy))
+        Err(rewritten)
     }
 
     /// The same code for a compiler that has every optional feature. The macros that the source has
