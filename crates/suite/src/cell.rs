@@ -21,6 +21,7 @@ pub struct Cell {
     pub(crate) launch: Launch,
     pub(crate) filters: Vec<Filter>,
     pub(crate) snapshot: PathBuf,
+    pub(crate) is_newcomer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,6 @@
 //! From the cases of a project to its matrix: one cell for each case on each device and capture.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,6 +21,14 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub struct Plan {
     pub cells: Vec<Cell>,
     snapshots: PathBuf,
+}
+
+/// A column of the matrix.
+struct Target {
+    label: String,
+    base: Base,
+    /// A pattern that matched some built-in devices in the first release now matches this one too.
+    is_newcomer: bool,
 }
 
 /// What is left of a name in the name of a file.
@@ -73,6 +81,12 @@ impl Plan {
         Ok(Plan { cells: planner.cells, snapshots: project.snapshots.clone() })
     }
 
+    /// Takes out, and gives, the cells that a newer cltape adds to an older pattern, until they have
+    /// a snapshot. They would otherwise fail a project that has not changed.
+    pub fn leave_out_newcomers(&mut self) -> Vec<Cell> {
+        self.cells.extract_if(.., |cell| cell.is_newcomer && !cell.snapshot.exists()).collect()
+    }
+
     /// The snapshots of cltape's that belong to no cell.
     pub fn strays(&self) -> Vec<PathBuf> {
         let files = std::fs::read_dir(&self.snapshots).into_iter().flatten().flatten();
@@ -122,7 +136,7 @@ impl Planner<'_> {
         if targets.is_empty() {
             return Err(wrong(&format!("the case {name} has no device or capture to run on")));
         }
-        for (target, base) in targets {
+        for Target { label: target, base, is_newcomer } in targets {
             let snapshot = project.snapshots.join(format!("{name}@{target}.snap"));
             if self.cells.iter().any(|cell| cell.snapshot == snapshot) {
                 return Err(wrong(&format!(
@@ -132,7 +146,7 @@ impl Planner<'_> {
             let stack =
                 Stack { faults: faults.clone(), seed: case.seed.unwrap_or(0), verbose: true, base };
             let (case, launch, filters) = (name.clone(), launch.clone(), filters.clone());
-            self.cells.push(Cell { case, target, stack, launch, filters, snapshot });
+            self.cells.push(Cell { case, target, stack, launch, filters, snapshot, is_newcomer });
         }
         Ok(())
     }
@@ -162,7 +176,7 @@ impl Planner<'_> {
         Ok(launch)
     }
 
-    fn targets(&mut self, case: &Options, name: &str) -> Result<Vec<(String, Base)>> {
+    fn targets(&mut self, case: &Options, name: &str) -> Result<Vec<Target>> {
         let (project, mut targets) = (self.project, Vec::new());
         let root = &project.root;
         let roots = [root.clone(), std::path::absolute(root.join("."))?];
@@ -175,14 +189,19 @@ impl Planner<'_> {
         let is_checked = case.check == Some(true);
         let checking = is_checked.then(|| Checking::read(rules.as_deref())).transpose()?;
         for pattern in case.devices.iter().flatten() {
-            for device in devices(root, pattern).map_err(|error| project.mistake(pattern, error))? {
+            let found = devices(root, pattern).map_err(|error| project.mistake(pattern, error))?;
+            let is_original = |device: &Path| device.to_str().is_some_and(built_in::is_original);
+            let has_original = found.iter().any(|device| is_original(device));
+            for device in found {
                 let loaded =
                     self.device(&device).map_err(|error| project.mistake(pattern, error))?;
                 let (dry, schedule) = (case.dry.unwrap_or(false), case.schedule);
                 let engine = case.engine.unwrap_or(loaded.engine);
                 let emulated =
                     Emulated { dry, engine, schedule, checking: checking.clone(), ..loaded };
-                targets.push((label(&device), Base::Emulated(emulated)));
+                let is_newcomer = has_original && !is_original(&device);
+                let base = Base::Emulated(emulated);
+                targets.push(Target { label: label(&device), base, is_newcomer });
             }
         }
         for pattern in case.captures.iter().flatten() {
@@ -205,9 +224,18 @@ impl Planner<'_> {
                     allow_empty,
                     fallback: case.fallback == Some(true),
                 };
-                targets.push((target, Base::Replay(replay)));
+                targets.push(Target {
+                    label: target,
+                    base: Base::Replay(replay),
+                    is_newcomer: false,
+                });
             }
         }
+        // The user's own mali-g52.ron keeps its column beside the pattern "mali-*".
+        let mut taken = HashSet::<String>::from_iter(
+            targets.iter().filter(|target| !target.is_newcomer).map(|target| target.label.clone()),
+        );
+        targets.retain(|target| !target.is_newcomer || taken.insert(target.label.clone()));
         Ok(targets)
     }
 
@@ -219,11 +247,14 @@ impl Planner<'_> {
     }
 }
 
-/// The built-in devices that a pattern names, or else the files.
+/// The built-in devices that a pattern names, or else the files. Only an original device wins over
+/// files, so that a new one does not take a pattern away from them.
 pub(crate) fn devices(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let is_named = |name: &&str| Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name));
+    let has_original = built_in::names().filter(is_named).any(built_in::is_original);
     let built_in: Vec<_> = built_in::names().filter(is_named).map(PathBuf::from).collect();
     match files(root, pattern) {
+        Ok(found) if !has_original => Ok(found),
         _ if !built_in.is_empty() => Ok(built_in),
         // Loading it says which name is nearest.
         Err(_) if !pattern.contains(['/', '.', '*']) => Ok(vec![pattern.into()]),

@@ -22,13 +22,19 @@ pub enum Error {
 }
 
 impl Profile {
-    /// A built-in name wins over a file of that name, which `./NAME` gives.
+    /// The name of an [original](built_in::is_original) device wins over a file of that name, which
+    /// `./NAME` gives.
     pub fn load(device: impl AsRef<OsStr>) -> Result<Profile, Error> {
         let device = Path::new(device.as_ref());
         let mut profile = find(device, Path::new(""), 0)?;
         profile.name = device.file_name().unwrap_or_default().display().to_string();
         profile.complete();
         Ok(profile)
+    }
+
+    /// Every built-in device, whatever files the working folder holds.
+    pub fn built_in() -> impl Iterator<Item = Result<Profile, Error>> {
+        built_in::names().filter_map(|name| Some(Profile::parse(built_in::text(name)?, name)))
     }
 
     /// Reads the text of a file. `name` is what messages call it.
@@ -42,10 +48,11 @@ impl Profile {
 
 /// `depth` counts the files that extend this one.
 fn find(device: &Path, folder: &Path, depth: usize) -> Result<Profile, Error> {
-    if let Some(text) = device.to_str().and_then(built_in::text) {
+    let path = folder.join(device);
+    let name = device.to_str().filter(|name| built_in::is_original(name) || !path.is_file());
+    if let Some(text) = name.and_then(built_in::text) {
         return read(text, device, depth);
     }
-    let path = folder.join(device);
     if !path.exists() {
         return Err(Error::Unknown(not_found(&device.display().to_string())));
     }

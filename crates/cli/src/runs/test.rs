@@ -8,7 +8,7 @@ use cltape_faults::Rule;
 use cltape_format::Exit;
 use cltape_launcher::Verdict;
 use cltape_mock::{Engine, Schedule};
-use cltape_suite::{Options, Outcome, Plan, Project, report};
+use cltape_suite::{Cell, Options, Outcome, Plan, Project, report};
 
 const NO_TARGET: &str = "there is nothing to run on; give --device or --capture";
 
@@ -124,6 +124,14 @@ impl Arguments {
         }
         let is_wanted = |name: &str| self.only.iter().any(|part| name.contains(part));
         plan.cells.retain(|cell| self.only.is_empty() || is_wanted(&cell.name()));
+        let newcomers = if self.update { Vec::new() } else { plan.leave_out_newcomers() };
+        if !newcomers.is_empty() {
+            let names = Vec::from_iter(newcomers.iter().map(Cell::name)).join(", ");
+            crate::say(&format!(
+                "cltape: note: a pattern also matches newer built-in devices, which have no \
+                 snapshot and did not run: {names}. `--update` adds them."
+            ));
+        }
         ensure!(!plan.cells.is_empty(), "no CASE@DEVICE holds the text of --only");
         let cells = self.fleet.shard.unwrap_or_default().of(plan.cells);
 

@@ -33,7 +33,7 @@ pub(super) fn built_in(name: &str) -> Option<&'static Profile> {
     static ALL: LazyLock<Vec<(&str, Lazy)>> =
         LazyLock::new(|| built_in::names().map(|name| (name, OnceLock::new())).collect());
     let (name, profile) = ALL.iter().find(|entry| entry.0 == name)?;
-    profile.get_or_init(|| Profile::load(name).ok()).as_ref()
+    profile.get_or_init(|| Profile::parse(built_in::text(name)?, name).ok()).as_ref()
 }
 
 /// The type that the dump gives, or that the name gives away.

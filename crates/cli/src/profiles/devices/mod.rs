@@ -1,15 +1,18 @@
 //! `cltape devices`
 
+mod list;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use cltape_api::cl;
 use cltape_format::text::printable;
-use cltape_profile::{Device, Fact, Info, Origin, Profile, built_in};
+use cltape_profile::{Device, Fact, Info, Origin, Profile};
 
 /// List the built-in devices, or show one device profile
 #[derive(clap::Args)]
+#[command(after_help = "Example: cltape devices --type gpu --without cl_khr_fp64")]
 pub(crate) struct Arguments {
     /// A built-in name, a profile or a capture
     #[arg(value_name = "DEVICE")]
@@ -18,6 +21,9 @@ pub(crate) struct Arguments {
     /// Print the whole profile, as a file to edit
     #[arg(long, requires = "device")]
     ron: bool,
+
+    #[command(flatten)]
+    filter: list::Filter,
 }
 
 const OF_PLATFORM: [(&str, u32); 2] =
@@ -45,18 +51,12 @@ const OF_DEVICE: [(&str, u32); 16] = [
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
         let text = match self.device.map(Profile::load).transpose()? {
-            None => list()?,
+            None => self.filter.list()?,
             Some(profile) if self.ron => profile.to_ron(),
             Some(profile) => overview(&profile).join("\n") + "\n",
         };
         Ok(io::stdout().write_all(printable(&text).as_bytes())?)
     }
-}
-
-fn list() -> Result<String> {
-    let width = built_in::names().map(str::len).max().unwrap_or_default();
-    let row = |name| Ok(format!("{name:width$}  {}\n", Profile::load(name)?.summary));
-    built_in::names().map(row).collect()
 }
 
 fn overview(profile: &Profile) -> Vec<String> {
