@@ -10,13 +10,19 @@ use crate::{Info, values};
 
 /// The queries go without `CL_DEVICE_` or `CL_PLATFORM_`. The answer is 0 or empty, unless one
 /// follows a `=`. An extension with a `*` has these queries only on a GPU.
-const QUERIES: [(&str, &str); 24] = [
+const QUERIES: [(&str, &str); 26] = [
     ("cl_khr_icd", "ICD_SUFFIX_KHR"),
     ("cl_khr_spir", "SPIR_VERSIONS"),
     ("cl_khr_device_uuid", "UUID LUID LUID_VALID NODE_MASK"),
     ("cl_khr_pci_bus_info", "PCI_BUS_INFO_KHR"),
     ("cl_khr_extended_versioning", "OPENCL_C_NUMERIC_VERSION_KHR"),
     ("cl_khr_external_memory", "EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR"),
+    (
+        "cl_khr_integer_dot_product",
+        "INTEGER_DOT_PRODUCT_CAPABILITIES=1 INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT \
+         INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED",
+    ),
+    ("cl_khr_kernel_clock", "KERNEL_CLOCK_CAPABILITIES_KHR=1"),
     ("cl_khr_semaphore", "SEMAPHORE_TYPES_KHR"),
     (
         "cl_khr_external_semaphore",
@@ -87,6 +93,11 @@ fn answer(info: &Info, query: u32, number: u64) -> Value {
         (cl::CL_DEVICE_LUID, _) => Value::from_bytes(&[0; 8]),
         (cl::CL_DEVICE_TOPOLOGY_AMD, _) => Value::from_bytes(&[0; 24]),
         (cl::CL_DEVICE_PCI_BUS_INFO_KHR, _) => values::ints([0; 4]),
+        (
+            cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+            | cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED,
+            _,
+        ) => values::ints([0; 6]),
         (cl::CL_DEVICE_GLOBAL_FREE_MEMORY_AMD, _) => {
             values::ints([info.int(cl::CL_DEVICE_GLOBAL_MEM_SIZE) >> 10; 2])
         }

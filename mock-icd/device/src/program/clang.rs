@@ -82,8 +82,12 @@ pub(super) fn can_embed(headers: &[(&str, &[u8])]) -> bool {
 }
 
 /// Whether a name is in the style of a vendor whose extensions the device has: `qcom_read_image`
-/// or `CLK_TILED_QCOM`, for example.
+/// or `CLK_TILED_QCOM`, for example. The functions of `cl_khr_kernel_clock` count too, since clang
+/// declares them no more than a vendor's.
 pub(super) fn is_vendors(name: &str, device: &Device) -> bool {
+    if name.starts_with("clock_read_") {
+        return device.has("cl_khr_kernel_clock");
+    }
     let extensions = device.info.text(cl::CL_DEVICE_EXTENSIONS);
     let vendor =
         if name.starts_with("CLK_") { name.rsplit('_').next() } else { name.split('_').next() };

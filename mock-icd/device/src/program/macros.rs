@@ -44,6 +44,12 @@ const HALF_NAMES: &str = "HALF_MAX HALF_MIN HALF_EPSILON";
 pub(super) const CONSTANTS: &str = "M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI \
     M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2";
 
+/// `cl_khr_integer_dot_product` defines a macro for each capability, in every version of OpenCL C.
+const DOT_PRODUCT_INPUTS: [(u64, &str); 2] = [
+    (1 << 0, "__opencl_c_integer_dot_product_input_4x8bit_packed"),
+    (1 << 1, "__opencl_c_integer_dot_product_input_4x8bit"),
+];
+
 /// The functions that return a `size_t`.
 const WORK_ITEM_FUNCTIONS: &str = "get_global_id get_global_size get_global_offset get_local_id \
     get_local_size get_group_id get_num_groups";
@@ -75,7 +81,15 @@ pub(super) fn extensions(device: &Device, dialect: &Dialect) -> Vec<String> {
         ["cl_", "cles_", "__opencl_c_"].iter().any(|start| name.starts_with(start))
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
-    names.filter(is_harmless).collect()
+    let mut names: Vec<_> = names.filter(is_harmless).collect();
+    for (capability, name) in DOT_PRODUCT_INPUTS {
+        let is_offered = device.has("cl_khr_integer_dot_product")
+            && device.int(cl::CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES) & capability != 0;
+        if is_offered && !names.iter().any(|other| other == name) {
+            names.push(name.into());
+        }
+    }
+    names
 }
 
 /// The directives that give the device's versions, properties and extensions. They first undefine

@@ -101,7 +101,13 @@ fn with_versions(info: &Info, query: u32) -> Value {
     values::versioned(names.map(|name| (name, pack_version(1, 0, 0))))
 }
 
+/// From which version on the numeric versions and the lists with versions are answered.
+fn versioning(info: &Info) -> Version {
+    if info.has_extension("cl_khr_extended_versioning") { (1, 0) } else { (3, 0) }
+}
+
 pub(crate) fn of_platform(platform: &Platform) -> Vec<Core> {
+    let versioning = versioning(&platform.info);
     let versioned = with_versions(&platform.info, cl::CL_PLATFORM_EXTENSIONS);
     let mut core = vec![
         ((1, 0), cl::CL_PLATFORM_NAME, text("Unnamed platform")),
@@ -110,8 +116,8 @@ pub(crate) fn of_platform(platform: &Platform) -> Vec<Core> {
         ((1, 0), cl::CL_PLATFORM_PROFILE, text("FULL_PROFILE")),
         ((1, 0), cl::CL_PLATFORM_EXTENSIONS, text("")),
         ((2, 1), cl::CL_PLATFORM_HOST_TIMER_RESOLUTION, Value::Int(0)),
-        ((3, 0), cl::CL_PLATFORM_NUMERIC_VERSION, numeric(platform.version())),
-        ((3, 0), cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION, versioned),
+        (versioning, cl::CL_PLATFORM_NUMERIC_VERSION, numeric(platform.version())),
+        (versioning, cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION, versioned),
     ];
     core.extend(extensions::queries_of(&platform.info, Subject::Platform));
     core
@@ -164,6 +170,7 @@ fn texts_and_lists(device: &Device) -> Vec<Core> {
         let (name, version) = il.rsplit_once('_')?;
         Some((name, values::parse_version(&format!("{version}.0"))?))
     });
+    let versioning = versioning(info);
     let versions = |query| with_versions(info, query);
     vec![
         ((1, 0), cl::CL_DEVICE_NAME, text("Unnamed device")),
@@ -177,11 +184,11 @@ fn texts_and_lists(device: &Device) -> Vec<Core> {
         ((1, 2), cl::CL_DEVICE_BUILT_IN_KERNELS, text("")),
         ((1, 2), cl::CL_DEVICE_PARTITION_PROPERTIES, ints([0])),
         ((2, 1), cl::CL_DEVICE_IL_VERSION, text(il)),
-        ((3, 0), cl::CL_DEVICE_NUMERIC_VERSION, numeric(version)),
-        ((3, 0), cl::CL_DEVICE_EXTENSIONS_WITH_VERSION, versions(cl::CL_DEVICE_EXTENSIONS)),
-        ((3, 0), cl::CL_DEVICE_ILS_WITH_VERSION, values::versioned(ils)),
+        (versioning, cl::CL_DEVICE_NUMERIC_VERSION, numeric(version)),
+        (versioning, cl::CL_DEVICE_EXTENSIONS_WITH_VERSION, versions(cl::CL_DEVICE_EXTENSIONS)),
+        (versioning, cl::CL_DEVICE_ILS_WITH_VERSION, values::versioned(ils)),
         (
-            (3, 0),
+            versioning,
             cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION,
             versions(cl::CL_DEVICE_BUILT_IN_KERNELS),
         ),
