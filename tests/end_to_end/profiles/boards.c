@@ -87,6 +87,58 @@ static void times(void) {
            (at[3] - at[2]) / 1e6);
 }
 
+/* Launches the largest work-group that a kernel allows: as one row, and then folded to fit. */
+static void largest_group(void) {
+    size_t most, dimensions[3];
+    cl_int status;
+    cl_kernel kernel = kernel_of("kernel void k() {}", &status);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof dimensions, dimensions, NULL);
+    size_t width = most < dimensions[0] ? most : dimensions[0];
+    size_t shapes[2][2] = {{most, 1}, {width, most / width}};
+    for (int at = 0; at < 2; at++) {
+        const size_t *shape = shapes[at];
+        status = clEnqueueNDRangeKernel(queue, kernel, 2, NULL, shape, shape, 0, NULL, NULL);
+        printf("%zux%zu %d\n", shape[0], shape[1], status);
+    }
+}
+
+static void formats(void) {
+    const char *names[] = {"CL_R", "CL_INTENSITY", "CL_LUMINANCE"};
+    cl_channel_order orders[] = {CL_R, CL_INTENSITY, CL_LUMINANCE};
+    for (int at = 0; at < 3; at++) {
+        cl_image_format format = {orders[at], CL_FLOAT};
+        cl_int read, written;
+        clCreateImage2D(context, CL_MEM_READ_ONLY, &format, 4, 4, 0, NULL, &read);
+        clCreateImage2D(context, CL_MEM_WRITE_ONLY, &format, 4, 4, 0, NULL, &written);
+        printf("%s %d %d\n", names[at], read, written);
+    }
+}
+
+static void dot_product(void) {
+    enum { CAPABILITIES = 0x1073, ACCELERATION_8BIT, ACCELERATION_PACKED };
+    cl_ulong capabilities = 0;
+    size_t sizes[2] = {0, 0};
+    clGetDeviceInfo(device, CAPABILITIES, sizeof capabilities, &capabilities, NULL);
+    clGetDeviceInfo(device, ACCELERATION_8BIT, 0, NULL, &sizes[0]);
+    clGetDeviceInfo(device, ACCELERATION_PACKED, 0, NULL, &sizes[1]);
+    printf("capabilities %d, properties of %zu and %zu B\n", (int)capabilities, sizes[0], sizes[1]);
+
+    cl_int status, sums[2] = {0, 0};
+    size_t one = 1;
+    cl_kernel kernel = kernel_of("kernel void k(global int *sums) {"
+                                 "    sums[0] = dot((char4)(1, 2, 3, 4), (char4)-2);"
+                                 "    sums[1] = dot_4x8packed_uu_uint(0x01020304, 0x02020202);"
+                                 "}", &status);
+    if (kernel) {
+        cl_mem buffer = clCreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof sums, NULL, NULL);
+        clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
+        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
+        status = clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL);
+    }
+    printf("status %d, sums %d and %d\n", status, sums[0], sums[1]);
+}
+
 int main(int argc, char **argv) {
     const char *scenario = argc == 2 ? argv[1] : "";
     cl_device_type type = strcmp(scenario, "gpu") ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_GPU;
@@ -109,6 +161,14 @@ int main(int argc, char **argv) {
         kernels(20);
     else if (!strcmp(scenario, "times"))
         times();
+    else if (!strcmp(scenario, "largest-group"))
+        largest_group();
+    else if (!strcmp(scenario, "formats"))
+        formats();
+    else if (!strcmp(scenario, "dot-product"))
+        dot_product();
+    else if (!strcmp(scenario, "clock"))
+        try_source("clock", "kernel void k(global ulong *a) { *a = clock_read_device(); }");
     else
         puts("found");
     return 0;

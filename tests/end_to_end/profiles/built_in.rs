@@ -34,6 +34,22 @@ fn each_profile_of_the_checkout_is_listed_and_credited() {
 }
 
 #[test]
+fn the_list_can_be_narrowed() {
+    let scene = Scene::on(Driver::None);
+    let list = |options: &str| scene.cltape(&format!("devices --names {options}"));
+    list("--search JETSON").prints("pocl-jetson-nano\npocl-xavier\n");
+    list("--search RK3399").prints("mali-t628\n").says("the nearest one is mali-t628");
+    list("--search i.MX8").prints("vivante-gc7000\n");
+    list("--search t628 --opencl 1.1").prints("mali-t628-r3p0\n");
+    list("--search pocl --opencl 2.0+").prints("pocl\n");
+    list("--search pocl --type gpu").prints("pocl-jetson-nano\n");
+    list("--with cl_khr_command_buffer --without cl_khr_fp64").prints("mali-g610\n");
+    // One device has to meet every condition: this platform has a 1.1 GPU and a 1.2 CPU.
+    list("--search clover --type gpu --opencl 1.2").refuses("no built-in device matches");
+    list("--without cl_khr_fp61").refuses("did you mean `cl_khr_fp");
+}
+
+#[test]
 fn clinfo_prints_the_published_figures() {
     let scene = Scene::on(Driver::None);
     for section in FIGURES.split("\n\n") {
@@ -65,6 +81,15 @@ fn clinfo_prints_every_value_that_a_source_gave() {
 }
 
 #[test]
+fn clinfo_gets_an_answer_to_each_query_of_a_listed_extension() {
+    let scene = Scene::on(Driver::None);
+    for name in built_in::names().filter(|name| !built_in::is_original(name)) {
+        let output = clinfo(&scene, name, &[]);
+        assert!(!output.contains(": error -"), "{name}: {output}");
+    }
+}
+
+#[test]
 fn an_overview_gives_the_origin_of_each_figure() {
     insta::assert_snapshot!(
         Scene::on(Driver::None).cltape("devices vivante-imx6").succeeds().stdout
@@ -80,6 +105,50 @@ fn the_vivante_is_small_in_every_way() {
     );
     meet("vivante-imx6", "features")
         .prints("2D image 0\n3D image -59\nfill -59\nlinker query -30\n");
+}
+
+#[test]
+fn a_work_group_may_be_larger_than_any_dimension() {
+    meet("rusticl-adreno-690", "largest-group").prints("2048x1 -55\n1024x2 0\n");
+    meet("adreno-730", "largest-group").prints("1024x1 0\n1024x1 0\n");
+}
+
+#[test]
+fn each_device_has_its_own_image_formats() {
+    for (device, intensity, luminance) in [
+        ("mali-t628", "-10 -10", "-10 -10"),
+        ("mali-t628-r3p0", "-10 -10", "-10 -10"),
+        ("apple-m1", "0 0", "-10 -10"),
+        ("intel-uhd", "0 -10", "0 0"),
+        ("rocm-gfx1030", "0 0", "0 0"),
+    ] {
+        meet(device, "formats")
+            .prints(&format!("CL_R 0 0\nCL_INTENSITY {intensity}\nCL_LUMINANCE {luminance}\n"));
+    }
+}
+
+#[test]
+fn the_integer_dot_product_comes_with_its_extension() {
+    let app = App::compiled("tests/end_to_end/profiles/boards.c").arg("dot-product");
+    let scene = Scene::new();
+    scene
+        .under("mock --device mali-g610", &app)
+        .prints("capabilities 3, properties of 24 and 24 B\nstatus 0, sums -20 and 20\n");
+    scene
+        .under("mock --device mali-g52", &app)
+        .prints("capabilities 0, properties of 0 and 0 B\nstatus -11, sums 0 and 0\n");
+}
+
+#[test]
+fn a_function_that_only_cltape_lacks_is_named() {
+    meet("rusticl-adreno-690", "clock").says("which rusticl-adreno-690 may well have");
+    let without = meet("mali-g52", "clock").prints("clock -11\n");
+    assert!(!without.stderr.contains("may well have"), "{}", without.stderr);
+}
+
+#[test]
+fn the_m1_has_no_double_though_it_gives_a_vector_width() {
+    meet("apple-m1", "limits").shows("long 0\ndouble -11\n");
 }
 
 #[test]

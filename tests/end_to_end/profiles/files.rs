@@ -115,6 +115,9 @@ fn a_wrong_name_of_a_device_gets_the_nearest() {
     scene.write("mine.ron", "(\n  extends: \"mali-g601\")");
     scene.write("loop.ron", "(extends: \"loop.ron\")");
     scene.cltape("devices vivante-imx").refuses("did you mean `vivante-imx6`?");
+    scene.cltape("devices mali-t860").refuses("the nearest model is `mali-t628`.");
+    scene.cltape("devices adreno-740").refuses("the nearest model is `adreno-730`.");
+    scene.cltape("mock --device i.MX6 -- true").refuses("did you mean `vivante-imx6`?");
     scene.cltape("devices yours.ron").refuses("is not a file");
     scene.cltape("devices mine.ron").exits(125).says("line 2, column 13").says("`mali-g610`");
     scene.cltape("devices loop.ron").exits(125).says("extend itself");

@@ -1,6 +1,7 @@
 //! Snapshot tests, sweeps, and the integrations with other test runners.
 
 mod integrations;
+mod patterns;
 mod project;
 mod pytest;
 mod refresh;
