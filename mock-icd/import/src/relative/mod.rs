@@ -112,7 +112,7 @@ impl Basis {
     pub fn description(self) -> &'static str {
         match self {
             Basis::Name(Likeness::Same) => "the same model",
-            Basis::Name(Likeness::Generation) => "a model of the same generation",
+            Basis::Name(Likeness::Generation) => "a model with the same architecture or driver",
             Basis::Name(Likeness::Family) => "another model of the same family",
             Basis::Figures => "the device whose figures agree best",
             Basis::Cpu => "another CPU",
