@@ -51,6 +51,8 @@ struct Shared {
     backing: LazyBackends,
     schedule: Schedule,
     verbose: bool,
+    /// A vendor's compiler may not give clang's warnings, so by default they cannot fail a build.
+    gives_warnings: bool,
     checker: Option<Arc<Checker>>,
     report: Listener,
     said: Mutex<FxHashSet<String>>,
@@ -69,7 +71,10 @@ impl Mock {
         let is_prompt = checks.as_ref().is_some_and(|checks| !checks.has(Stress::LateCommands));
         let schedule = if is_prompt { Schedule::Eager } else { schedule };
         let checker = checks.map(|it| Checker::new(it, profile.name.clone(), host, report.clone()));
+        let gives_warnings =
+            checker.is_some() || backing.as_ref().is_some_and(|it| it.engine == Engine::Clang);
         Mock(Arc::new(Shared {
+            gives_warnings,
             machine: Machine::new(profile),
             host,
             backing: LazyBackends::new(backing, checker.is_some()),

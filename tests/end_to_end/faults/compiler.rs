@@ -90,6 +90,10 @@ fn the_emulated_h200_refuses_a_pointer_for_an_array_parameter() {
         .exits(1)
         .says("<source>:7: error: passing '__generic uint *' to parameter of type 'uint *'")
         .says("the device's fault \"pointer for an array parameter\" fired once");
+    Scene::new()
+        .under("check --device nvidia-h200", &program(source, ""))
+        .exits(1)
+        .shows("known fault \"pointer for an array parameter\" fired in clBuildProgram");
     on("nvidia-h200", "-DPOINTER=1").succeeds().shows("6 0");
     on("mali-g610", "").succeeds().shows("6 0");
 }

@@ -217,7 +217,7 @@ fn a_changed_header_is_not_taken_from_the_cache() {
 
 #[test]
 fn a_warning_is_an_error_under_werror() {
-    let (scene, stack) = (Scene::new(), "mock --device mali-g610 --dry");
+    let (scene, stack) = (Scene::new(), "mock --device mali-g610 --engine clang");
     let warned = |options| kernel("out[0] == 1;").arg(options);
     let ran = scene.under(stack, &warned("-Werror")).exits(1);
     ran.says("<source>:2:8: error: equality comparison result unused [-Werror,")
@@ -225,8 +225,7 @@ fn a_warning_is_an_error_under_werror() {
     for options in ["", "-w -Werror"] {
         scene.under(stack, &warned(options)).succeeds();
     }
-    let ran = scene.under(stack, &without_clang(&scene, &warned("-Werror")));
-    ran.succeeds().says("-Werror has no effect");
+    scene.under("mock --device mali-g610 --dry", &warned("-Werror")).succeeds();
 }
 
 #[test]
@@ -236,7 +235,7 @@ fn a_log_has_the_warnings_of_the_source_and_none_of_cltapes_making() {
     let log = |device: &str, body: &str, options: &str| {
         let source = format!("#include \"a.h\"\nkernel void k(global uint *out) {{\n{body}\n}}");
         let app = emulated("build-log").args([&source, options]);
-        scene.under(&format!("mock --device {device} --dry"), &app).succeeds()
+        scene.under(&format!("mock --device {device} --engine clang"), &app).succeeds()
     };
     log("mali-g610", "#warning old", "")
         .shows("<source>:3:2: warning: old")

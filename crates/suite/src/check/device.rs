@@ -205,6 +205,12 @@ impl Runs<'_> {
             false => "It also fails where new memory is zero, commands are prompt and arithmetic is exact.",
         }
         .to_owned();
+        for (position, rule) in self.device.profile.faults.iter().enumerate() {
+            if let Some(first) = run.firings.iter().find(|firing| firing.rule == position) {
+                let (fault, call) = (rule.title(), printable(&first.at));
+                why += &format!(" The device's known fault {fault} fired in {call}.");
+            }
+        }
         let printed = [&run.stdout, &run.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let lines = printed.iter().flat_map(|text| text.lines()).filter(|it| !it.trim().is_empty());
         let last: Vec<_> = lines.rev().take(LAST_LINES).map(printable).collect();

@@ -177,7 +177,7 @@ impl Request<'_> {
                 let pieces = match input {
                     Input::Source(source, dialect) => {
                         let mut piece = Piece::new(&source, &options, &headers, dialect, root)?;
-                        match piece.diagnose(mock, root, Warnings::new(&options)) {
+                        match piece.diagnose(mock, root, Warnings::new(&options, mock)) {
                             Err(log) if carries_on => {
                                 (first_log, piece) = (Some(log), piece.permissive())
                             }

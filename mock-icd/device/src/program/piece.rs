@@ -70,13 +70,6 @@ impl Piece {
         let missing = language::missing(&self.unit, &device.info, version, &who);
         let line = |Missing { at, message, .. }: &Missing| log(format_args!("{at}: {message}"));
         let Some(clang) = clang::find() else {
-            if warnings == Warnings::Errors {
-                mock.warn(
-                    "-Werror has no effect, because the emulated device finds warnings only with \
-                     clang; install clang 15 or later"
-                        .into(),
-                );
-            }
             return if missing.is_empty() {
                 Ok(String::new())
             } else {

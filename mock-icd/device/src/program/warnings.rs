@@ -4,6 +4,7 @@ use cltape_source::Options;
 
 use super::clang;
 use super::diagnostics::{heading, is_own};
+use crate::Shared;
 use crate::machine::Device;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,9 +16,9 @@ pub(super) enum Warnings {
 
 impl Warnings {
     /// `-w` leaves no warning for `-Werror`, whichever comes first.
-    pub(super) fn new(options: &Options) -> Warnings {
+    pub(super) fn new(options: &Options, mock: &Shared) -> Warnings {
         let has = |name: &str| options.switches().iter().any(|switch| switch == name);
-        match (has("-w"), has("-Werror")) {
+        match (has("-w") || !mock.gives_warnings, has("-Werror")) {
             (true, _) => Warnings::Inhibited,
             (false, true) => Warnings::Errors,
             (false, false) => Warnings::Logged,
