@@ -12,6 +12,8 @@ use crate::{Program, builtins};
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub text: Vec<u8>,
+    /// The user's own text, if `text` is what a preprocessor made of it. Findings quote its lines.
+    pub written: Option<Vec<u8>>,
     /// What clang needs to read it, such as the language. The engine adds the rest.
     pub arguments: Vec<String>,
 }
@@ -78,8 +80,7 @@ pub fn build(clang: &Clang, units: Vec<Unit>, target: &Target) -> Result<Program
         output: Some("kernels.so"),
     };
     let library = clang.run(&job).map_err(our_bug)?.bytes;
-    let sources = units.into_iter().map(|unit| unit.text).collect();
-    Program::load(&library, clang.cache().folder(), layout, *target, sources)
+    Program::load(&library, clang.cache().folder(), layout, *target, units)
         .map_err(|cause| format!("error: cltape could not load the compiled program: {cause}\n"))
 }
 

@@ -68,9 +68,8 @@ impl Module {
                 .map(|()| module);
         }
         let sources = module.pieces.iter().map(|piece| {
-            let (text, arguments) = piece.for_clang(device);
             let for_driver = (&piece.unit.text[..], piece.dialect.backing_options());
-            Source { for_driver, for_clang: cltape_engine::Unit { text, arguments } }
+            Source { for_driver, for_clang: piece.for_clang(device) }
         });
         let beyond =
             |driver: &Backing| module.pieces.iter().find_map(|it| it.beyond(driver, device));

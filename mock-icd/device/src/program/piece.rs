@@ -100,17 +100,20 @@ impl Piece {
     /// The same code for a compiler that has every optional feature. The macros that the source has
     /// seen are still the device's.
     pub(super) fn permissive(self) -> Piece {
-        Piece { written: None, is_permissive: true, ..self }
+        Piece { is_permissive: true, ..self }
     }
 
     /// A text that needs no other file, and the arguments with which clang compiles it for the device.
-    pub(super) fn for_clang(&self, device: &Device) -> (Vec<u8>, Vec<String>) {
-        self.with_prelude(device, "")
+    pub(super) fn for_clang(&self, device: &Device) -> cltape_engine::Unit {
+        let (text, arguments) = self.with_prelude(device, "");
+        let written = self.written.as_ref().filter(|_| self.is_permissive).cloned();
+        cltape_engine::Unit { text, written, arguments }
     }
 
     fn with_prelude(&self, device: &Device, more: &str) -> (Vec<u8>, Vec<String>) {
         let (prelude, arguments) = clang::language(device, &self.dialect, self.is_permissive);
-        let text = self.written.as_ref().unwrap_or(&self.unit.text);
+        // A permissive prelude defines other macros, so the source must not be preprocessed again.
+        let text = self.written.as_ref().filter(|_| !self.is_permissive).unwrap_or(&self.unit.text);
         ([prelude.as_bytes(), more.as_bytes(), text].concat(), arguments)
     }
 

@@ -41,7 +41,7 @@ pub(crate) fn library(symbols: &[&str], target: &Target) -> Result<Unit, Vec<Str
         .to_vec();
     arguments.push(format!("-DCHECKS={}", target.checks));
     arguments.push(format!("-DROUNDS_TO_ZERO={rounds_to_zero}"));
-    Ok(Unit { text: text.into_bytes(), arguments })
+    Ok(Unit { text: text.into_bytes(), written: None, arguments })
 }
 
 /// The address of a function that the library calls.

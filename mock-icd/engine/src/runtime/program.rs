@@ -14,14 +14,14 @@ use super::races::Races;
 use super::schedule::Group;
 use super::{Entry, HOOKS, Run};
 use crate::layout::{Layout, Storage, Waiting, word};
-use crate::{Launch, Outcome, Space, Target, builtins};
+use crate::{Launch, Outcome, Space, Target, Unit, builtins};
 
 /// Each has its own program-scope variables, and runs one launch at a time.
 pub struct Program {
     pub(super) layout: Layout,
     pub(super) target: Target,
     /// The text of each unit, for the lines that findings show.
-    pub(super) sources: Vec<Vec<u8>>,
+    pub(super) sources: Vec<Unit>,
     kernels: FxHashMap<String, (usize, Entry)>,
     /// The lock also guards the library's variables, which include `local` ones.
     memory: Mutex<Memory>,
@@ -58,7 +58,7 @@ impl Program {
         folder: Option<&Path>,
         layout: Layout,
         target: Target,
-        sources: Vec<Vec<u8>>,
+        sources: Vec<Unit>,
     ) -> Result<Program, Box<dyn std::error::Error>> {
         let library = open(code, folder)?;
         // SAFETY: the lowering defines both as tables of pointers.

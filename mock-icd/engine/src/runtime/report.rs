@@ -137,6 +137,24 @@ fn source_line<'a>(text: &'a str, file: &str, line: u32) -> &'a str {
     found
 }
 
+/// The column of `written` that has what a column of the preprocessed line has. It is 0, which means
+/// unknown, if macros or comments stand on both sides of it.
+fn written_column(compiled: &str, column: u32, written: &str) -> u32 {
+    let visible = |text: &[u8]| Vec::from_iter(text.iter().copied().filter(u8::is_ascii_graphic));
+    let split = compiled.as_bytes().split_at_checked((column as usize).wrapping_sub(1));
+    let Some((before, after)) = split else { return 0 };
+    let (before, after, all) = (visible(before), visible(after), visible(written.as_bytes()));
+    let index = if all.starts_with(&before) {
+        before.len()
+    } else if all.ends_with(&after) {
+        all.len() - after.len()
+    } else {
+        return 0;
+    };
+    let mut columns = written.bytes().zip(1..).filter(|(byte, _)| byte.is_ascii_graphic());
+    columns.nth(index).map_or(0, |(_, column)| column)
+}
+
 impl Run<'_> {
     /// `index` is that of the work-item in the running group.
     pub(super) fn report(
@@ -198,13 +216,20 @@ impl Run<'_> {
 
     fn location(&self, site: u32) -> Option<Location> {
         let place = self.program.layout.sites.get(site as usize).filter(|_| site != 0)?;
-        let source = String::from_utf8_lossy(self.program.sources.get(place.unit)?);
+        let unit = self.program.sources.get(place.unit)?;
         let file = place.file.trim_start_matches("./");
+        let line_in =
+            |text| source_line(&String::from_utf8_lossy(text), file, place.line).to_owned();
+        let compiled = line_in(&unit.text);
+        let (column, text) = match unit.written.as_deref().map(line_in) {
+            Some(written) => (written_column(&compiled, place.column, &written), written),
+            None => (place.column, compiled),
+        };
         Some(Location {
             file: (!file.starts_with('<')).then(|| file.to_owned()),
             line: place.line,
-            column: place.column,
-            text: source_line(&source, file, place.line).to_owned(),
+            column,
+            text,
             label: String::new(),
         })
     }
@@ -303,7 +328,16 @@ impl Run<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::source_line;
+    use super::{source_line, written_column};
+
+    #[test]
+    fn a_column_of_a_preprocessed_line_is_found_in_the_written_one() {
+        let column = |written| written_column("a [ 4 ] = in [ 4 ] ;", 11, written);
+        assert_eq!(column("  a[4] = in[N]; // note"), 10);
+        assert_eq!(column("a[SIZE] = in[4];"), 11);
+        assert_eq!(column("a[N] = in[N];"), 0);
+        assert_eq!([0, 99].map(|column| written_column("a ;", column, "a;")), [0, 0]);
+    }
 
     #[test]
     fn a_line_is_found_behind_line_directives() {

@@ -71,7 +71,7 @@ pub(crate) fn unit(source: &str, target: &Target) -> Unit {
     let extensions = EXTENSIONS.split_whitespace().map(String::from).collect();
     let language = Language { version: (2, 0), address_bits: target.address_bits, extensions };
     let text = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#line 1\n{source}");
-    Unit { text: text.into(), arguments: language.arguments() }
+    Unit { text: text.into(), written: None, arguments: language.arguments() }
 }
 
 pub(crate) fn build(sources: &[&str], target: &Target) -> Result<Program, String> {
