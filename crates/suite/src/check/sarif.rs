@@ -9,17 +9,27 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 /// GitHub refuses a result with no file, so one that has none is put on the project file.
 const NOWHERE: &str = cltape_replay::PROJECT_FILE;
 
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// A SARIF message that shows this text as it is. Single braces would make a placeholder, and
+/// `[text](target)` a link.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('{', "{{").replace('}', "}}").replace("](", "] (") })
+}
+
 pub(super) fn log(findings: &[Finding]) -> Value {
     let rules = Kind::ALL.iter().map(|kind| {
         json!({
             "id": kind.name(),
-            "shortDescription": { "text": kind.summary() },
-            "fullDescription": { "text": kind.why() },
-            "help": { "text": kind.fix() },
+            "shortDescription": message(kind.summary()),
+            "fullDescription": message(kind.why()),
+            "help": message(kind.fix()),
         })
     });
     let driver = json!({ "name": "cltape", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules) });
     json!({
+        "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": driver },
@@ -45,7 +55,7 @@ fn result(finding: &Finding) -> Value {
         "ruleId": finding.kind.name(),
         "ruleIndex": finding.kind as usize,
         "level": finding.severity().name(),
-        "message": { "text": format!("{}{details}", finding.message) },
+        "message": message(&format!("{}{details}", finding.message)),
         "occurrenceCount": finding.count.max(1),
         "locations": [first.and_then(location).unwrap_or_else(nowhere)],
         "relatedLocations": Vec::from_iter(others),
@@ -63,7 +73,7 @@ fn location(at: &Location) -> Option<Value> {
         },
     });
     if !at.label.is_empty() {
-        location["message"] = json!({ "text": at.label });
+        location["message"] = message(&at.label);
     }
     Some(location)
 }
@@ -71,6 +81,13 @@ fn location(at: &Location) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use super::{Finding, Kind, Location, json, log};
+
+    #[test]
+    fn quoted_code_makes_no_placeholder_and_no_link() {
+        let log = log(&[Finding::new(Kind::BuildError, "int a[1] = {0}; [x](y)")]);
+        let text = log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
+        assert_eq!(text.lines().next(), Some("int a[1] = {{0}}; [x] (y)"));
+    }
 
     #[test]
     fn a_result_names_its_rule_its_file_and_its_columns() {
