@@ -144,6 +144,18 @@ impl Group {
         self.symbols().find(|symbol| symbol.1 == value).map(|symbol| symbol.0)
     }
 
+    /// The flags as C would write them. Bits that have no name are given as one number.
+    pub fn flag_names(self, flags: u64) -> String {
+        let set = self.symbols().filter(|&(_, flag)| flag.is_power_of_two() && flags & flag != 0);
+        let (mut names, mut unnamed) = (Vec::new(), flags);
+        for (name, flag) in set {
+            names.push(name.to_owned());
+            unnamed &= !flag;
+        }
+        names.extend((unnamed != 0 || flags == 0).then(|| format!("{unnamed:#x}")));
+        names.join("|")
+    }
+
     pub fn value(self, name: &str) -> Option<u64> {
         self.symbols().find(|symbol| symbol.0 == name).map(|symbol| symbol.1)
     }
@@ -152,4 +164,15 @@ impl Group {
 /// The name of an error code, or its number.
 pub fn status_name(status: i32) -> String {
     Group::ErrorCode.name(status as u64).map_or_else(|| status.to_string(), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Group;
+
+    #[test]
+    fn flags_are_named_as_far_as_they_have_names() {
+        let names = [3, 0x41, 0].map(|flags| Group::MapFlags.flag_names(flags));
+        assert_eq!(names, ["CL_MAP_READ|CL_MAP_WRITE", "CL_MAP_READ|0x40", "0x0"]);
+    }
 }

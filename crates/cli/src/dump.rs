@@ -15,18 +15,18 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE")]
     capture: PathBuf,
 
-    /// The form to write
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 
-    /// In text, also list the queries that describe the devices
+    /// In the text format, also list the queries with which cltape described the devices
     #[arg(long)]
     all: bool,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Format {
-    /// One line a call, with long values cut
+    /// One line for each call, with long values shortened
     #[default]
     Text,
     /// Everything, in the form that `cltape pack` reads

@@ -11,7 +11,7 @@ use cltape_format::{Counts, Exit, Summary};
 use cltape_launcher::counted;
 use cltape_repro::Lines;
 
-/// Say what a capture holds
+/// Summarise a capture: its devices, processes and kernels
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// The capture

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cltape_format::text::shell_words;
 use cltape_launcher::library;
 
-/// Write out the shared library, to record or replay without this command
+/// Write cltape's shared library to a folder, to use it without this command
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// The folder to write it in

@@ -1,6 +1,7 @@
 //! The `cltape` command. Each subcommand has a file of its own.
 
 mod dump;
+mod help;
 mod info;
 mod library;
 mod manual;
@@ -15,7 +16,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use cltape_format::session::status;
 use cltape_format::text::{print_error, printable};
 use cltape_format::{Capture, Exit};
@@ -25,7 +26,7 @@ use cltape_launcher::{CannotStart, Verdict};
 // There is one, for the whole run.
 #[allow(clippy::large_enum_variant)]
 #[derive(Parser)]
-#[command(name = "cltape", version, after_help = EXIT_STATUS)]
+#[command(name = "cltape", version, after_help = AFTER_HELP)]
 enum Command {
     #[command(flatten)]
     Runs(runs::Command),
@@ -42,11 +43,18 @@ enum Command {
     Manual(manual::Pages),
 }
 
-const EXIT_STATUS: &str = "Exit status: the application's own, or else 123 for a divergence, 124 for a time limit, \
-    125 for a failure of cltape, 126 or 127 for a command that cannot be run.";
+const AFTER_HELP: &str = "\
+A capture is a file of recorded OpenCL calls. A profile is a file that describes a device.
+`cltape help COMMAND` lists the options of a command. To begin, try: cltape check -- ./app
+
+Exit status: the application's own, or one of these:
+  123       The replay diverged: the application did something that the capture does not hold
+  124       The time limit ended the run
+  125       cltape itself failed
+  126, 127  The application cannot be run, or does not exist";
 
 fn main() -> ExitCode {
-    let command = match Command::try_parse() {
+    let command = match parse() {
         Ok(command) => command,
         Err(error) => {
             _ = error.print();
@@ -80,6 +88,10 @@ fn main() -> ExitCode {
             error.downcast_ref().map_or(status::FAILED, CannotStart::status)
         }
     })
+}
+
+fn parse() -> Result<Command, clap::Error> {
+    Command::from_arg_matches(&help::by_task(Command::command()).try_get_matches()?)
 }
 
 /// The verdict of a subcommand that has done its work.

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 
-/// Print the script that completes cltape's commands in a shell
+/// Print a shell script for tab completion
 #[derive(clap::Args)]
 #[command(after_help = "Example: source <(cltape completions bash)")]
 pub(crate) struct Completions {
+    /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 

@@ -8,7 +8,7 @@ use cltape_format::text::{self, Document, printable};
 use cltape_format::{Capture, Run, Writer};
 use cltape_launcher::Output;
 
-/// Make a capture from RON, or from the raw files of a recording
+/// Make a capture from edited text, or from the raw files of a recording
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A file from `cltape dump --format ron`, or the folder that CLTAPE_RECORD named

@@ -192,10 +192,10 @@ impl fmt::Display for Refreshed {
             Refreshed::Recorded { device, added, dropped, kept } => {
                 write!(f, "recorded {} on {device}", counted(*added, "launch", "launches"))?;
                 if *dropped > 0 {
-                    write!(f, ", dropped {dropped} superseded")?;
+                    write!(f, ", dropped {dropped} of the old recording")?;
                 }
                 if *kept > 0 {
-                    write!(f, ", kept {kept} of other commands")?;
+                    write!(f, ", kept {kept} from other command lines")?;
                 }
                 Ok(())
             }

@@ -111,7 +111,7 @@ impl Stack {
         let ended = child::run(self.command(&stage, launch)?, launch, &stage.session)?;
         if self.emulated().is_some() && !ended.has(|report| *report == Report::Loaded) {
             (launch.note)(
-                "cltape: the application never loaded cltape's library, so nothing ran on the emulated device",
+                "cltape: the application never loaded cltape's library, so nothing ran on the emulated device; check that it uses OpenCL through libOpenCL.so",
             );
         }
         self.judge(&ended, &stage, launch)

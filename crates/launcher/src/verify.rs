@@ -46,7 +46,9 @@ impl Record {
         let run = Stack::on(Base::Replay(replay))
             .observe(&Launch { has_cold_caches: true, ..launch.clone() })?;
         if run.verdict == Verdict::Ended(exit) {
-            (launch.note)(&format!("cltape: verified that {name} replays with cold caches"));
+            (launch.note)(&format!(
+                "cltape: verified that {name} replays, with the application's caches empty"
+            ));
             return Ok(true);
         }
         run.explanation().for_each(|message| (launch.say)(&message));

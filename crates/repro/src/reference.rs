@@ -38,7 +38,7 @@ impl Recording {
             };
             if let Some(difference) = difference {
                 bail!(
-                    "{name} cannot say what is correct: it has {difference} at {}; record the same run on both machines, or use --reference engine",
+                    "{name} cannot be the reference, since it has {difference} at {}; record the same run on both machines, or use --reference engine",
                     headline(item, facts)
                 );
             }

@@ -146,8 +146,8 @@ impl Report<'_> {
         let Reduced { rate: (hits, runs), calls, calls_before, .. } = *self.reduced;
         _ = write!(
             text,
-            "\n## How often\n\nIn {hits} of {}, each a new process that made the {} of `{SOURCE}`. \
-             They are what is left of the application's {calls_before}.\n",
+            "\n## How often\n\nIn {hits} of {}. Each run was a new process that made the {} of `{SOURCE}`, \
+             which were reduced from the application's {calls_before}.\n",
             counted(runs.into(), "run", "runs"),
             counted(calls as u64, "call", "calls"),
         );
@@ -291,10 +291,10 @@ impl Report<'_> {
             _ if *has_all_names => "It has no comments. Its names are the application's.".into(),
             names if names.is_empty() => "It has no comments, and its names are made up.".into(),
             names => format!(
-                "It has no comments. The failure needs these names of the application's: {names}."
+                "It has no comments. These names from the application stay, since the failure needs them: {names}."
             ),
         };
-        let whole = "Its statements are the application's: with no reference to run, an edit could not be judged.";
+        let whole = "Its statements are unchanged, since reducing them needs a --reference that can be run.";
         [text].into_iter().chain(has_all_statements.then(|| whole.into())).collect()
     }
 
@@ -318,7 +318,7 @@ impl Report<'_> {
                 let names = if kernels.is_empty() {
                     String::new()
                 } else {
-                    format!(", with {}", kernels.join(", "))
+                    format!(" ({})", kernels.join(", "))
                 };
                 lines.push(format!(
                     "Kernel source of {size}{names}, in {SOURCE} and as a .cl file."
@@ -340,10 +340,10 @@ impl Report<'_> {
             (*inline_bytes > 0).then(|| format!("{inline_bytes} bytes of data, in {SOURCE}.")),
         );
         if files.is_empty() && *inline_bytes == 0 {
-            lines.push("No data of the application's, but for sizes and kernel arguments.".into());
+            lines.push("No data from the application, except sizes and kernel arguments.".into());
         }
         lines.push(format!(
-            "The same again in {CAPTURE}, with what the driver answered and all that the machine's OpenCL devices say of themselves."
+            "{CAPTURE} holds all of the above, the driver's answers, and the properties of this machine's OpenCL devices."
         ));
         lines
     }

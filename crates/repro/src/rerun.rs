@@ -114,7 +114,7 @@ impl Rerun {
         }
         let stopped = [Some(&outcome), reference].into_iter().flatten().any(|it| it.is_early);
         if stopped {
-            writeln!(out, "a call that later ones need has failed, so they were not issued")?;
+            writeln!(out, "a call failed, so the calls after it were not issued")?;
         }
         let is_same = findings.is_empty() && ends_alike && !stopped;
         if is_same {

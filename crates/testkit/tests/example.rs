@@ -1,4 +1,4 @@
-//! The testkit as a project of its own would use it. `docs/testing.md` points here.
+//! The testkit as a project of its own would use it. `docs/testing.md` describes it.
 
 use std::process::Command;
 use std::ptr::null_mut;

@@ -1,6 +1,6 @@
 //! Command queues.
 
-use cltape_api::{Entry, Id, Ints, Value, cl};
+use cltape_api::{Entry, Group, Id, Ints, Value, cl};
 use cltape_profile::Check;
 
 use crate::request::{Rejection, Request, Result, check, handle, int, ints, pairs, reject};
@@ -52,7 +52,8 @@ impl Request<'_> {
             self,
             flags & !ON_HOST == 0,
             QueueProperty,
-            "{flags:#x} are not properties of a queue"
+            "{} are not valid properties of a queue on the host",
+            Group::QueueFlags.flag_names(flags)
         );
         let missing = flags & ON_HOST & !self.device.int(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES);
         let what =

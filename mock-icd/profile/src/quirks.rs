@@ -76,27 +76,27 @@ checks! {
     FeatureMissing "feature_missing" CL_INVALID_OPERATION
         "The device lacks an optional feature, such as SVM, pipes or IL.";
     InvalidPlatform "invalid_platform" CL_INVALID_PLATFORM
-        "A platform handle is not one.";
+        "A platform handle is invalid.";
     InvalidDevice "invalid_device" CL_INVALID_DEVICE
-        "A device handle is null, released or not one.";
+        "A device handle is null, released or invalid.";
     InvalidContext "invalid_context" CL_INVALID_CONTEXT
-        "A context handle is null, released or not one.";
+        "A context handle is null, released or invalid.";
     InvalidQueue "invalid_queue" CL_INVALID_COMMAND_QUEUE
-        "A queue handle is null, released or not one.";
+        "A queue handle is null, released or invalid.";
     InvalidMem "invalid_mem" CL_INVALID_MEM_OBJECT
-        "A memory handle is null, released or not one.";
+        "A memory handle is null, released or invalid.";
     InvalidSampler "invalid_sampler" CL_INVALID_SAMPLER
-        "A sampler handle is null, released or not one.";
+        "A sampler handle is null, released or invalid.";
     InvalidProgram "invalid_program" CL_INVALID_PROGRAM
-        "A program handle is null, released or not one.";
+        "A program handle is null, released or invalid.";
     InvalidKernel "invalid_kernel" CL_INVALID_KERNEL
-        "A kernel handle is null, released or not one.";
+        "A kernel handle is null, released or invalid.";
     InvalidEvent "invalid_event" CL_INVALID_EVENT
-        "An event handle is null, released or not one.";
+        "An event handle is null, released or invalid.";
     InvalidCommandBuffer "invalid_command_buffer" CL_INVALID_COMMAND_BUFFER_KHR
-        "A command buffer handle is null, released or not one.";
+        "A command buffer handle is null, released or invalid.";
     OtherContext "other_context" CL_INVALID_CONTEXT
-        "A memory object or kernel is of another context than the queue.";
+        "A memory object or kernel does not belong to the queue's context.";
     OtherDevice "other_device" CL_INVALID_DEVICE
         "A device is not one of the context's or the program's.";
     ListMalformed "list_malformed" CL_INVALID_VALUE
@@ -312,13 +312,13 @@ checks! {
     WaitListEvent "wait_list_event" CL_INVALID_EVENT_WAIT_LIST
         "A wait list holds something that is not an event.";
     WaitListContext "wait_list_context" CL_INVALID_CONTEXT
-        "An event to wait for is of another context.";
+        "An event to wait for belongs to another context.";
     WaitFailed "wait_failed" CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
         "A call waited for a command that failed.";
     UserEventFailed "user_event_failed" CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
         "`clWaitForEvents` waited for a user event that was set to an error.";
     NotUserEvent "not_user_event" CL_INVALID_EVENT
-        "The status of a command's event is set.";
+        "`clSetUserEventStatus` is given an event that is not a user event.";
     EventStatus "event_status" CL_INVALID_VALUE
         "A status is not valid for a user event or a callback.";
     UserEventSetTwice "user_event_set_twice" CL_INVALID_OPERATION

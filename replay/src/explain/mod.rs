@@ -221,7 +221,7 @@ impl Explainer<'_> {
         let field = difference.field();
         let advice = match &field.detail {
             Detail::Source(_) => {
-                "\nlikely cause: a changed kernel".to_owned() + &rule("this text varies harmlessly", r#"Source(r"PATTERN")"#.into())
+                "\nlikely cause: a changed kernel\nhelp: --fallback runs changed kernels on an emulated device".to_owned() + &rule("this text varies harmlessly", r#"Source(r"PATTERN")"#.into())
             }
             Detail::Options(_) => rule("an option varies harmlessly", r#"Options(r"PATTERN")"#.into()),
             Detail::Scalar { .. } => {

@@ -159,5 +159,5 @@ fn a_capture_is_checked_without_its_application() {
     scene.cltape("check run.cltape").exits(1).shows("error[data_race]").shows("lock_step.cl:8");
     scene.cltape("report run.cltape -o bug").says("bugs of its own").says("error[data_race]");
     scene.record(&app.arg("fixed")).succeeds();
-    scene.cltape("check run.cltape").succeeds().shows("launched k");
+    scene.cltape("check run.cltape").succeeds().shows("0         launched k");
 }

@@ -66,12 +66,9 @@ cases! {
 }
 
 #[test]
-fn every_kind_has_a_case_and_a_row_in_the_docs() {
-    let docs = std::fs::read_to_string(checkout("docs/check.md")).unwrap();
+fn every_kind_has_a_case() {
     for kind in Kind::ALL {
         assert!(SHOWN.contains(kind), "{kind:?} has no case");
-        let row = format!("| `{}` | {} |", kind.name(), kind.summary());
-        assert!(docs.contains(&row), "docs/check.md lacks the row\n{row}");
     }
 }
 

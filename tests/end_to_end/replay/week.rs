@@ -109,5 +109,5 @@ fn the_pytest_plugin_falls_back_and_refreshes() {
     run("--cltape-record");
     project.edit("kernels.cl", "a < b ? a : b", "min(a, b)");
     run("--cltape-fallback").shows("2 passed").says("kernels that need the device: limit (2)");
-    run("--cltape-refresh").shows("recorded 2 launches").shows("dropped 2 superseded");
+    run("--cltape-refresh").shows("recorded 2 launches").shows("dropped 2 of the old");
 }

@@ -12,7 +12,7 @@ fn pocls_abort_behind_5000_calls_becomes_a_short_program() {
     scene
         .cltape("report run.cltape -o bug --keep-kernels")
         .succeeds()
-        .says("No data of the application's");
+        .says("No data from the application");
 
     let (source, report) = (scene.text("bug/repro.c"), scene.text("bug/README.md"));
     let calls = regex::Regex::new(r"\bcl[A-Z]\w+\(").unwrap().find_iter(&source).count();
@@ -20,8 +20,7 @@ fn pocls_abort_behind_5000_calls_becomes_a_short_program() {
     assert!(!source.contains("secret") && !source.contains("mix"), "{source}");
     scene.bare(&scene.compile("bug/repro.c")).dies_of(Signal::ABORT).says("local_mem_size");
     scene.cltape("rerun bug/repro.cltape").succeeds().shows("both ended by SIGABRT");
-    for fact in
-        ["# SIGABRT", "| Driver version | 3.1", "Assertion", "In 10 of 10 runs", "with share"]
+    for fact in ["# SIGABRT", "| Driver version | 3.1", "Assertion", "In 10 of 10 runs", "(share)"]
     {
         assert!(report.contains(fact), "{fact}: {report}");
     }
@@ -159,7 +158,7 @@ fn a_command_decides_and_an_interrupt_keeps_the_best_so_far() {
     );
 
     let stalls = test(r#""$1" dump "$2" | grep -q clCreateBuffer || sleep 20"#);
-    let ran = scene.start(&stalls).signal_after("a slice by data flow", Signal::INT);
+    let ran = scene.start(&stalls).signal_after("kept the failing call", Signal::INT);
     ran.dies_of(Signal::INT).says("interrupted, having reduced");
     assert!(scene.calls("small.cltape").contains(&"clCreateBuffer".into()));
 }

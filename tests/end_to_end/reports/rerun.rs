@@ -125,7 +125,7 @@ fn an_error_ends_the_rerun_and_is_shown() {
     let ran = scene.cltape("rerun run.cltape --fail clCreateKernel:3=CL_OUT_OF_RESOURCES");
     ran.diverges()
         .shows("clCreateKernel of kernel \"scale\"\n  recorded  CL_SUCCESS\n  rerun     CL_OUT_OF_RESOURCES\n")
-        .shows("so they were not issued");
+        .shows("so the calls after it were not issued");
     let ran = scene.cltape("rerun run.cltape --fail clFlush=hang --timeout 3");
     ran.diverges().shows("recorded  no crash or hang\n  rerun     a hang in clFlush");
 }

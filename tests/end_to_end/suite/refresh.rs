@@ -36,7 +36,7 @@ fn a_change_passes_as_partly_emulated_until_it_is_refreshed() {
         text(&scene, "snapshots/app@board.replay.snap").contains("ran on: replay, partly emulated")
     );
 
-    scene.cltape("refresh").succeeds().shows("dropped 1 superseded");
+    scene.cltape("refresh").succeeds().shows("dropped 1 of the old");
     scene.cltape("test --fallback").succeeds().shows("1 launch verified on ").shows(", 0 emulated");
     scene.write("app.sh", text(&scene, "app.sh").replace("read 0 1", "read 0 0"));
     scene.cltape("test --fallback").exits(1).shows("changed");

@@ -52,9 +52,9 @@ fn repeats_are_sampled_and_shards_share_the_runs() {
     let (scene, app) = (Scene::on(Driver::None), planted().env("ROUNDS", "9"));
     let sweep =
         |options| scene.under(&format!("{SWEEP} --only NDRange {options}"), &app).succeeds();
-    sweep("").shows("21 runs over 7 of 9 fallible calls");
-    sweep("--all --shard 1/4").shows("7 runs over 9 fallible calls");
-    sweep("--all --shard 4/4").shows("6 runs over 9 fallible calls");
+    sweep("").shows("21 runs over 7 of 9 calls that can fail");
+    sweep("--all --shard 1/4").shows("7 runs over 9 calls that can fail");
+    sweep("--all --shard 4/4").shows("6 runs over 9 calls that can fail");
 }
 
 #[test]

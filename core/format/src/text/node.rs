@@ -119,7 +119,10 @@ impl Node {
     fn int(form: Form, int: u64) -> Node {
         let name = match form {
             Form::Symbol(group) => group.name(int).map(String::from),
-            Form::Flags(group) => group.name(int).map(String::from).or_else(|| flags(group, int)),
+            Form::Flags(group) => group
+                .name(int)
+                .map(String::from)
+                .or_else(|| (int != 0).then(|| group.flag_names(int))),
             Form::Handle => Id::from_int(int).map(|id| id.to_string()),
             Form::Address => Some(format!("{int:#x}")),
             _ => None,
@@ -247,17 +250,6 @@ fn ints<'a>(form: Form, nodes: impl Iterator<Item = &'a Node>) -> Result<Value, 
         ints.push(node.to_int(element(form, &ints))?);
     }
     Ok(Value::Ints(ints))
-}
-
-fn flags(group: Group, flags: u64) -> Option<String> {
-    let set = group.symbols().filter(|&(_, flag)| flag.is_power_of_two() && flags & flag != 0);
-    let (mut names, mut unnamed) = (Vec::new(), flags);
-    for (name, flag) in set {
-        names.push(name.to_owned());
-        unnamed &= !flag;
-    }
-    names.extend((unnamed != 0).then(|| format!("{unnamed:#x}")));
-    (flags != 0).then(|| names.join("|"))
 }
 
 impl Serialize for Node {

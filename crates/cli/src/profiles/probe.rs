@@ -9,21 +9,23 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, Output};
 
-/// Make a device profile of this machine: every query, and how its drivers treat wrong calls
+/// Make a device profile from this machine's OpenCL drivers
+///
+/// It makes every query, and tests how the drivers treat invalid calls.
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     output: Output,
 
-    /// A driver's library or .icd file, in place of those installed; may be repeated
+    /// Probe this library or .icd file instead of the installed drivers; may be repeated
     #[arg(long, value_name = "LIBRARY")]
     driver: Vec<OsString>,
 
-    /// The time after which a case counts as a hang
+    /// Count a test call as a hang after this long
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 
-    /// Name the cases that were left out
+    /// List the tests that were skipped
     #[arg(short, long)]
     verbose: bool,
 }

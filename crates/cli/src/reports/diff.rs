@@ -7,7 +7,7 @@ use cltape_repro::Diff;
 
 use super::options::{Numbers, open};
 
-/// Show what differs between two captures: devices, calls, statuses and outputs
+/// Compare two captures: their devices, calls, error codes and results
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 123 if anything but the devices' properties differs.")]
 pub(crate) struct Arguments {

@@ -15,7 +15,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     input: Input,
 
-    /// The form to write
+    /// The output format
     #[arg(long, value_enum)]
     format: Format,
 
@@ -54,7 +54,7 @@ impl Arguments {
         let sign = exported
             .failure
             .unwrap_or("any status or result that differs from the recording".into());
-        say(format!("wrote {}{files}; it fails on {sign}", self.output.display()));
+        say(format!("wrote {}{files}; the program fails on {sign}", self.output.display()));
         Ok(())
     }
 }

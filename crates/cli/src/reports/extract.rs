@@ -8,7 +8,7 @@ use cltape_repro::{Element, Extract};
 
 use super::options::Input;
 
-/// Write a capture's sources as .cl files, its buffers as .npy and its images as PNG
+/// Write a capture's kernels, buffers and images as .cl, .npy and .png files
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape extract run.cltape -o files/")]
 pub(crate) struct Arguments {

@@ -39,11 +39,11 @@ pub(super) fn open(capture: &Path, process: Option<usize>, meter: Meter) -> Resu
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Numbers {
-    /// How many units in the last place two floats may be apart
+    /// Count two floats as equal if they differ by at most N units in the last place
     #[arg(long, value_name = "N", default_value_t = 0)]
     ulps: u64,
 
-    /// How far apart two integers may be, such as the channels of an 8-bit image [default: 0; in
+    /// Count two integers, or channels of an image, as equal if they differ by at most N [default: 0; in
     /// reduce and report, 1 for an image that a kernel wrote with write_imagef]
     #[arg(long, value_name = "N")]
     within: Option<u64>,
@@ -87,7 +87,7 @@ pub(super) struct Setup {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
-    /// Where correct results come from, in place of the recording: a library or .icd file, a capture
+    /// Take the correct results from here instead of the recording: a library or .icd file, a capture
     /// of the same run on another machine, `engine` for cltape's own (needs clang), or `no-opt` for
     /// the same driver with -cl-opt-disable
     #[arg(long, value_name = "SOURCE")]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cltape_format::redacted::Redacted;
 use cltape_launcher::Output;
 
-/// Copy a capture without its paths and command lines, and on request without its data or sources
+/// Copy a capture without private paths, and optionally without data or sources
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape redact run.cltape --inputs -o ci.cltape")]
 pub(crate) struct Arguments {
@@ -18,15 +18,15 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
-    /// Keep only the hashes of the data that the application sent; it still replays
+    /// Keep only the hashes of the data that the application sent; the capture still replays
     #[arg(long)]
     inputs: bool,
 
-    /// Keep only the hashes of kernel sources and binaries; it still replays
+    /// Keep only the hashes of kernel sources and binaries; the capture still replays
     #[arg(long)]
     sources: bool,
 
-    /// Keep only the hashes of the data that it received too; it no longer replays
+    /// Keep only the hashes of all data, sent and received; the capture no longer replays
     #[arg(long)]
     outputs: bool,
 }

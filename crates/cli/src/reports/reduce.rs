@@ -11,7 +11,7 @@ use indicatif::ProgressBar;
 
 use super::options::{Input, Setup};
 
-/// Shrink a capture while it fails in the same way
+/// Shrink a failing capture to the few calls and lines that show the failure
 #[derive(clap::Args)]
 #[command(
     after_help = "This runs the capture's kernels, so trust a capture as you would a program.
@@ -22,14 +22,15 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     input: Input,
 
-    /// The capture to write. It always holds the smallest so far
+    /// The capture to write. It is updated after each successful step
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
     #[command(flatten)]
     search: Search,
 
-    /// Keep whatever makes this command exit with 0. It gets a capture as its last argument
+    /// Your own test for the failure. It gets a capture as its last argument, and must exit with 0 if
+    /// the failure is still there
     #[arg(
         last = true,
         value_name = "COMMAND",
@@ -49,7 +50,7 @@ pub(super) struct Search {
     #[arg(long, value_name = "N")]
     call: Option<usize>,
 
-    /// Run the same calls at most this often to see a failure that comes and goes
+    /// For a failure that does not always show, try each step at most this many times
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     tries: u32,
 

@@ -9,7 +9,7 @@ use cltape_repro::{REPORT, write_report};
 use super::options::Input;
 use super::reduce::{Search, conclude};
 
-/// Make a bug report for a vendor: reduce a capture, export it as C, and describe the failure
+/// Turn a failing capture into a bug report, with a short C program
 #[derive(clap::Args)]
 #[command(
     after_help = "This runs the capture's kernels, so trust a capture as you would a program.

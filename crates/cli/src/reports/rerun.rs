@@ -7,7 +7,7 @@ use cltape_repro::Rerun;
 
 use super::options::{Input, Setup};
 
-/// Issue a capture's calls to a driver, and compare statuses and data with the recording
+/// Send a capture's calls to a driver, and compare the results with the recording
 #[derive(clap::Args)]
 #[command(
     after_help = "This runs the capture's kernels, so trust a capture as you would a program.

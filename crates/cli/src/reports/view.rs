@@ -7,7 +7,7 @@ use cltape_repro::View;
 
 use super::options::open;
 
-/// Write a capture as one web page: its timeline, kernels, errors, and its data as pictures
+/// Write a capture as a web page, with a timeline and its data as pictures
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape view board.cltape laptop.cltape -o page.html")]
 pub(crate) struct Arguments {

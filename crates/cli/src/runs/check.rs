@@ -15,12 +15,13 @@ use cltape_launcher::{Checking, Emulated, Launch, Verdict};
 use cltape_suite::Pool;
 use cltape_suite::check::{Check, Checked, USUAL_DEVICES, load_devices};
 
-/// Find the bugs that show only on a device: run an application, or a capture, with every check on
+/// Find the bugs that an application would have on a device, with their lines
 #[derive(clap::Args)]
 #[command(
-    after_help = "The application runs once on each device, and again where that explains more. It gets no input.
+    after_help = "The application runs at least once on each emulated device, with no standard input. Checking kernels
+needs clang 15 or later. For line numbers in the host's code, compile the application with -g.
 
-Exit status: 0 if all is clean, 1 if there is a finding or the application fails.
+Exit status: 1 if an error is found or the application fails, and 0 otherwise.
 
 Example: cltape check --device mali-g610 --device vivante-imx6 -- ./app",
     group = ArgGroup::new("what").args(["capture", "command", "list"]).required(true)
@@ -30,8 +31,9 @@ pub(crate) struct Arguments {
     #[arg(value_name = "CAPTURE")]
     capture: Option<PathBuf>,
 
-    /// A name, profile, capture or pattern; may be repeated [default: the capture's own device, those
-    /// of cltape.ron, or mali-g610, adreno-650 and vivante-imx6]
+    /// The device to emulate: a name from `cltape devices`, a pattern such as 'mali-*', a profile or a
+    /// capture; may be repeated [default: the capture's own device, those of cltape.ron,
+    /// or mali-g610, adreno-650 and vivante-imx6]
     #[arg(long)]
     device: Vec<String>,
 
@@ -39,11 +41,12 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     project: Option<PathBuf>,
 
-    /// How far a kernel's floats may move with the device's arithmetic [default: 0.05]
+    /// How much a kernel's results may change when native_ functions are imprecise, or denormals are
+    /// flushed to zero [default: 0.05, which is 5%]
     #[arg(long, value_name = "FRACTION", value_parser = parse_tolerance)]
     tolerance: Option<f64>,
 
-    /// Also fail for a finding that rests on an assumed value of a profile
+    /// Also fail for warnings, which are findings that depend on a guessed limit of the device
     #[arg(long)]
     fail_on_assumed: bool,
 
@@ -51,19 +54,19 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
 
-    /// Also write the findings as a page
+    /// Also write the findings as a web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// A run that takes longer has hung
+    /// End a run after this long, and count it as a hang
     #[arg(long, value_name = "SECONDS", value_parser = super::launch::seconds)]
     timeout: Option<Duration>,
 
-    /// Stand in for libOpenCL.so.1, even where there is an ICD loader
+    /// Load cltape in place of libOpenCL.so.1, even where that is an ICD loader
     #[arg(long)]
     drop_in: bool,
 
-    /// How many devices at once; more than one suits an application that writes no files
+    /// Check this many devices at once. The runs share a folder, so keep 1 if the application writes files
     #[arg(short, long, value_name = "N", default_value = "1")]
     jobs: NonZeroUsize,
 

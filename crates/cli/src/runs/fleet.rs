@@ -19,7 +19,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "I/N")]
     pub(super) shard: Option<Shard>,
 
-    /// How many runs at once [default: one for each processor]
+    /// Make this many runs at once [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 }

@@ -10,11 +10,11 @@ use cltape_suite::{Options, Plan, Project, starter};
 /// Two small boards that fail in different ways, a recent GPU, and a machine with no OpenCL.
 const DEVICES: [&str; 4] = ["vivante-imx6", "mali-t628", "mali-g610", "no-platforms"];
 
-/// Write a cltape.ron for `cltape test`
+/// Write a first project file, cltape.ron, for `cltape test`
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape init -- ./app --seed 1")]
 pub(crate) struct Arguments {
-    /// Test on these devices, in place of a few built-in ones; may be repeated
+    /// Test on these emulated devices instead of a few usual ones; may be repeated
     #[arg(long, num_args = 1..)]
     device: Vec<String>,
 

@@ -13,7 +13,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 
-    /// Stand in for libOpenCL.so.1, even where there is an ICD loader
+    /// Load cltape in place of libOpenCL.so.1, even where that is an ICD loader
     #[arg(long)]
     drop_in: bool,
 

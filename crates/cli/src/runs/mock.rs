@@ -4,10 +4,11 @@ use anyhow::Result;
 use clap::ArgGroup;
 use cltape_launcher::Verdict;
 
-/// Run an application on an emulated device, or put faults between it and the installed driver
+/// Run an application on an emulated device, or make the installed driver fail
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example: cltape mock --device vivante-imx6 -- ./app",
+    after_help = "Example: cltape mock --device vivante-imx6 -- ./app
+         cltape mock --fail clCreateBuffer:3=CL_OUT_OF_RESOURCES -- ./app",
     group = ArgGroup::new("what").args(["device", "faults", "fail"]).multiple(true).required(true)
 )]
 pub(crate) struct Arguments {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cltape_format::raw::{Limits, Size};
 use cltape_launcher::{Record, Verdict};
 
-/// Run an application on a real driver or an emulated device, and record its OpenCL calls
+/// Run an application, and record its OpenCL calls in a capture
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape record -o run.cltape -- ./app --seed 1")]
 pub(crate) struct Arguments {
@@ -18,21 +18,22 @@ pub(crate) struct Arguments {
     #[arg(long)]
     append: bool,
 
-    /// Make the application repeat itself: zero its heap, fix Python's hash seed, and hide its caches of
-    /// binaries. Each replay of the capture does the same
+    /// Make runs repeatable: zero the heap, fix Python's hash seed, and hide the application's caches of
+    /// program binaries. Each replay of the capture does the same
     #[arg(long)]
     steady: bool,
 
-    /// Then run the application again on the capture, with cold caches, and exit with 123 if the capture
-    /// would be of no use in CI
+    /// After recording, replay the capture with the application's caches empty, as CI would. Exit with
+    /// 123 if that fails
     #[arg(long)]
     verify: bool,
 
-    /// Stop recording, and let the application go on, before the raw files grow past this: 100M, 2G
+    /// Stop recording at this size, such as 100M or 2G. The application keeps running
     #[arg(long, value_name = "SIZE")]
     max_size: Option<Size>,
 
-    /// Put each call on the disk before the driver sees it, for a bug that takes the machine down; slow
+    /// Write each call to the disk before the driver sees it. This is slow; use it for a bug that crashes
+    /// the whole machine
     #[arg(long)]
     sync: bool,
 

@@ -10,7 +10,7 @@ use cltape_format::text::printable;
 use cltape_launcher::{Launch, Refresh, Refreshed, Replay, Verdict};
 use cltape_suite::{Plan, Project};
 
-/// On the device: record again the captures that are stale or missing, and keep the rest
+/// Record stale or missing captures again; run this on the device
 #[derive(clap::Args)]
 #[command(
     after_help = "With no FILE, the cases and their captures come from cltape.ron. A capture is replaced only by a \
@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     project: Option<PathBuf>,
 
-    /// Refresh only the cases whose CASE@CAPTURE holds this text; may be repeated
+    /// Refresh only the runs whose name, CASE@CAPTURE, contains this text; may be repeated
     #[arg(long, value_name = "TEXT", conflicts_with = "capture")]
     only: Vec<String>,
 

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cltape_launcher::{Base, Replay, Verdict};
 use cltape_replay::Match;
 
-/// Run an application on a capture, with no driver
+/// Run an application with no driver, and answer its calls from a capture
 #[derive(clap::Args)]
 #[command(after_help = "Example: cltape replay run.cltape -- ./app --seed 1")]
 pub(crate) struct Arguments {
@@ -15,8 +15,8 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE")]
     capture: PathBuf,
 
-    /// What must be as recorded. data: the computations and their data, in any order. strict: also
-    /// every command, in order. shape: the calls alone, whatever their data and scalar values
+    /// How closely the run must match the recording. data: the same kernels, arguments and input data, in
+    /// any order. strict: also every command, in order. shape: the same calls, with any data and values
     #[arg(long = "match", value_name = "MODE", default_value = "data")]
     #[arg(value_parser = PossibleValuesParser::new(Match::ALL.map(Match::name)).try_map(|name| name.parse::<Match>()))]
     mode: Match,
@@ -25,11 +25,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     require_all: bool,
 
-    /// Run what the capture does not hold on an emulated device, and say what needs the real one
+    /// Run new or changed work on an emulated device instead of failing, and list that work
     #[arg(long, conflicts_with_all = ["mode", "require_all"])]
     fallback: bool,
 
-    /// Let the run enqueue nothing at all, as a part of a test suite may
+    /// Accept a run that enqueues no command, such as a test that only builds a program
     #[arg(long, conflicts_with = "require_all")]
     allow_empty: bool,
 

@@ -17,25 +17,26 @@ pub(crate) struct Device {
     #[arg(long)]
     pub(crate) device: Option<OsString>,
 
-    /// Use this library or .icd file in place of the installed drivers; with --device, it runs the
-    /// kernels; may be repeated
+    /// Use this library or .icd file instead of the installed drivers. With --device, it runs the
+    /// emulated device's kernels. May be repeated
     #[arg(long, value_name = "LIBRARY")]
     driver: Vec<OsString>,
 
-    /// What runs the kernels: cltape's engine, which needs clang; a driver; or the driver where it
-    /// can and the engine otherwise [default: auto]
+    /// What runs the kernels. clang: cltape's own engine. driver: an installed OpenCL driver. auto: the
+    /// driver where it can, and otherwise the engine [default: auto]
     #[arg(long, requires = "device", conflicts_with = "dry", value_parser = engines())]
     engine: Option<Engine>,
 
-    /// Check kernels but do not run them, as when neither a driver nor clang is installed
+    /// Validate calls and kernel sources, but run no kernel
     #[arg(long, requires = "device", conflicts_with = "driver")]
     dry: bool,
 
-    /// Be the harshest legal device, report the application's bugs, and exit 1 if there is one
+    /// Look for the application's bugs, as `cltape check` does but in a single run. Exit with 1 if there
+    /// is one
     #[arg(long, requires = "device")]
     check: bool,
 
-    /// When commands complete: at once, as late as the spec allows, or as --seed decides
+    /// When commands run. eager: at once. late: only when the application waits. seeded: at random
     /// [default: eager, or late with --check]
     #[arg(long, requires = "device", value_name = "WHEN", value_parser = schedules())]
     schedule: Option<Schedule>,
@@ -44,7 +45,7 @@ pub(crate) struct Device {
     #[arg(long, requires = "device")]
     leaks: bool,
 
-    /// Say why the emulated device rejects each call, and not only the first
+    /// Explain every call that the emulated device rejects, not only the first
     #[arg(short, long, requires = "device")]
     verbose: bool,
 
@@ -59,12 +60,13 @@ pub(crate) struct Faults {
     #[arg(long, value_name = "FILE")]
     faults: Vec<PathBuf>,
 
-    /// Fail every such call, the Nth (:N), or the Nth and later (:N+), as in
-    /// clCreateBuffer:3=CL_OUT_OF_RESOURCES; ERROR may also be NULL, hang or a signal; may be repeated
+    /// Make a call fail, as in clCreateBuffer:3=CL_OUT_OF_RESOURCES. :N means the Nth such call, :N+ that
+    /// one and all later ones, and no number means all. ERROR may also be NULL, hang or a signal. May be
+    /// repeated
     #[arg(long, value_name = "CALL[:N]=ERROR")]
     fail: Vec<Rule>,
 
-    /// Decides everything that is left to chance
+    /// The random seed, for fault rules and for --schedule seeded
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }

@@ -8,7 +8,7 @@ use cltape_format::Exit;
 use cltape_launcher::{Launch, Verdict};
 use cltape_suite::sweep::Sweep;
 
-/// Fail each OpenCL call of a run in turn, and find the failures that the application mishandles
+/// Make each OpenCL call fail in turn, to test the application's error handling
 #[derive(clap::Args)]
 #[command(
     after_help = "Exit status: 1 if the application exits 0 with wrong output, crashes or hangs.
@@ -19,15 +19,15 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     device: super::stack::Device,
 
-    /// Fail only the calls whose function, kernel or query holds this text; may be repeated
+    /// Fail only the calls whose function, kernel or query contains this text; may be repeated
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
 
-    /// Fail every repeat of a call in a loop, and not a sample
+    /// Fail every repeat of a call in a loop, not only six of them
     #[arg(long)]
     all: bool,
 
-    /// A run that takes longer has hung [default: ten times a good run, and at least 10]
+    /// End a run after this long, and count it as a hang [default: ten times a good run, and at least 10]
     #[arg(long, value_name = "SECONDS", value_parser = super::launch::seconds)]
     timeout: Option<Duration>,
 

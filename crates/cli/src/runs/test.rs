@@ -12,10 +12,11 @@ use cltape_suite::{Cell, Options, Outcome, Plan, Project, report};
 
 const NO_TARGET: &str = "there is nothing to run on; give --device or --capture";
 
-/// Run an application on each device and capture, and compare its behaviour with snapshots
+/// Run an application on devices and captures, and compare it with snapshots
 #[derive(clap::Args)]
 #[command(
-    after_help = "With no command, the cases come from cltape.ron, and options given here override it. A command with no --device or --capture runs with the defaults of cltape.ron.
+    after_help = "With no command, the cases come from cltape.ron, and options given here override it.
+A command with no --device or --capture runs with the defaults of cltape.ron.
 
 Exit status: 1 if a snapshot is new or has changed, 123 for a divergence, 125 for a run that failed to start.
 
@@ -42,7 +43,7 @@ pub(crate) struct Arguments {
     #[arg(long)]
     update: bool,
 
-    /// Run only the cases whose CASE@DEVICE holds this text; may be repeated
+    /// Make only the runs whose name, CASE@DEVICE, contains this text; may be repeated
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
 
@@ -50,7 +51,7 @@ pub(crate) struct Arguments {
     #[arg(long, requires = "command")]
     name: Option<String>,
 
-    /// A run that takes longer has hung [default: 60]
+    /// End a run after this long, and count it as a hang [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = super::launch::seconds)]
     timeout: Option<Duration>,
 
@@ -63,7 +64,7 @@ pub(crate) struct Arguments {
     #[arg(long)]
     fallback: bool,
 
-    /// Let a replay enqueue nothing at all, as a part of a test suite may
+    /// Accept a replay that enqueues no command, such as a test that only builds a program
     #[arg(long)]
     allow_empty: bool,
 
@@ -71,7 +72,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_parser = super::stack::engines())]
     engine: Option<Engine>,
 
-    /// Check kernels but do not run them, as when no driver is installed
+    /// Validate calls and kernel sources, but run no kernel
     #[arg(long)]
     dry: bool,
 
@@ -79,11 +80,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     check: bool,
 
-    /// Stand in for libOpenCL.so.1, even where there is an ICD loader
+    /// Load cltape in place of libOpenCL.so.1, even where that is an ICD loader
     #[arg(long)]
     drop_in: bool,
 
-    /// When an emulated device completes commands [default: eager, or late with --check]
+    /// When an emulated device runs commands, as with `cltape mock` [default: eager, or late with --check]
     #[arg(long, value_name = "WHEN", value_parser = super::stack::schedules())]
     schedule: Option<Schedule>,
 
@@ -95,7 +96,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "CALL[:N]=ERROR")]
     fail: Vec<Rule>,
 
-    /// Decides everything that is left to chance [default: 0]
+    /// The random seed, for fault rules and for --schedule seeded [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
@@ -106,7 +107,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 
-    /// Also write a page with the matrix, the diffs and the calls
+    /// Also write a web page with the results, the diffs and the calls
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
@@ -132,7 +133,10 @@ impl Arguments {
                  snapshot and did not run: {names}. `--update` adds them."
             ));
         }
-        ensure!(!plan.cells.is_empty(), "no CASE@DEVICE holds the text of --only");
+        ensure!(
+            !plan.cells.is_empty(),
+            "--only matches no run; it looks for its text in names such as app@mali-g610"
+        );
         let cells = self.fleet.shard.unwrap_or_default().of(plan.cells);
 
         self.fleet.work(|pool| {

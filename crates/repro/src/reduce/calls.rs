@@ -188,7 +188,7 @@ impl Reducer<'_> {
                 if self.judge.attempt(&plans[at], None)?.is_some() {
                     self.best = plans.swap_remove(at);
                     super::save(&self.best.trace, &self.judge.recording.data, self.output)?;
-                    self.announce("a slice by data flow");
+                    self.announce("kept the failing call and those that it depends on");
                     return Ok(());
                 }
             }

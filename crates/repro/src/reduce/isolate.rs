@@ -70,7 +70,7 @@ impl Reducer<'_> {
         let slice = self.graph(trace).slice([]);
         if self.offer(slice)? {
             let failure = Failure::WrongResult.describe(&self.best.trace, &self.best.facts);
-            self.announce(&format!("one launch on correct inputs gives {failure}"));
+            self.announce(&format!("one launch, given correct inputs, still gives {failure}"));
         }
         Ok(())
     }

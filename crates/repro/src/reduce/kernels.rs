@@ -55,7 +55,7 @@ impl Reducer<'_> {
                     .names
                     .extend(needed.into_iter().filter(|name| program.code.mentions(name)));
                 let lines = counted(program.code.text().lines().count() as u64, "line", "lines");
-                self.announce(&format!("a program of {lines}"));
+                self.announce(&format!("reduced a kernel source to {lines}"));
             } else {
                 is_stripped = false;
             }

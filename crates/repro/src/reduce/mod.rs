@@ -153,11 +153,11 @@ impl Reducer<'_> {
     fn shrink(&mut self) -> Result<()> {
         self.judge.measure(&self.best)?;
         self.drop_calls()?;
-        self.announce("the calls that are needed");
+        self.announce("dropped the calls that the failure does not need");
         self.use_sources()?;
         if self.replace_computation()? {
             self.drop_calls()?;
-            self.announce("earlier computation replaced by its data");
+            self.announce("replaced earlier launches with their results");
         }
         self.drop_functions()?;
         self.fold_writes()?;
@@ -193,7 +193,7 @@ impl Reducer<'_> {
 
     fn announce(&self, stage: &str) {
         let calls = counted(self.best.trace.items.len() as u64, "call", "calls");
-        (self.judge.settings.say)(&format!("{calls}: {stage}"));
+        (self.judge.settings.say)(&format!("{calls} left: {stage}"));
     }
 }
 

@@ -97,7 +97,7 @@ impl Lowering<'_> {
         let is_left_out =
             |at: &usize| self.script.left_out.binary_search_by_key(at, |it| it.0).is_ok();
         if !has_object || facts.needs.iter().any(is_left_out) {
-            return Some("the need for a call that was left out");
+            return Some("an input from a call that was left out");
         }
         item.call.params().find_map(|(param, value)| match (param.kind, value) {
             (kind, _) if !fits(kind, value) => Some("a value that no application can pass"),

@@ -50,7 +50,7 @@ impl Check {
         let has_calls = !first.calls.processes().is_empty();
         ensure!(
             has_calls || !passes(&first),
-            "the application made no OpenCL call, so nothing was checked; see that it uses OpenCL through libOpenCL.so"
+            "the application made no OpenCL call, so nothing was checked; make sure that it uses OpenCL through libOpenCL.so"
         );
         let mut findings = Checking::all_findings(&first.reports);
         let is_refused = findings.iter().any(|it| is_error(it) && REFUSALS.contains(&it.kind));
@@ -78,7 +78,11 @@ impl Check {
             }
         }
         let unchecked = Stack::on(Base::Emulated(device.clone()));
-        let headline = unchecked.summarise(&first, &[])?.headline;
+        let mut headline = unchecked.summarise(&first, &[])?.headline;
+        // For a capture, the exit status is that of cltape's own rerun, which would only mislead.
+        if let (true, Exit::Status(status)) = (self.is_capture, first.exit) {
+            headline = headline.replacen(&format!("exit {status}; "), "", 1);
+        }
         let output = printable(&String::from_utf8_lossy(&[first.stdout, first.stderr].concat()));
         let device = device.name().to_owned();
         Ok(DeviceRun { device, headline, findings, warnings, output })
@@ -122,7 +126,7 @@ impl Runs<'_> {
                 steady_difference([&first.stdout, &again[0]], [&kind, &again[1]])
             {
                 let evidence = format!(
-                    "The application prints {harsh:?}, and {kind:?} when {}.",
+                    "The application prints {harsh:?} here, but {kind:?} when {}.",
                     stress.opposite()
                 );
                 self.blame(stress, &evidence, findings);
@@ -147,7 +151,7 @@ impl Runs<'_> {
                     let rest: Vec<_> = Stress::ALL.into_iter().filter(|&it| it != stress).collect();
                     if !passes(&self.without(&rest)?) {
                         let evidence = format!(
-                            "The application fails, and passes when {}.",
+                            "The application fails here, but it passes when {}.",
                             stress.opposite()
                         );
                         is_blamed |= self.blame(stress, &evidence, findings);
@@ -201,8 +205,8 @@ impl Runs<'_> {
             Exit::Signal(signal) => format!("crashes with {}", signal_name(signal)),
         };
         let mut why = match needs_kindness {
-            true => "It passes on a device that does only what is usual.",
-            false => "It also fails where new memory is zero, commands are prompt and arithmetic is exact.",
+            true => "It passes with the checks off, but no single check explains the failure.",
+            false => "It also fails when new memory holds zeros, commands run at once and arithmetic is exact.",
         }
         .to_owned();
         for (position, rule) in self.device.profile.faults.iter().enumerate() {

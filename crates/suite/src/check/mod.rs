@@ -67,8 +67,12 @@ impl Check {
             warnings.extend((!warnings.contains(warning)).then(|| warning.clone()));
         }
         let unused = self.checking.suppress.iter().filter(|it| !all().any(|found| it.hides(found)));
-        warnings
-            .extend(unused.map(|it| format!("a suppression of {} hid nothing", it.name.name())));
+        warnings.extend(unused.map(|it| {
+            format!(
+                "a suppression of {} hid nothing; correct it in cltape.ron, or remove it",
+                it.name.name()
+            )
+        }));
         let has_failed = findings.iter().any(|finding| self.checking.fails_on(finding));
         Ok(Checked { findings, has_failed, suppressed: hidden.as_slice().len(), warnings, runs })
     }

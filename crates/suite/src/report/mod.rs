@@ -64,11 +64,11 @@ fn caveats(results: &[Judged<'_>]) -> Vec<&'static str> {
         ),
         (
             has(Source::PartlyEmulated),
-            "Partly emulated: the capture lacks some of the run. Run `cltape refresh` on the device.",
+            "Partly emulated: some of the run is not in the capture. To record it, run `cltape refresh` on the device.",
         ),
         (
             has(Source::Dry),
-            "Dry: no kernel ran, so no result was computed. Kernels run where pocl is installed.",
+            "Dry: no kernel ran, so no result was computed. Running kernels needs clang or an OpenCL driver, and no `dry` option.",
         ),
     ];
     caveats.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect()

@@ -56,7 +56,7 @@ impl Reaction {
         match self {
             Reaction::Reported => "reported the failure".into(),
             Reaction::Recovered => "recovered with the right output".into(),
-            Reaction::NotReached => "did not come to the call".into(),
+            Reaction::NotReached => "never reached the call".into(),
             Reaction::Found(kind) => format!("had the finding {}", kind.name()),
             Reaction::WrongOutput => "exited 0 with wrong output".into(),
             Reaction::Crashed(signal) => format!("crashed with {}", signal_name(signal)),
@@ -90,7 +90,7 @@ impl Sweep {
         launch.timeout = launch.timeout.or(Some((began.elapsed() * SLOWDOWN).max(LEAST_PATIENCE)));
         ensure!(
             expected == again,
-            "two runs with no fault print different things; hide what varies with --redact, first in this line: {}",
+            "two runs with no fault print different things; hide what varies with --redact. The first line that differs is: {}",
             again
                 .lines()
                 .zip(expected.lines())
@@ -104,7 +104,7 @@ impl Sweep {
             self.only.is_empty() || self.only.iter().any(|part| site.title.contains(part))
         });
         ensure!(!sites.is_empty(), "no call of the run matches --only");
-        let fallible = counted(sites.len() as u64, "fallible call", "fallible calls");
+        let fallible = counted(sites.len() as u64, "call that can fail", "calls that can fail");
         let (before, sites) = (sites.len(), if self.all { sites } else { sites::sampled(sites) });
         let scope = match sites.len() {
             tried if tried == before => fallible,
@@ -142,7 +142,7 @@ impl Sweep {
             let last: Vec<_> = said.lines().rev().take(5).collect();
             let lines = last.into_iter().rev().chain(run.messages.iter().map(String::as_str));
             bail!(
-                "the application fails with no call failed, so there is no good run to compare with{}",
+                "the application fails before cltape has made any call fail, so there is no good run to compare with{}",
                 lines.map(|line| format!("\n  {line}")).collect::<String>()
             );
         }

@@ -1,6 +1,6 @@
 //! Commands on buffers, and what commands on any memory share.
 
-use cltape_api::{Args, Direction, Id, Pointer, Value, cl};
+use cltape_api::{Args, Direction, Group, Id, Pointer, Value, cl};
 use cltape_profile::Check;
 use cltape_state::Rows;
 
@@ -251,7 +251,13 @@ impl Request<'_> {
              use CL_MAP_WRITE"
         );
         let is_known = is_valid || flags == cl::CL_MAP_WRITE_INVALIDATE_REGION;
-        check!(self, is_known, MapFlags, "{flags:#x} are not valid map flags");
+        check!(
+            self,
+            is_known,
+            MapFlags,
+            "{} are not valid map flags",
+            Group::MapFlags.flag_names(flags)
+        );
         Ok(())
     }
 
@@ -293,7 +299,13 @@ impl Request<'_> {
 
     pub(super) fn check_migration(&self, flags: u64) -> Result {
         let known = cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        check!(self, flags & !known == 0, MigrateFlags, "{flags:#x} are not migration flags");
+        check!(
+            self,
+            flags & !known == 0,
+            MigrateFlags,
+            "{} are not valid migration flags",
+            Group::MigrationFlags.flag_names(flags)
+        );
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cltape_api::{Class, Host, Id, Ints, Kind, Pointer, Value, cl};
+use cltape_api::{Class, Group, Host, Id, Ints, Kind, Pointer, Value, cl};
 use cltape_findings::Stress;
 use cltape_state::{Image, Rows};
 
@@ -153,14 +153,21 @@ impl Request<'_> {
             self,
             unknown == 0,
             MemFlags,
-            "{} does not know the flags {unknown:#x}",
-            self.device
+            "{} does not know the flags {}",
+            self.device,
+            Group::MemFlags.flag_names(unknown)
         );
         let uses = flags & cl::CL_MEM_USE_HOST_PTR != 0;
         let conflict = (flags & ACCESS).count_ones() > 1
             || (flags & HOST_ACCESS).count_ones() > 1
             || (uses && (flags & PLACEMENT).count_ones() > 1);
-        check!(self, !conflict, MemFlags, "the flags {flags:#x} exclude each other");
+        check!(
+            self,
+            !conflict,
+            MemFlags,
+            "the flags {} exclude each other",
+            Group::MemFlags.flag_names(flags)
+        );
         Ok(())
     }
 
@@ -184,12 +191,13 @@ impl Request<'_> {
             || widens(cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY, parent.kernels_may_write())
             || widens(cl::CL_MEM_HOST_READ_ONLY, parent.host_may_read())
             || widens(cl::CL_MEM_HOST_WRITE_ONLY, parent.host_may_write());
-        let own = parent.flags;
         check!(
             self,
             !conflict,
             MemFlagsInherited,
-            "the flags {flags:#x} do not go with the parent's {own:#x}"
+            "the flags {} conflict with the parent's {}",
+            Group::MemFlags.flag_names(flags),
+            Group::MemFlags.flag_names(parent.flags)
         );
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Pointer, Value, cl};
+use cltape_api::{Group, Pointer, Value, cl};
 
 use super::{ACCESS, Store};
 use crate::checks::Purpose;
@@ -26,7 +26,13 @@ impl Request<'_> {
         let is_valid = flags & !(ACCESS | fine | atomics) == 0
             && (flags & ACCESS).count_ones() <= 1
             && flags & (fine | atomics) != atomics;
-        check!(self, is_valid, MemFlags, "{flags:#x} are not valid flags for SVM");
+        check!(
+            self,
+            is_valid,
+            MemFlags,
+            "{} are not valid flags for SVM",
+            Group::MemFlags.flag_names(flags)
+        );
         for (flag, needed, what) in [
             (fine, cl::CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "fine-grained SVM"),
             (atomics, cl::CL_DEVICE_SVM_ATOMICS, "SVM atomics"),

@@ -61,7 +61,7 @@ fn compare_versions(diagnosis: &mut Diagnosis, platform: &Platform, device: &Dev
     if device.version() < platform.version() {
         diagnosis.warning(
             format!("{title} has OpenCL {major}.{minor}, and its platform {newer}.{newer_minor}"),
-            "an application that goes by the platform's version will use what the device lacks; go by CL_DEVICE_VERSION",
+            "an application that tests the platform's version may use features that the device lacks; test CL_DEVICE_VERSION instead",
         );
     }
 }

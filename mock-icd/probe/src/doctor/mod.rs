@@ -114,7 +114,7 @@ impl Diagnosis {
                 None => self.fine(format!("the loader, {name}, is there")),
                 Some(failure) => self.problem(
                     format!("listing the platforms through {name} {failure}, as it will in every application"),
-                    "the loader starts every driver, so one that is broken is enough",
+                    "the loader starts every driver, so one broken driver stops them all; update or remove it",
                 ),
             }
             let listed = outcome
