@@ -3,6 +3,7 @@
 mod check;
 mod faults;
 mod harness;
+mod manual;
 mod mock;
 mod profiles;
 mod record;
