@@ -3,7 +3,7 @@
 use crate::harness::{App, CLTAPE, Scene, checkout};
 
 #[test]
-fn each_package_records_and_replays() {
+fn each_package_records_replays_and_checks() {
     let scene = Scene::new();
     scene.bare(&App::new("strip").args([CLTAPE, "-o", "cltape"])).succeeds();
     // With the environment of the tests, which may say where pip finds packages.
@@ -17,6 +17,7 @@ fn each_package_records_and_replays() {
         /usr/bin/python3 -m venv --system-site-packages wheel
         wheel/bin/pip install --quiet --no-index dist/*.whl";
     scene.bare(&App::shell(install)).succeeds();
+    scene.bare(&App::shell("lintian --fail-on error dist/*.deb")).succeeds();
     let app = App::scenario("transfers", "write-rect");
     let expected = scene.bare(&app).succeeds().stdout;
     for prefix in ["archive", "deb/usr", "wheel"] {
@@ -25,8 +26,22 @@ fn each_package_records_and_replays() {
             scene.bare(&App::shell(&script).arg(app.program())).succeeds().prints(&expected);
         }
     }
-    let library = app.env("LD_LIBRARY_PATH", "archive/lib/cltape/drop-in");
-    scene.bare(&library.env("CLTAPE_REPLAY", "run.cltape").arg("7")).diverges();
+    let example = "cp -r archive/share/doc/cltape/examples/tutorial . && cd tutorial
+        cc -g blur.c -o blur -lOpenCL";
+    scene.bare(&App::shell(example)).succeeds();
+    for prefix in ["archive", "deb/usr", "wheel"] {
+        // With no driver, and with nothing from the cache of the other tests.
+        let check = App::shell(&format!(
+            "cd tutorial && ../{prefix}/bin/cltape check --device mali-g610 -- ./blur"
+        ));
+        let check =
+            check.env("OCL_ICD_VENDORS", "/none").env("CLTAPE_CACHE_DIR", scene.path("cache"));
+        scene.bare(&check).exits(1).shows("error[out_of_bounds]").shows("blur.cl:3");
+    }
+    for prefix in ["archive", "deb/usr"] {
+        let library = app.clone().env("LD_LIBRARY_PATH", format!("{prefix}/lib/cltape/drop-in"));
+        scene.bare(&library.env("CLTAPE_REPLAY", "run.cltape").arg("7")).diverges();
+    }
     scene.bare(&App::shell("wheel/bin/python -m pytest --markers")).shows("cltape");
     scene.bare(&App::shell("zcat deb/usr/share/man/man1/cltape-record.1.gz")).shows("append");
     let completes = ". archive/share/bash-completion/completions/cltape
