@@ -16,8 +16,8 @@ use super::shims::DISPATCH;
 use crate::outbound::foreign;
 use crate::raw::{self, WORD};
 
-/// Handles are made usable this many bytes at a time: a multiple of any page size.
-const STEP: usize = 64 << 10;
+/// The least that is reserved for a class: a multiple of any page size.
+const SMALLEST: usize = 64 << 10;
 
 /// Beyond so many bytes of a class, the same pages are mapped again and again, since all hold the
 /// same. So the handles of a long run take no more memory than those of a short one.
@@ -36,7 +36,7 @@ static ARENA: LazyLock<Arena> = LazyLock::new(|| {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     let widest = if WORD == 8 { 31 } else { 24 };
     // Takes less where address space is limited.
-    let reserved = (STEP.ilog2()..=widest).rev().find_map(|shift| {
+    let reserved = (SMALLEST.ilog2()..=widest).rev().find_map(|shift| {
         // SAFETY: a new anonymous mapping disturbs nothing.
         let start = unsafe {
             libc::mmap(null_mut(), Class::ALL.len() << shift, libc::PROT_NONE, flags, -1, 0)
@@ -86,7 +86,8 @@ impl Arena {
         while let from = self.filled[class].load(Acquire)
             && from <= offset
         {
-            let length = if from < SHARED { STEP } else { SHARED };
+            // A short run needs one page of each class.
+            let length = from.clamp(raw::page_size() as usize, SHARED);
             // SAFETY: the range is inside the reservation, and no handle in it has been given out.
             // From the second on, each step of `SHARED` bytes is a shared mapping.
             unsafe {
