@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cl;
+use crate::{Entry, cl};
 
 /// What kind of object a handle names. The discriminants are part of the capture format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +31,22 @@ pub enum Class {
 }
 
 impl Class {
+    /// The entry point that releases an object of this class, for those that cltape itself creates.
+    pub fn release(self) -> Option<Entry> {
+        Some(match self {
+            Class::SubDevice => Entry::clReleaseDevice,
+            Class::Context => Entry::clReleaseContext,
+            Class::Queue => Entry::clReleaseCommandQueue,
+            Class::Mem => Entry::clReleaseMemObject,
+            Class::Sampler => Entry::clReleaseSampler,
+            Class::Program => Entry::clReleaseProgram,
+            Class::Kernel => Entry::clReleaseKernel,
+            Class::Event => Entry::clReleaseEvent,
+            Class::CommandBuffer => Entry::clReleaseCommandBufferKHR,
+            _ => return None,
+        })
+    }
+
     pub const ALL: [Class; 15] = [
         Class::Platform,
         Class::Device,

@@ -14,6 +14,26 @@ pub enum Subject {
 pub const OF_KERNELS: [u32; 2] =
     [cl::CL_KERNEL_WORK_GROUP_SIZE, cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE];
 
+/// The answers that only a device with the extension gives.
+pub const OF_FLOAT_EXTENSION: [(&str, [u32; 3]); 2] = [
+    (
+        "cl_khr_fp64",
+        [
+            cl::CL_DEVICE_DOUBLE_FP_CONFIG,
+            cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE,
+            cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE,
+        ],
+    ),
+    (
+        "cl_khr_fp16",
+        [
+            cl::CL_DEVICE_HALF_FP_CONFIG,
+            cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF,
+            cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF,
+        ],
+    ),
+];
+
 /// The queries whose answer is an array of `cl_name_version`.
 pub const VERSIONED_LISTS: [u32; 6] = [
     cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION,

@@ -88,16 +88,8 @@ pub(super) fn refusal(call: &Call, status: i32) -> String {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        let entry = match self.value.id().class() {
-            Some(Class::SubDevice) => Entry::clReleaseDevice,
-            Some(Class::Context) => Entry::clReleaseContext,
-            Some(Class::Queue) => Entry::clReleaseCommandQueue,
-            Some(Class::Mem) => Entry::clReleaseMemObject,
-            Some(Class::Sampler) => Entry::clReleaseSampler,
-            Some(Class::Program) => Entry::clReleaseProgram,
-            Some(Class::Kernel) => Entry::clReleaseKernel,
-            Some(Class::Event) => Entry::clReleaseEvent,
-            Some(Class::CommandBuffer) => Entry::clReleaseCommandBufferKHR,
+        let entry = match self.value.id().class().and_then(Class::release) {
+            Some(release) => release,
             _ if self.value.int() != 0 => Entry::clSVMFree,
             _ => return,
         };

@@ -2,33 +2,13 @@
 
 use cltape_api::{Value, cl};
 use cltape_profile::built_in::Likeness;
-use cltape_profile::queries::VERSIONED_LISTS;
+use cltape_profile::queries::{OF_FLOAT_EXTENSION, VERSIONED_LISTS};
 use cltape_profile::{
     Device, ImageFormats, Info, Origin, Platform, Profile, Timing, queries, values,
 };
 
 use super::Basis;
 use super::nearest::{self, Model};
-
-/// For `double` and `half`: the extension, and the answers that go with it.
-const TYPES: [(&str, [u32; 3]); 2] = [
-    (
-        "cl_khr_fp64",
-        [
-            cl::CL_DEVICE_DOUBLE_FP_CONFIG,
-            cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE,
-            cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE,
-        ],
-    ),
-    (
-        "cl_khr_fp16",
-        [
-            cl::CL_DEVICE_HALF_FP_CONFIG,
-            cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF,
-            cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF,
-        ],
-    ),
-];
 
 /// The queries that the spec itself has, and the first of them that came after OpenCL 1.2.
 const CORE: std::ops::Range<u32> = 0x1000..0x2000;
@@ -122,7 +102,7 @@ fn lend_extensions(theirs: &Info, platform: &Info, own: &mut Info) {
         theirs.text(cl::CL_DEVICE_EXTENSIONS)
     };
     let mut names: Vec<_> = listed.split_whitespace().collect();
-    for (name, queries) in TYPES {
+    for (name, queries) in OF_FLOAT_EXTENSION {
         match queries.into_iter().find_map(|query| own.get(query)).map(Value::int) {
             Some(0) => names.retain(|other| *other != name),
             Some(_) if !names.contains(&name) => names.push(name),
@@ -157,7 +137,7 @@ fn fits(query: u32, own: &Info, least: &Device, other: &Device) -> bool {
     let has_same_version = least.version() == other.version();
     let name = queries::name(query);
     let names = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if let Some((extension, _)) = TYPES.iter().find(|kind| kind.1.contains(&query)) {
+    if let Some((extension, _)) = OF_FLOAT_EXTENSION.iter().find(|kind| kind.1.contains(&query)) {
         return has_same(extension);
     }
     match query {
@@ -172,7 +152,7 @@ fn fits(query: u32, own: &Info, least: &Device, other: &Device) -> bool {
             agrees(cl::CL_DEVICE_VERSION) || (has_same_version && is_plain)
         }
         cl::CL_DEVICE_OPENCL_C_FEATURES => {
-            TYPES.iter().all(|kind| has_same(kind.0))
+            OF_FLOAT_EXTENSION.iter().all(|kind| has_same(kind.0))
                 && has_same_long
                 && agrees(cl::CL_DEVICE_IMAGE_SUPPORT)
         }

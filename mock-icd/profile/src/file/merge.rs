@@ -26,26 +26,6 @@ const DERIVED: [(u32, u32); 7] = [
     (cl::CL_DEVICE_MAX_WORK_GROUP_SIZE, cl::CL_KERNEL_WORK_GROUP_SIZE),
 ];
 
-/// The answers that only a device with the extension gives.
-const OF_EXTENSION: [(&str, [u32; 3]); 2] = [
-    (
-        "cl_khr_fp64",
-        [
-            cl::CL_DEVICE_DOUBLE_FP_CONFIG,
-            cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE,
-            cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE,
-        ],
-    ),
-    (
-        "cl_khr_fp16",
-        [
-            cl::CL_DEVICE_HALF_FP_CONFIG,
-            cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF,
-            cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF,
-        ],
-    ),
-];
-
 impl File {
     /// An error begins with the word at fault, in backticks.
     pub(crate) fn merge_into(self, profile: &mut Profile) -> Result<(), String> {
@@ -221,7 +201,9 @@ fn remove_extension(info: &mut Info, name: &str, subject: Subject) -> Result<(),
             info.set(list, values::versioned(entries), Origin::Assumed);
         }
     }
-    for (_, queries) in OF_EXTENSION.iter().filter(|(extension, _)| *extension == name) {
+    for (_, queries) in
+        crate::queries::OF_FLOAT_EXTENSION.iter().filter(|(extension, _)| *extension == name)
+    {
         queries.iter().for_each(|&query| info.remove(query));
     }
     Ok(())

@@ -116,16 +116,7 @@ impl Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        let release = match self.id.class() {
-            Some(Class::Context) => Entry::clReleaseContext,
-            Some(Class::Queue) => Entry::clReleaseCommandQueue,
-            Some(Class::Mem) => Entry::clReleaseMemObject,
-            Some(Class::Sampler) => Entry::clReleaseSampler,
-            Some(Class::Program) => Entry::clReleaseProgram,
-            Some(Class::Kernel) => Entry::clReleaseKernel,
-            Some(Class::Event) => Entry::clReleaseEvent,
-            _ => return,
-        };
+        let Some(release) = self.id.class().and_then(Class::release) else { return };
         // Nothing can be done about a failure.
         _ = self.call(release, []);
     }
