@@ -17,12 +17,14 @@ fn version_1() {
 }
 
 #[test]
-fn raw_files_of_version_1() {
-    let scene = Scene::on(Driver::None);
-    scene.bare(&App::cltape("pack -o run.cltape").arg(checkout("tests/frozen/1/raw"))).succeeds();
+fn raw_files_of_each_version() {
     let app = App::compiled("tests/workloads/clbench.c").args(["launch", "3"]);
     let output = Scene::new().bare(&app).succeeds().stdout;
-    scene.under("replay run.cltape --match strict", &app).succeeds().prints(&output);
+    for raw in ["tests/frozen/1/raw", "tests/frozen/2/raw"].map(checkout) {
+        let scene = Scene::on(Driver::None);
+        scene.bare(&App::cltape("pack -o run.cltape").arg(raw)).succeeds();
+        scene.under("replay run.cltape --match strict", &app).succeeds().prints(&output);
+    }
 }
 
 #[test]
