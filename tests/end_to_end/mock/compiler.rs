@@ -247,3 +247,37 @@ fn a_log_has_the_warnings_of_the_source_and_none_of_cltapes_making() {
         log(device, clean, "-Werror").prints("");
     }
 }
+
+#[test]
+fn a_kernel_gets_the_size_of_sub_groups_that_it_requires() {
+    let scene = Scene::new();
+    let size = |device: &str, attribute: &str| {
+        let source = format!(
+            "#define SIMD (4 * 2)\n__attribute__(({attribute})) kernel void k(global uint *out) {{\n\
+             out[0] = get_max_sub_group_size(); }}"
+        );
+        let app = emulated("kernel").args([&source, "-cl-std=CL3.0"]);
+        scene.under(&format!("mock --device {device}"), &app)
+    };
+    size("intel-uhd", "").succeeds().prints("32 0 0 0 0 0 0 0\n");
+    size("intel-uhd", "intel_reqd_sub_group_size(SIMD)").succeeds().prints("8 0 0 0 0 0 0 0\n");
+    size("intel-uhd", "intel_reqd_sub_group_size(4)").exits(1).says("requires sub-groups of 4");
+    size("adreno-730", "qcom_reqd_sub_group_size(\"half\")")
+        .succeeds()
+        .prints("64 0 0 0 0 0 0 0\n");
+}
+
+#[test]
+fn intels_sub_groups_shuffle_and_move_blocks_in_opencl_c_1_2() {
+    let source = "__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global uint *out) {
+        uint lane = get_sub_group_local_id();
+        intel_sub_group_block_write2(out + 16, (uint2)(lane, 10 + lane));
+        sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+        uint low = out[16 + lane], high = intel_sub_group_block_read(out + 24);
+        out[lane] = 100 * intel_sub_group_shuffle_down(low, high, 3) + intel_sub_group_shuffle_up(low, high, 2);
+    }";
+    Scene::new()
+        .under("mock --check --device intel-uhd", &emulated("kernel").args([source, "", "8", "8"]))
+        .succeeds()
+        .prints("306 407 510 611 712 1013 1114 1215\n");
+}

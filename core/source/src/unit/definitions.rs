@@ -83,10 +83,13 @@ fn signature(
         let sizes: Option<Vec<u64>> = items(sizes).map(|size| parser.length(size)).collect();
         sizes?.try_into().ok()
     });
+    let required_sub_group_size = attribute(&head.attributes, "intel_reqd_sub_group_size")
+        .and_then(|size| parser.length(size));
     let spelled = |words: &Words| words.iter().map(|word| word.text).collect();
     Signature {
         arguments,
         required_size,
+        required_sub_group_size,
         attributes: head.attributes.iter().map(spelled).collect(),
     }
 }

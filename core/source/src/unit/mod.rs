@@ -63,6 +63,8 @@ pub struct Signature {
     pub arguments: Vec<Argument>,
     /// From `reqd_work_group_size`.
     pub required_size: Option<[u64; 3]>,
+    /// From `intel_reqd_sub_group_size`.
+    pub required_sub_group_size: Option<u64>,
     /// Each without white space, such as `vec_type_hint(float4)`.
     pub attributes: Vec<String>,
 }

@@ -5,11 +5,12 @@ use std::sync::OnceLock;
 use cltape_api::{Host, Printed, cl};
 use cltape_clang::Clang;
 use cltape_engine::{Argument, Buffer, Checks, Image, Program, Range, Target, Unit};
-use cltape_source::ParamKind;
+use cltape_source::{ParamKind, Signature};
 use smallvec::SmallVec;
 
 use crate::checks::{Conditions, Outcome};
 use crate::command::{Bound, Launch};
+use crate::kernel::sub_groups::SubGroupSizes;
 use crate::machine::Device;
 use crate::sampler::Modes;
 
@@ -17,8 +18,15 @@ use crate::sampler::Modes;
 pub(super) struct Recipe {
     units: Vec<Unit>,
     target: Target,
-    built: OnceLock<Result<Program, String>>,
+    sub_group_sizes: SubGroupSizes,
+    built: Built,
+    /// For each other size of sub-groups that a kernel may require.
+    resized: Vec<(u64, Built)>,
 }
+
+type Built = OnceLock<Result<Program, String>>;
+
+const LARGEST_SUB_GROUP: u64 = 128;
 
 impl Recipe {
     pub(super) fn new(units: Vec<Unit>, device: &Device, checks: bool) -> Recipe {
@@ -27,17 +35,18 @@ impl Recipe {
             0 => cl::CL_FP_DENORM | cl::CL_FP_ROUND_TO_NEAREST,
             config => config,
         };
-        let width = device.int(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+        let sub_group_sizes = SubGroupSizes::of(device);
         let flushes = |unit: &Unit| unit.arguments.iter().any(|it| it == "-cl-denorms-are-zero");
         let waived = if units.iter().all(flushes) { cl::CL_FP_DENORM } else { 0 };
         let target = Target {
             address_bits: 8 * device.pointer_size() as u32,
-            sub_group_size: width.clamp(1, 128) as u32,
+            sub_group_size: sub_group_sizes.usual.min(LARGEST_SUB_GROUP) as u32,
             single: config(cl::CL_DEVICE_SINGLE_FP_CONFIG) & !waived,
             half: config(cl::CL_DEVICE_HALF_FP_CONFIG),
             checks,
         };
-        Recipe { units, target, built: OnceLock::new() }
+        let resized = sub_group_sizes.others().map(|size| (size, Built::new())).collect();
+        Recipe { units, target, sub_group_sizes, built: Built::new(), resized }
     }
 
     /// Whether it has pointers that a driver's wider ones could not stand in for.
@@ -54,6 +63,28 @@ impl Recipe {
     pub(super) fn program(&self, clang: &Clang) -> Result<&Program, String> {
         let build = || cltape_engine::build(clang, self.units.clone(), &self.target);
         self.built.get_or_init(build).as_ref().map_err(String::clone)
+    }
+
+    /// The program as it is built for the sub-groups of this kernel. `usual` is [`Self::program`].
+    pub(super) fn sized_for<'a>(
+        &'a self,
+        kernel: &Signature,
+        usual: &'a Program,
+        clang: &Clang,
+    ) -> Result<&'a Program, String> {
+        let size = self.sub_group_sizes.of_kernel(kernel);
+        let Some((_, built)) = self.resized.iter().find(|it| it.0 == size) else {
+            return Ok(usual);
+        };
+        // Each build would have its own copy of them.
+        if usual.has_program_variables() {
+            return Err("cltape's engine cannot require a size of sub-groups in a program with \
+                        program-scope variables"
+                .into());
+        }
+        let target = Target { sub_group_size: size.min(LARGEST_SUB_GROUP) as u32, ..self.target };
+        let build = || cltape_engine::build(clang, self.units.clone(), &target);
+        built.get_or_init(build).as_ref().map_err(String::clone)
     }
 }
 

@@ -238,10 +238,17 @@ impl Built {
             Some(Err(Failure::Refused(cause))) => Some(cause),
             None => None,
         };
-        let program = self.on_engine.as_ref().and_then(|it| it.program(engine_clang().ok()?).ok());
+        let on_engine = self.on_engine.as_ref().and_then(|recipe| {
+            let clang = engine_clang().ok()?;
+            Some((recipe, recipe.program(clang).ok()?, clang))
+        });
         // The driver and the engine would each have their own copy of the program's variables.
-        match program.filter(|program| refusal.is_none() || !program.has_program_variables()) {
-            Some(program) => engine::launch(program, launch, host, checks),
+        match on_engine.filter(|(_, usual, _)| refusal.is_none() || !usual.has_program_variables())
+        {
+            Some((recipe, usual, clang)) => {
+                let program = recipe.sized_for(&launch.code.signature, usual, clang)?;
+                engine::launch(program, launch, host, checks)
+            }
             None => Err(refusal.unwrap_or_default()),
         }
     }

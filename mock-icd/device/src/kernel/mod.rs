@@ -2,6 +2,7 @@
 
 mod arguments;
 mod queries;
+pub(crate) mod sub_groups;
 
 use std::sync::Arc;
 

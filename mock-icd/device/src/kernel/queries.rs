@@ -4,6 +4,7 @@ use cltape_api::{Id, Kind, Value, cl};
 use cltape_source::{Access, ParamKind};
 
 use super::Kernel;
+use super::sub_groups::SubGroupSizes;
 use crate::machine::Device;
 use crate::program::{Code, Program};
 use crate::request::{Request, Result, check, handle, int, ints, require, text};
@@ -107,15 +108,17 @@ impl<'a> Request<'a> {
         name: u32,
         input: &[u64],
     ) -> Result<Option<Value>> {
-        let (_, _, device) = self.asked_about(id, device)?;
+        let (_, code, device) = self.asked_about(id, device)?;
         let has_them =
             device.int(cl::CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0 || device.has("cl_khr_subgroups");
         require!(has_them, FeatureMissing, "{device} has no sub-groups");
-        let size = device.int(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE).max(1);
+        let size = SubGroupSizes::of(device).of_kernel(&code.signature);
         let most = device.kernel_work_group_size();
         let takes_input = !matches!(
             name,
-            cl::CL_KERNEL_MAX_NUM_SUB_GROUPS | cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS
+            cl::CL_KERNEL_MAX_NUM_SUB_GROUPS
+                | cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS
+                | cl::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL
         );
         require!(
             !takes_input || (1..=3).contains(&input.len()),
@@ -128,6 +131,11 @@ impl<'a> Request<'a> {
             cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => int(product.div_ceil(size)),
             cl::CL_KERNEL_MAX_NUM_SUB_GROUPS => int(most.div_ceil(size)),
             cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => int(0_u64),
+            cl::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL
+                if device.has("cl_intel_required_subgroup_size") =>
+            {
+                int(code.signature.required_sub_group_size.unwrap_or(0))
+            }
             cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 let room = self.call.find(|kind| kind == Kind::Capacity).int() / 8;
                 let items = product.saturating_mul(size);

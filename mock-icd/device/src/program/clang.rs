@@ -127,6 +127,9 @@ pub(super) fn language(
         prelude += PRINTF;
     }
     prelude += VENDORS_FUNCTIONS;
+    if device.has("cl_intel_subgroups") {
+        prelude += include_str!("intel_subgroups.h");
+    }
     prelude += if is_permissive { "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" } else { "" };
 
     let address_bits = 8 * device.pointer_size() as u32;

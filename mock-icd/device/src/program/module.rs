@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::piece::Piece;
 use crate::Shared;
 use crate::backing::{Backing, Built, Source};
+use crate::kernel::sub_groups::SubGroupSizes;
 use crate::machine::Device;
 
 const WHOLE_RANGE_FUNCTIONS: [&str; 7] = [
@@ -59,6 +60,7 @@ impl Module {
         pieces: Vec<Arc<Piece>>,
     ) -> Logged<Module> {
         let mut module = Module { kind, pieces, built: None };
+        module.check_sub_group_sizes(device)?;
         let mistake = module.pieces.iter().find_map(|piece| piece.unit.mistake.clone());
         if mock.is_dry() {
             // Where clang has accepted a source, the mistake is cltape's.
@@ -91,6 +93,17 @@ impl Module {
 
     fn definitions(&self) -> impl Iterator<Item = &Definition> {
         self.pieces.iter().flat_map(|piece| &piece.unit.definitions)
+    }
+
+    fn check_sub_group_sizes(&self, device: &Device) -> Logged<()> {
+        let sizes = SubGroupSizes::of(device);
+        let mut kernels = self.definitions().filter_map(|it| Some((&it.name, it.kernel.as_ref()?)));
+        match kernels.find_map(|(name, kernel)| Some((name, sizes.refused(kernel)?))) {
+            Some((name, size)) => Err(log(format_args!(
+                "'{name}' requires sub-groups of {size}, which {device} lacks"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn check_names(&self) -> Logged<()> {

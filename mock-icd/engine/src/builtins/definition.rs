@@ -8,7 +8,7 @@ use super::group::{OPERATIONS, PARTS};
 use super::symbol::{Signature, Type};
 
 /// The library, in which each file may use those before it.
-pub(super) const LIBRARY: [&str; 11] = [
+pub(super) const LIBRARY: [&str; 12] = [
     include_str!("library/base.clcpp"),
     include_str!("library/relational.clcpp"),
     include_str!("library/integer.clcpp"),
@@ -20,6 +20,7 @@ pub(super) const LIBRARY: [&str; 11] = [
     include_str!("library/group.clcpp"),
     include_str!("library/image.clcpp"),
     include_str!("library/vendor.clcpp"),
+    include_str!("library/intel.clcpp"),
 ];
 
 /// How many low bits of a float may be wrong. The specification allows `half_` and `fast_`
@@ -103,7 +104,7 @@ fn function(name: &str) -> Option<(String, bool)> {
     if let Some(&is_per_lane) = IS_PER_LANE.get(name) {
         return Some((name.into(), is_per_lane));
     }
-    let families = [conversion, load_or_store, fold, packed_dot, image_access];
+    let families = [conversion, load_or_store, fold, packed_dot, image_access, block_access];
     Some((families.iter().find_map(|family| family(name))?, false))
 }
 
@@ -150,6 +151,7 @@ fn fold(name: &str) -> Option<String> {
         ("sub_group_non_uniform_", "ACTIVE_LANES"),
         ("sub_group_clustered_", "ACTIVE_LANES"),
         ("sub_group_", "SUB_GROUP"),
+        ("intel_sub_group_", "SUB_GROUP"),
     ];
     let (name, scope) =
         scopes.iter().find_map(|&(prefix, scope)| Some((name.strip_prefix(prefix)?, scope)))?;
@@ -179,4 +181,13 @@ fn image_access(name: &str) -> Option<String> {
         "write" => Some("write_image".into()),
         _ => None,
     }
+}
+
+/// Such as `intel_sub_group_block_read_us4`, where `us` means `ushort`.
+fn block_access(name: &str) -> Option<String> {
+    let (name, width) = split_width(name.strip_prefix("intel_sub_group_block_")?);
+    let (access, suffix) = name.split_once('_').unwrap_or((name, "ui"));
+    let types = [("uc", "uchar"), ("us", "ushort"), ("ui", "uint"), ("ul", "ulong")];
+    let (_, element) = types.iter().find(|(code, _)| *code == suffix)?;
+    matches!(access, "read" | "write").then(|| format!("block_{access}<{element}, {width}>"))
 }

@@ -1,6 +1,9 @@
 //! Reads and writes images, by the specification's addressing and filter modes.
 
+use std::ops::Range;
+
 use cltape_api::cl;
+use smallvec::SmallVec;
 
 use super::pixel::{Color, Format};
 use crate::{Image, Item, Problem};
@@ -13,6 +16,9 @@ const CLAMP: u32 = 0x4;
 const REPEAT: u32 = 0x6;
 const MIRRORED_REPEAT: u32 = 0x8;
 const LINEAR: u32 = 0x20;
+
+/// Some bytes of a value, and their offset in an image.
+type Parts = SmallVec<[(Range<usize>, u64); 8]>;
 
 /// An image that a work-item reads or writes.
 struct Access<'a> {
@@ -90,6 +96,27 @@ impl<'a> Access<'a> {
             let (handle, coordinates) = (self.handle, position.map(i64::from));
             self.item.report(Problem::ImageCoordinates { handle, is_write, coordinates });
         }
+    }
+
+    /// Splits `size` bytes of a row by their pixels, and gives the offset of each part that can be
+    /// reached. Going outside is defined only for pixels of 4 bytes: a read gets the edge.
+    fn parts(&mut self, x: i32, y: i32, size: u32, is_write: bool) -> Parts {
+        let (element, mut parts, mut done) = (self.image.element.max(1) as i32, Parts::new(), 0);
+        while done < size as i32 {
+            let column = x.saturating_add(done);
+            let (mut position, within) =
+                ([column.div_euclid(element), y, 0], column.rem_euclid(element));
+            if element != 4 {
+                self.expect_inside(position, is_write);
+            } else if !is_write {
+                position = [0, 1, 2].map(|axis| position[axis].min(self.last(axis)).max(0));
+            }
+            let end = (done + element - within).min(size as i32);
+            let part = done as usize..end as usize;
+            parts.extend(self.offset(position).map(|offset| (part, offset + within as u64)));
+            done = end;
+        }
+        parts
     }
 
     fn read_linear(&mut self, position: [i32; 3], taps: &[Taps]) -> Color {
@@ -233,6 +260,35 @@ pub(super) extern "C" fn write(
     let pixel = &mut [0; 16][..access.image.element as usize];
     access.format().encode([low, low >> 32, high, high >> 32].map(|it| it as u32), pixel);
     item.write_pixel(handle, offset, pixel);
+}
+
+/// Reads up to 8 bytes of a row as they are, for Intel's block reads. `x` counts bytes.
+pub(super) extern "C" fn read_bytes(
+    item: &mut Item,
+    handle: u32,
+    x: i32,
+    y: i32,
+    size: u32,
+) -> u64 {
+    let (mut access, mut bytes) = (Access::new(item, handle), [0; 8]);
+    for (part, offset) in access.parts(x, y, size, false) {
+        access.item.read_pixel(handle, offset, &mut bytes[part]);
+    }
+    u64::from_le_bytes(bytes)
+}
+
+pub(super) extern "C" fn write_bytes(
+    item: &mut Item,
+    handle: u32,
+    x: i32,
+    y: i32,
+    size: u32,
+    bytes: u64,
+) {
+    let mut access = Access::new(item, handle);
+    for (part, offset) in access.parts(x, y, size, true) {
+        access.item.write_pixel(handle, offset, &bytes.to_le_bytes()[part]);
+    }
 }
 
 pub(super) extern "C" fn extent(item: &mut Item, handle: u32, axis: u32) -> u32 {

@@ -57,6 +57,8 @@ pub(crate) fn import(symbol: &str) -> Option<*const ()> {
         "read_image" => image::read as _,
         "sample_image" => image::sample as _,
         "write_image" => image::write as _,
+        "read_image_bytes" => image::read_bytes as _,
+        "write_image_bytes" => image::write_bytes as _,
         "image_extent" => image::extent as _,
         "image_format" => image::format as _,
         "printf" => printf::printf as _,

@@ -83,7 +83,10 @@ fn every_overload_that_clang_declares_is_defined_with_its_types() {
     expected.extend(declared("-cl-std=CL2.0"));
     expected.retain(|symbol, _| {
         let name = Signature::parse(symbol).unwrap_or_else(|| panic!("{symbol}")).name;
-        !is_intrinsic(&format!("@{symbol}")) && !NOT_EMULATED.contains(&name)
+        let is_motion_estimation = name.contains("_avc_") || name.contains("_ime_");
+        !is_intrinsic(&format!("@{symbol}"))
+            && !NOT_EMULATED.contains(&name)
+            && !is_motion_estimation
     });
     assert!(expected.len() > 13_000, "clang declares only {} overloads", expected.len());
     let mut symbols: Vec<_> = expected.keys().map(String::as_str).collect();

@@ -272,3 +272,24 @@ fn every_way_to_read_a_pixel_gives_the_same_color() {
         }
     }
 }
+
+#[test]
+fn a_block_of_an_image_is_bytes_and_ends_at_the_edge_only_for_pixels_of_four() {
+    let source = "uint2 __attribute__((overloadable)) intel_sub_group_block_read2(read_only image2d_t, int2);
+        void __attribute__((overloadable)) intel_sub_group_block_write2(write_only image2d_t, int2, uint2);
+        kernel void k(read_only image2d_t in, write_only image2d_t out) {
+            intel_sub_group_block_write2(out, (int2)(0, 0), intel_sub_group_block_read2(in, (int2)(2, 1)));
+        }";
+    let copy = |order, element| {
+        let (kind, format) = (cl::CL_MEM_OBJECT_IMAGE2D, [order, cl::CL_UNORM_INT8]);
+        let shape = Image { kind, format, extent: [8 / element, 2, 1], pitch: [8, 0], element };
+        let (mut from, mut to) = (Vec::from_iter(0..16_u8), [99_u8; 16]);
+        let found = findings(source, CHECKS, &[image(&mut from, shape), image(&mut to, shape)]);
+        (to, found)
+    };
+    let row = [10, 11, 12, 13, 14, 15, 12, 13];
+    let (rgba, found) = copy(cl::CL_RGBA, 4);
+    assert_eq!((rgba.to_vec(), found), (row.repeat(2), vec![]));
+    let (red, found) = copy(cl::CL_R, 1);
+    assert_eq!((&red[..6], found), (&row[..6], vec![(Kind::ImageCoordinate, 4)]));
+}

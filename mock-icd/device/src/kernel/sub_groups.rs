@@ -1,0 +1,47 @@
+//! The size of a kernel's sub-groups, which its attributes may choose.
+
+use cltape_api::cl;
+use cltape_source::Signature;
+
+use crate::machine::Device;
+
+const HALF: &str = "qcom_reqd_sub_group_size(\"half\")";
+
+pub(crate) struct SubGroupSizes {
+    pub(crate) usual: u64,
+    /// What `intel_reqd_sub_group_size` may ask for. It is empty where the device ignores that.
+    choices: Vec<u64>,
+    can_be_halved: bool,
+}
+
+impl SubGroupSizes {
+    pub(crate) fn of(device: &Device) -> SubGroupSizes {
+        SubGroupSizes {
+            usual: device.int(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE).max(1),
+            choices: device.info.ints(cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL).into(),
+            can_be_halved: device.has("cl_qcom_reqd_sub_group_size"),
+        }
+    }
+
+    /// The sizes that a kernel can have in place of the usual one.
+    pub(crate) fn others(&self) -> impl Iterator<Item = u64> {
+        let half = self.can_be_halved.then_some(self.usual.div_ceil(2));
+        self.choices.iter().copied().chain(half).filter(|&size| size != self.usual)
+    }
+
+    pub(crate) fn of_kernel(&self, kernel: &Signature) -> u64 {
+        match kernel.required_sub_group_size {
+            Some(size) if self.choices.contains(&size) => size,
+            _ if self.can_be_halved && kernel.attributes.iter().any(|it| it == HALF) => {
+                self.usual.div_ceil(2)
+            }
+            _ => self.usual,
+        }
+    }
+
+    /// The size that a kernel requires, if the device refuses it.
+    pub(crate) fn refused(&self, kernel: &Signature) -> Option<u64> {
+        let is_refused = |size: &u64| !self.choices.is_empty() && !self.choices.contains(size);
+        kernel.required_sub_group_size.filter(is_refused)
+    }
+}
