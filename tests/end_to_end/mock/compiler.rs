@@ -256,10 +256,11 @@ fn a_kernel_gets_the_size_of_sub_groups_that_it_requires() {
             "#define SIMD (4 * 2)\n__attribute__(({attribute})) kernel void k(global uint *out) {{\n\
              out[0] = get_max_sub_group_size(); }}"
         );
-        let app = emulated("kernel").args([&source, "-cl-std=CL3.0"]);
+        let app = emulated("kernel").args([&source, "-cl-std=CL3.0", "16", "16"]);
         scene.under(&format!("mock --device {device}"), &app)
     };
-    size("intel-uhd", "").succeeds().prints("32 0 0 0 0 0 0 0\n");
+    size("intel-uhd", "").succeeds().prints("32 0 0 0 0 0 0 0\n").says("is assumed to have");
+    size("intel-uhd", "reqd_work_group_size(16, 1, 1)").succeeds().prints("16 0 0 0 0 0 0 0\n");
     size("intel-uhd", "intel_reqd_sub_group_size(SIMD)").succeeds().prints("8 0 0 0 0 0 0 0\n");
     size("intel-uhd", "intel_reqd_sub_group_size(4)").exits(1).says("requires sub-groups of 4");
     size("adreno-730", "qcom_reqd_sub_group_size(\"half\")")

@@ -5,13 +5,14 @@ use std::sync::OnceLock;
 use cltape_api::{Host, Printed, cl};
 use cltape_clang::Clang;
 use cltape_engine::{Argument, Buffer, Checks, Image, Program, Range, Target, Unit};
-use cltape_source::{ParamKind, Signature};
+use cltape_source::ParamKind;
 use smallvec::SmallVec;
 
 use crate::checks::{Conditions, Outcome};
 use crate::command::{Bound, Launch};
 use crate::kernel::sub_groups::SubGroupSizes;
 use crate::machine::Device;
+use crate::program::Code;
 use crate::sampler::Modes;
 
 /// A program, which is built when it is first needed.
@@ -68,12 +69,14 @@ impl Recipe {
     /// The program as it is built for the sub-groups of this kernel. `usual` is [`Self::program`].
     pub(super) fn sized_for<'a>(
         &'a self,
-        kernel: &Signature,
+        kernel: &Code,
         usual: &'a Program,
         clang: &Clang,
     ) -> Result<&'a Program, String> {
         let size = self.sub_group_sizes.of_kernel(kernel);
-        let Some((_, built)) = self.resized.iter().find(|it| it.0 == size) else {
+        let Some((_, built)) =
+            self.resized.iter().find(|it| it.0 == size && kernel.uses_sub_groups)
+        else {
             return Ok(usual);
         };
         // Each build would have its own copy of them.

@@ -246,7 +246,7 @@ impl Built {
         match on_engine.filter(|(_, usual, _)| refusal.is_none() || !usual.has_program_variables())
         {
             Some((recipe, usual, clang)) => {
-                let program = recipe.sized_for(&launch.code.signature, usual, clang)?;
+                let program = recipe.sized_for(&launch.code, usual, clang)?;
                 engine::launch(program, launch, host, checks)
             }
             None => Err(refusal.unwrap_or_default()),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use cltape_api::{Bytes, Id, Value};
 
+use self::sub_groups::SubGroupSizes;
 use crate::machine::Device;
 use crate::program::{Code, Program};
 use crate::request::{Request, Result, check, reject, require};
@@ -112,6 +113,9 @@ impl Request<'_> {
                 KernelTooLarge,
                 "kernel \"{name}\" of {tokens} tokens exceeds the {most} that {device} is estimated to hold"
             );
+            if let Some(warning) = SubGroupSizes::of(device).assumption(code) {
+                self.mock.warn(warning);
+            }
         }
         let arguments = vec![Given::Unset; first.signature.arguments.len()];
         Ok(Kernel { program, codes, arguments, indirect: Vec::new() })

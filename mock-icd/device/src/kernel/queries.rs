@@ -112,7 +112,7 @@ impl<'a> Request<'a> {
         let has_them =
             device.int(cl::CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0 || device.has("cl_khr_subgroups");
         require!(has_them, FeatureMissing, "{device} has no sub-groups");
-        let size = SubGroupSizes::of(device).of_kernel(&code.signature);
+        let size = SubGroupSizes::of(device).of_kernel(code);
         let most = device.kernel_work_group_size();
         let takes_input = !matches!(
             name,

@@ -4,6 +4,7 @@ use cltape_api::cl;
 use cltape_source::Signature;
 
 use crate::machine::Device;
+use crate::program::Code;
 
 const HALF: &str = "qcom_reqd_sub_group_size(\"half\")";
 
@@ -29,14 +30,31 @@ impl SubGroupSizes {
         self.choices.iter().copied().chain(half).filter(|&size| size != self.usual)
     }
 
-    pub(crate) fn of_kernel(&self, kernel: &Signature) -> u64 {
-        match kernel.required_sub_group_size {
+    pub(crate) fn of_kernel(&self, code: &Code) -> u64 {
+        let kernel = &code.signature;
+        // OpenCV's kernels for Intel take a row of their required work-group for a sub-group.
+        let row = kernel.required_size.filter(|_| code.uses_sub_groups).map(|[width, ..]| width);
+        match kernel.required_sub_group_size.or(row) {
             Some(size) if self.choices.contains(&size) => size,
             _ if self.can_be_halved && kernel.attributes.iter().any(|it| it == HALF) => {
                 self.usual.div_ceil(2)
             }
             _ => self.usual,
         }
+    }
+
+    /// A warning, if the kernel leaves the size to a compiler that has several.
+    pub(crate) fn assumption(&self, code: &Code) -> Option<String> {
+        let is_open = self.choices.len() > 1 && code.signature.required_sub_group_size.is_none();
+        (is_open && code.uses_sub_groups).then(|| {
+            format!(
+                "kernel \"{}\" is assumed to have sub-groups of {}, but the device's compiler may \
+                 choose any of {:?}; if it matters, add intel_reqd_sub_group_size",
+                code.name,
+                self.of_kernel(code),
+                self.choices
+            )
+        })
     }
 
     /// The size that a kernel requires, if the device refuses it.

@@ -42,6 +42,7 @@ pub(crate) struct Code {
     pub(crate) allows_uneven_groups: bool,
     /// It could tell if its range were run in parts.
     pub(crate) sees_whole_range: bool,
+    pub(crate) uses_sub_groups: bool,
     pub(crate) built: Option<Arc<Built>>,
 }
 
@@ -135,6 +136,7 @@ impl Module {
             has_argument_info: piece.dialect.has_argument_info,
             allows_uneven_groups: piece.dialect.allows_uneven_groups,
             sees_whole_range: false,
+            uses_sub_groups: false,
             built: self.built.clone(),
         };
         let mut unvisited: FxHashMap<_, _> =
@@ -142,6 +144,7 @@ impl Module {
         let mut reached = vec![name];
         while let Some(name) = reached.pop() {
             code.sees_whole_range |= WHOLE_RANGE_FUNCTIONS.contains(&name);
+            code.uses_sub_groups |= name.contains("sub_group");
             let Some(definition) = unvisited.remove(name) else { continue };
             code.tokens += definition.tokens;
             code.local_bytes = code.local_bytes.saturating_add(definition.local_bytes);
