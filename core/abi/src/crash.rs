@@ -150,13 +150,14 @@ pub fn write_backtrace(out: &mut dyn std::io::Write) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Bionic has `backtrace` only since Android 13.
-#[cfg(target_os = "android")]
+/// Bionic has `backtrace` only since Android 13. On 32-bit ARM, a release has an unwinder of its own
+/// linked in, and `backtrace` crashes when libgcc's unwinder calls into that one.
+#[cfg(any(target_os = "android", target_arch = "arm"))]
 pub(crate) fn frames(_: &mut [*mut c_void]) -> &[*mut c_void] {
     &[]
 }
 
-#[cfg(not(target_os = "android"))]
+#[cfg(not(any(target_os = "android", target_arch = "arm")))]
 pub(crate) fn frames(room: &mut [*mut c_void]) -> &[*mut c_void] {
     // SAFETY: backtrace writes at most the number of frames that it is told.
     let count = unsafe { libc::backtrace(room.as_mut_ptr(), room.len() as c_int) };

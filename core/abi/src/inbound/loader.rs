@@ -54,10 +54,25 @@ fn caller() -> Option<PathBuf> {
     };
     let own = module(caller as *const _)?;
     let mut room = [std::ptr::null_mut(); 32];
-    let modules = crate::crash::frames(&mut room).iter().filter_map(|&frame| module(frame));
-    // A sanitizer has a frame of its own on top.
-    let name = modules.skip_while(|&name| name != own).find(|&name| name != own)?;
+    let frames = crate::crash::frames(&mut room);
+    let name = if frames.is_empty() {
+        module(usual_loader()?).filter(|&name| name != own)?
+    } else {
+        // A sanitizer has a frame of its own on top.
+        let modules = frames.iter().filter_map(|&frame| module(frame));
+        modules.skip_while(|&name| name != own).find(|&name| name != own)?
+    };
     Some(OsStr::from_bytes(name.to_bytes()).into())
+}
+
+/// An address in the `libOpenCL.so.1` that the process loaded first.
+fn usual_loader() -> Option<*const c_void> {
+    // SAFETY: the names are C strings, and no library is loaded. The handle is never closed.
+    unsafe {
+        let library = libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        (!library.is_null())
+            .then(|| libc::dlsym(library, c"clGetPlatformIDs".as_ptr()).cast_const())
+    }
 }
 
 /// The `clIcdGetPlatformIDsKHR` for the loader that is asking.
