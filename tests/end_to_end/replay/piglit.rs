@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use cltape_format::Exit;
+
 use crate::harness::{App, Driver, Ran, Scene};
 
 fn programs() -> Vec<PathBuf> {
@@ -24,10 +26,15 @@ fn name(program: &Path) -> &str {
     program.file_name().unwrap().to_str().unwrap()
 }
 
-/// How a program ended, with the verdict of each of its subtests.
+/// The verdict of a program and of each of its subtests, and how it ended if that says more.
 fn verdict(ran: &Ran) -> String {
-    let verdicts = ran.stdout.lines().filter(|line| line.starts_with("PIGLIT:"));
-    format!("{:?} {}", ran.exit, verdicts.collect::<String>())
+    let verdicts: String = ran.stdout.lines().filter(|line| line.starts_with("PIGLIT:")).collect();
+    let has_result = verdicts.contains(r#"{"result""#);
+    match ran.exit {
+        // Some programs exit while their launch still runs, and then rusticl may crash.
+        Exit::Status(0 | 1) | Exit::Signal(_) if has_result => verdicts,
+        exit => format!("{exit:?} {verdicts}"),
+    }
 }
 
 /// It uploads bytes of its stack that it never set, which is a divergence where they differ.
