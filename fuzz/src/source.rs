@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cltape_source::{Error, Options, analyze, includes, translate};
+use cltape_source::{Error, Fault, Options, analyze, includes, translate};
 
 use super::{Target, found, text};
 
@@ -50,7 +50,10 @@ fn check(input: &[u8]) -> bool {
     assert!(found.iter().enumerate().all(|(at, it)| it.from.is_none_or(|from| from < at)));
     let analysis = analyze(source, &options, &found);
     // Every file was supplied, so the two walks must have asked for the same ones.
-    assert!(!matches!(analysis, Err(Error::MissingInclude { .. })), "{analysis:?}");
+    assert!(
+        !matches!(analysis, Err(Error { fault: Fault::MissingInclude(_), .. })),
+        "{analysis:?}"
+    );
     let predefined = "#define __OPENCL_VERSION__ 120\n".into();
     let device = cltape_source::Target { predefined, pointer_size: 8 };
     translate(source, &options, &[("h", header)], &device).is_ok() && analysis.is_ok()

@@ -25,44 +25,30 @@ impl fmt::Display for Location {
 
 /// Why a source could not be analysed. Nothing is then known about what its kernels write.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    #[error("{at}: the included file \"{name}\" was not found")]
-    MissingInclude { at: Location, name: String },
-    /// An `#error` that every device would reach.
-    #[error("{at}: #error {message}")]
-    Directive { at: Location, message: String },
-    #[error("{at}: {cause}")]
-    Syntax { at: Location, cause: &'static str },
-    #[error("{at}: unknown type name '{name}'")]
-    UnknownType { at: Location, name: String },
-    /// Something that a compiler may accept, but whose effect cannot be told.
-    #[error("{at}: cannot analyse {what}")]
-    Unsupported { at: Location, what: &'static str },
-    #[error("{at}: more than {limit} {what}")]
-    Limit { at: Location, what: &'static str, limit: usize },
+#[error("{at}: {fault}")]
+pub struct Error {
+    pub at: Location,
+    pub fault: Fault,
 }
 
-/// An [`Error`] that has not been given its location yet.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Fault {
+/// An [`Error`] without its location.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("the included file \"{0}\" was not found")]
     MissingInclude(String),
+    /// An `#error` that every device would reach.
+    #[error("#error {0}")]
     Directive(String),
+    #[error("{0}")]
     Syntax(&'static str),
     /// The text ended inside a macro's arguments, which may go on after a directive.
+    #[error("a macro's arguments lack a `)`")]
     OpenArguments,
+    #[error("unknown type name '{0}'")]
+    UnknownType(String),
+    /// Something that a compiler may accept, but whose effect cannot be told.
+    #[error("cannot analyse {0}")]
     Unsupported(&'static str),
+    #[error("more than {} {}", .0.most, .0.what)]
     Limit(&'static Limit),
-}
-
-impl Fault {
-    pub(crate) fn at(self, at: Location) -> Error {
-        match self {
-            Fault::MissingInclude(name) => Error::MissingInclude { at, name },
-            Fault::Directive(message) => Error::Directive { at, message },
-            Fault::Syntax(cause) => Error::Syntax { at, cause },
-            Fault::OpenArguments => Error::Syntax { at, cause: "a macro's arguments lack a `)`" },
-            Fault::Unsupported(what) => Error::Unsupported { at, what },
-            Fault::Limit(limit) => Error::Limit { at, what: limit.what, limit: limit.most },
-        }
-    }
 }

@@ -14,7 +14,7 @@ use twox_hash::XxHash3_128;
 
 use crate::options::{self, Options};
 use crate::preprocess::{self, Files, HeaderName, Usage};
-use crate::{limits, syntax};
+use crate::{Fault, limits, syntax};
 
 /// How a line of the report starts if the search missed something.
 const UNCHECKED: &str = "unchecked: ";
@@ -71,10 +71,10 @@ pub fn includes(
     // The second walk has more branches, and may stop at a limit before it has all of the first's.
     let outcomes =
         [false, true].map(|any| preprocess::visit_includes(source, options, &mut search, any));
-    if let Some(crate::Error::Limit { what, limit, .. }) =
-        outcomes.into_iter().find_map(Result::err)
+    if let Some(error) = outcomes.into_iter().find_map(Result::err)
+        && let limit @ Fault::Limit(_) = error.fault
     {
-        search.report.insert(format!("{UNCHECKED}the program has more than {limit} {what}\n"));
+        search.report.insert(format!("{UNCHECKED}the program has {limit}\n"));
     }
     if !search.found.is_empty() || !search.report.is_empty() {
         let content = Some(String::from_iter(search.report).into_bytes());

@@ -38,7 +38,7 @@ mod unit;
 
 pub use code::{Compilation, layout, normalize};
 pub use digests::Digests;
-pub use error::{Error, Location};
+pub use error::{Error, Fault, Location};
 pub use includes::{Include, includes, legacy_includes};
 pub use kernels::{Analysis, Kernel, Param, ParamKind, analyze};
 pub use options::Options;

@@ -3,9 +3,9 @@
 use crate::error::Fault;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Limit {
+pub struct Limit {
     pub(crate) most: usize,
-    pub(crate) what: &'static str,
+    pub what: &'static str,
 }
 
 impl Limit {

@@ -3,7 +3,7 @@
 use std::thread;
 
 use cltape_source::{
-    Analysis, Digests, Error, Include, Options, Target, analyze, includes, inline_includes,
+    Analysis, Digests, Error, Fault, Include, Options, Target, analyze, includes, inline_includes,
     translate, unused_functions,
 };
 use proptest::prelude::{ProptestConfig, Strategy, any};
@@ -32,7 +32,7 @@ fn run(source: &[u8], options: &[u8], header: &[u8]) -> (Vec<Include>, Result<An
 #[track_caller]
 fn check_limit(source: &str, expected: Option<&str>) {
     match run(source.as_bytes(), b"", b"").1 {
-        Err(Error::Limit { what, .. }) => assert_eq!(Some(what), expected),
+        Err(Error { fault: Fault::Limit(limit), .. }) => assert_eq!(Some(limit.what), expected),
         other => assert_eq!((other.err(), expected), (None, None)),
     }
 }
@@ -88,7 +88,9 @@ fn growth_is_bounded() {
 
     let header = vec![b' '; 1 << 20];
     let outcome = run("#include <absent>\n".repeat(1000).as_bytes(), b"", &header).1;
-    assert!(matches!(outcome, Err(Error::Limit { what: "steps of preprocessing", .. })));
+    assert!(
+        matches!(outcome.unwrap_err().fault, Fault::Limit(it) if it.what == "steps of preprocessing")
+    );
 }
 
 const SOUP: &str = "\n#define A |\n#define F(x) |\n#define G(x, ...) |\n#undef A\n|\n#if |\n#elif |\
@@ -147,7 +149,7 @@ proptest! {
         _ = Digests::new(&[(&source, &Options::parse(&options), &found)]).of_kernel("k");
         _ = (inline_includes(&source, &found), unused_functions(&source));
         // Every file was supplied, so the two walks must have asked for the same ones.
-        prop_assert!(!matches!(analysis, Err(Error::MissingInclude { .. })), "{:?}", analysis);
+        prop_assert!(!matches!(analysis, Err(Error { fault: Fault::MissingInclude(_), .. })), "{:?}", analysis);
         prop_assert_eq!((found, analysis), run(&source, &options, &header));
     }
 
@@ -162,7 +164,7 @@ proptest! {
             match analysis {
                 Ok(analysis) => Some(analysis.kernels.iter().any(|k| k.params[0].may_write)),
                 // The caller then takes everything for writable.
-                Err(Error::Limit { .. }) => Some(true),
+                Err(Error { fault: Fault::Limit(_), .. }) => Some(true),
                 Err(_) => None,
             }
         };

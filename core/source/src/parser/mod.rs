@@ -70,7 +70,8 @@ impl Parser {
     }
 
     pub(crate) fn note_mistake(&mut self, at: &Word, cause: &'static str) {
-        self.mistake.get_or_insert_with(|| Fault::Syntax(cause).at(at.location()));
+        self.mistake
+            .get_or_insert_with(|| Error { at: at.location(), fault: Fault::Syntax(cause) });
     }
 
     fn scope(&mut self) -> &mut Scope {

@@ -3,7 +3,7 @@
 use super::Parser;
 use super::types::{Layout, Qualifiers, Shape, Type};
 use super::words::{Word, Words, after_attributes, take_attributes, take_group, take_name};
-use crate::error::Error;
+use crate::error::{Error, Fault};
 
 pub(crate) struct Specifiers<'a> {
     pub(super) ty: Type,
@@ -86,7 +86,8 @@ impl Parser {
         let may_be_built_in =
             name.starts_with('_') || name.starts_with("cl_mem_") || name.ends_with("_t");
         if self.mistake.is_none() && (!may_be_built_in || self.declared.contains(name)) {
-            self.mistake = Some(Error::UnknownType { at: word.location(), name: name.to_owned() });
+            self.mistake =
+                Some(Error { at: word.location(), fault: Fault::UnknownType(name.into()) });
         }
     }
 

@@ -27,11 +27,8 @@ pub(crate) fn preprocess_exactly(
     preprocessor.output = Some(Output::new());
     preprocessor.is_expanded = predefined.is_none();
     let directives = [OPERATORS, predefined.unwrap_or_default()].concat();
-    let outcome = preprocessor.read(directives.as_bytes(), 0);
-    match outcome.and_then(|()| preprocessor.run(source, options)) {
-        Ok(()) => Ok((preprocessor.output.unwrap_or_default(), preprocessor.cx.spellings)),
-        Err(fault) => Err(fault.at(preprocessor.location())),
-    }
+    preprocessor.run(directives.as_bytes(), options, source)?;
+    Ok((preprocessor.output.unwrap_or_default(), preprocessor.cx.spellings))
 }
 
 impl Preprocessor<'_> {

@@ -89,13 +89,14 @@ pub(crate) fn preprocess(
     sink: &mut dyn Sink,
 ) -> Result<(Generated, Spellings), Error> {
     if let Some(what) = options.not_understood() {
-        return Err(Error::Unsupported { at: Location { file: None, line: 0 }, what });
+        return Err(Error {
+            at: Location { file: None, line: 0 },
+            fault: Fault::Unsupported(what),
+        });
     }
     let mut preprocessor = Preprocessor::new(options, files, Some(sink));
-    match preprocessor.run(source, options) {
-        Ok(()) => Ok((preprocessor.cx.generated, preprocessor.cx.spellings)),
-        Err(fault) => Err(fault.at(preprocessor.location())),
-    }
+    preprocessor.run(b"", options, source)?;
+    Ok((preprocessor.cx.generated, preprocessor.cx.spellings))
 }
 
 /// Asks `files` for each include. Text is not expanded, and mistakes in the source are passed
@@ -112,8 +113,7 @@ pub(crate) fn visit_includes(
     let mut preprocessor = Preprocessor::new(options, files, None);
     (preprocessor.macros.incomplete, preprocessor.has_extensions) = (any_compiler, any_compiler);
     let unknown = if any_compiler { options.unknown_includes() } else { Vec::new() };
-    let outcome = preprocessor.read(&unknown, 0).and_then(|()| preprocessor.run(source, options));
-    outcome.map_err(|fault| fault.at(preprocessor.location()))
+    preprocessor.run(&unknown, options, source)
 }
 
 /// A file being read.
@@ -197,20 +197,18 @@ impl<'a> Preprocessor<'a> {
         self.is_visiting() && self.has_extensions
     }
 
-    fn location(&self) -> Location {
-        let name = self.frame.name.map(|name| String::from_utf8_lossy(self.cx.spellings.of(name)));
-        Location {
-            file: name.map(Into::into),
-            line: self.cx.line.wrapping_add(self.frame.line_shift),
-        }
+    /// Reads the directives of the `prelude`, those of the options, and then the source.
+    fn run(&mut self, prelude: &[u8], options: &Options, source: &[u8]) -> Result<(), Error> {
+        // Each option is a file of its own, so that a comment or a backslash in one ends with it.
+        let mut directives = [prelude, BUILT_IN_DIRECTIVES].into_iter().chain(options.directives());
+        let outcome = directives.try_for_each(|text| self.read(text, 0));
+        outcome.and_then(|()| self.read(source, 1)).map_err(|fault| self.locate(fault))
     }
 
-    fn run(&mut self, source: &[u8], options: &Options) -> Result<(), Fault> {
-        // Each option is a file of its own, so that a comment or a backslash in one ends with it.
-        for directives in [BUILT_IN_DIRECTIVES].into_iter().chain(options.directives()) {
-            self.read(directives, 0)?;
-        }
-        self.read(source, 1)
+    fn locate(&self, fault: Fault) -> Error {
+        let name = self.frame.name.map(|name| String::from_utf8_lossy(self.cx.spellings.of(name)));
+        let line = self.cx.line.wrapping_add(self.frame.line_shift);
+        Error { at: Location { file: name.map(Into::into), line }, fault }
     }
 
     fn read(&mut self, source: &[u8], first_line: u32) -> Result<(), Fault> {
