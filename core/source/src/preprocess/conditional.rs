@@ -1,6 +1,6 @@
 //! `#if` and its relatives (C99 6.10.1).
 
-use super::{Preprocessor, expression, macro_name};
+use super::{Goal, Preprocessor, expression, macro_name};
 use crate::decision::{Assumption, Decision};
 use crate::error::Fault;
 use crate::limits;
@@ -79,7 +79,8 @@ impl Preprocessor<'_> {
     /// Tries a test under every answer to the decisions that it meets.
     fn decide(&mut self, test: Test, tokens: &[Token]) -> Result<Verdict, Fault> {
         // Giving up walks both sides. For the search that costs less than many tries.
-        let most_tries = if self.is_for_any_compiler() { 4 } else { limits::VARIANTS.most };
+        let most_tries =
+            if self.goal == Goal::IncludesOfAnyCompiler { 4 } else { limits::VARIANTS.most };
         let mut outcomes = Vec::new();
         self.macros.oracle.forget_guesses();
         let mut first_guess = None;

@@ -1,6 +1,6 @@
 //! Preprocessing for one device, whose macros are known, so that no condition is in doubt.
 
-use super::{Files, Preprocessor};
+use super::{Files, Goal, Preprocessor};
 use crate::error::{Error, Fault};
 use crate::macros::Expander;
 use crate::options::Options;
@@ -22,49 +22,29 @@ pub(crate) fn preprocess_exactly(
     predefined: Option<&str>,
     files: &mut dyn Files,
 ) -> Result<(Output, Spellings), Error> {
-    let mut preprocessor = Preprocessor::new(options, files, None);
-    (preprocessor.macros.exact, preprocessor.has_extensions) = (true, true);
-    preprocessor.output = Some(Output::new());
+    let no_sink = &mut ();
+    let mut preprocessor = Preprocessor::new(Goal::OneDevice, options, files, no_sink);
     preprocessor.is_expanded = predefined.is_none();
     let directives = [OPERATORS, predefined.unwrap_or_default()].concat();
     preprocessor.run(directives.as_bytes(), options, source)?;
-    Ok((preprocessor.output.unwrap_or_default(), preprocessor.cx.spellings))
+    Ok((preprocessor.output, preprocessor.cx.spellings))
 }
 
 impl Preprocessor<'_> {
-    pub(super) fn keep_text(&mut self, tokens: &[Token]) -> Result<(), Fault> {
-        let mut text = std::mem::take(&mut self.unfinished);
-        text.extend(tokens);
-        let mut rest = &text[..];
-        while let Some(&first) = rest.first() {
-            if self.is_expanded || !self.macros.may_expand(first.symbol) {
-                self.keep(first);
-                rest = &rest[1..];
-                continue;
+    /// What a macro expands to counts as being on the line of its name.
+    pub(super) fn keep_expansion(&mut self, tokens: &[Token]) -> Result<(), Fault> {
+        for &token in tokens {
+            match token.kind {
+                TokenKind::Pragma => self.keep_pragma_operator(token)?,
+                _ => self.keep(Token { line: self.cx.line, ..token }),
             }
-            self.cx.line = first.line;
-            let (expanded, consumed) =
-                match Expander::new(rest, &mut self.macros, &mut self.cx).prefix(1) {
-                    Err(Fault::OpenArguments) => {
-                        self.unfinished = rest.to_vec();
-                        return self.cx.spend(rest.len());
-                    }
-                    outcome => outcome?,
-                };
-            for token in expanded {
-                match token.kind {
-                    TokenKind::Pragma => self.keep_pragma_operator(token)?,
-                    _ => self.keep(Token { line: first.line, ..token }),
-                }
-            }
-            rest = &rest[consumed..];
         }
         Ok(())
     }
 
     /// The operands of a pragma such as `unroll` may be macros, which are gone after this.
     pub(super) fn keep_pragma(&mut self, tokens: &[Token]) -> Result<(), Fault> {
-        let Some((&name, operands)) = tokens.split_first().filter(|_| self.output.is_some()) else {
+        let Some((&name, operands)) = tokens.split_first().filter(|_| self.macros.exact) else {
             return Ok(());
         };
         let mut words = vec![name];
@@ -87,10 +67,8 @@ impl Preprocessor<'_> {
         file.sections.first().map_or(Ok(()), |section| self.pragma(file.tokens(section)))
     }
 
-    fn keep(&mut self, token: Token) {
-        if let Some(output) = &mut self.output {
-            let line = token.line.wrapping_add(self.frame.line_shift);
-            output.push((Token { line, ..token }, self.frame.name));
-        }
+    pub(super) fn keep(&mut self, token: Token) {
+        let line = token.line.wrapping_add(self.frame.line_shift);
+        self.output.push((Token { line, ..token }, self.frame.name));
     }
 }

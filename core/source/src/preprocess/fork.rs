@@ -29,7 +29,7 @@ impl Preprocessor<'_> {
             first_side: None,
         });
         self.macros.oracle.assume(assumption);
-        self.sink.as_mut().map_or(Ok(()), |sink| sink.fork(assumption, &mut self.cx))
+        self.sink.fork(assumption, &mut self.cx)
     }
 
     /// Ends the first side of the innermost fork and starts the second.
@@ -39,9 +39,7 @@ impl Preprocessor<'_> {
         fork.first_side = fork.failure.take().is_none().then_some(changes);
         self.macros.oracle.retract();
         self.macros.oracle.assume(fork.assumption.opposite());
-        if let Some(sink) = &mut self.sink {
-            sink.flip();
-        }
+        self.sink.flip();
     }
 
     /// Ends the innermost fork. If neither side compiles, the fault is that of the second.
@@ -51,9 +49,7 @@ impl Preprocessor<'_> {
         self.macros.oracle.retract();
         // Merging a name costs several times as much as passing on a token.
         self.cx.spend(16 * (second.len() + fork.first_side.as_ref().map_or(0, Changes::len)))?;
-        if let Some(sink) = &mut self.sink {
-            sink.join(&mut self.cx)?;
-        }
+        self.sink.join(&mut self.cx)?;
         match (fork.first_side, fork.failure) {
             (Some(first), None) => self.macros.apply_either(fork.assumption, &first, &second),
             (Some(first), Some(_)) => self.macros.apply(&first),
@@ -72,9 +68,7 @@ impl Preprocessor<'_> {
             fork.failure.get_or_insert((fault, self.cx.line));
         }
         self.unfinished.clear();
-        if let Some(sink) = &mut self.sink {
-            sink.abandon();
-        }
+        self.sink.abandon();
     }
 
     pub(super) fn is_abandoned(&self) -> bool {

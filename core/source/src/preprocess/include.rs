@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::conditional::include_guard;
-use super::{Frame, Preprocessor, Usage};
+use super::{Frame, Goal, Preprocessor, Usage};
 use crate::decision::Decision;
 use crate::error::Fault;
 use crate::limits;
@@ -161,7 +161,7 @@ impl Preprocessor<'_> {
 
     fn enter(&mut self, file: Rc<File>, mut header: Header) -> Result<(), Fault> {
         limits::INCLUDE_DEPTH.check(self.includers.len() + 1)?;
-        if self.is_for_any_compiler() && self.is_guarded(&file) {
+        if self.goal == Goal::IncludesOfAnyCompiler && self.is_guarded(&file) {
             let visits = self.visits.entry(header.identity).or_default();
             *visits += 1;
             if *visits > limits::GUARDED_VISITS.most {

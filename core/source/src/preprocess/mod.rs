@@ -94,7 +94,7 @@ pub(crate) fn preprocess(
             fault: Fault::Unsupported(what),
         });
     }
-    let mut preprocessor = Preprocessor::new(options, files, Some(sink));
+    let mut preprocessor = Preprocessor::new(Goal::EveryDevice, options, files, sink);
     preprocessor.run(b"", options, source)?;
     Ok((preprocessor.cx.generated, preprocessor.cx.spellings))
 }
@@ -110,10 +110,22 @@ pub(crate) fn visit_includes(
     files: &mut dyn Files,
     any_compiler: bool,
 ) -> Result<(), Error> {
-    let mut preprocessor = Preprocessor::new(options, files, None);
-    (preprocessor.macros.incomplete, preprocessor.has_extensions) = (any_compiler, any_compiler);
+    let goal = if any_compiler { Goal::IncludesOfAnyCompiler } else { Goal::Includes };
     let unknown = if any_compiler { options.unknown_includes() } else { Vec::new() };
-    preprocessor.run(&unknown, options, source)
+    Preprocessor::new(goal, options, files, &mut ()).run(&unknown, options, source)
+}
+
+/// What a run of the preprocessor is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    /// Only the files that are included.
+    Includes,
+    /// The same, where every name may be a predefined macro.
+    IncludesOfAnyCompiler,
+    /// The text that any device may see, which goes to the sink.
+    EveryDevice,
+    /// The text that one known device sees, which goes to the output.
+    OneDevice,
 }
 
 /// A file being read.
@@ -141,14 +153,12 @@ struct Preprocessor<'a> {
     cx: Context,
     macros: Macros,
     files: &'a mut dyn Files,
-    sink: Option<&'a mut dyn Sink>,
-    /// Takes the place of a sink where the device is known.
-    output: Option<Output>,
+    goal: Goal,
+    sink: &'a mut dyn Sink,
+    output: Output,
     /// The text has no macros left to expand.
     is_expanded: bool,
     frame: Frame,
-    /// `#include_next` and `#import` are carried out.
-    has_extensions: bool,
     /// The files that include the current one, outermost first.
     includers: Vec<Frame>,
     /// By content, which is all that tells files apart once they are in a capture.
@@ -166,16 +176,24 @@ struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    fn new(options: &Options, files: &'a mut dyn Files, sink: Option<&'a mut dyn Sink>) -> Self {
+    fn new(
+        goal: Goal,
+        options: &Options,
+        files: &'a mut dyn Files,
+        sink: &'a mut dyn Sink,
+    ) -> Self {
+        let mut macros = Macros::new(options.is_cpp());
+        macros.exact = goal == Goal::OneDevice;
+        macros.incomplete = goal == Goal::IncludesOfAnyCompiler;
         Preprocessor {
             cx: Context::default(),
-            macros: Macros::new(options.is_cpp()),
+            macros,
             files,
+            goal,
             sink,
-            output: None,
+            output: Output::new(),
             is_expanded: false,
             frame: Frame::default(),
-            has_extensions: false,
             includers: Vec::new(),
             parsed: FxHashMap::default(),
             runaway_recursion: false,
@@ -189,12 +207,7 @@ impl<'a> Preprocessor<'a> {
 
     /// Whether only the includes are wanted.
     fn is_visiting(&self) -> bool {
-        self.sink.is_none() && self.output.is_none()
-    }
-
-    /// Whether this is the search for includes in which every name may be a predefined macro.
-    fn is_for_any_compiler(&self) -> bool {
-        self.is_visiting() && self.has_extensions
+        matches!(self.goal, Goal::Includes | Goal::IncludesOfAnyCompiler)
     }
 
     /// Reads the directives of the `prelude`, those of the options, and then the source.
@@ -257,6 +270,7 @@ impl<'a> Preprocessor<'a> {
         let tokens = file.tokens(section);
         self.cx.line = section.line;
         self.cx.spend(tokens.len())?;
+        let has_extensions = matches!(self.goal, Goal::OneDevice | Goal::IncludesOfAnyCompiler);
         match section.kind {
             SectionKind::Text => self.text(tokens)?,
             SectionKind::If(_) => self.begin_conditional(file, index)?,
@@ -267,7 +281,7 @@ impl<'a> Preprocessor<'a> {
             }
             SectionKind::Undef => self.macros.bind(macro_name(tokens)?.0, Binding::Undefined),
             SectionKind::Include => self.frame.steps.push(Step::Include(index)),
-            SectionKind::IncludeNext | SectionKind::Import if self.has_extensions => {
+            SectionKind::IncludeNext | SectionKind::Import if has_extensions => {
                 self.frame.steps.push(Step::Include(index));
             }
             SectionKind::IncludeNext => return Err(Fault::Unsupported("#include_next")),

@@ -1,6 +1,6 @@
 //! Expanding the text between directives, each macro in every way that a device could.
 
-use super::{Preprocessor, Variant};
+use super::{Goal, Preprocessor, Variant};
 use crate::error::Fault;
 use crate::limits;
 use crate::macros::Expander;
@@ -11,9 +11,6 @@ impl Preprocessor<'_> {
         if self.is_visiting() || self.is_abandoned() {
             return Ok(());
         }
-        if self.output.is_some() {
-            return self.keep_text(tokens);
-        }
         let mut resumed = std::mem::take(&mut self.unfinished);
         let mut rest = tokens;
         if !resumed.is_empty() {
@@ -21,10 +18,11 @@ impl Preprocessor<'_> {
             rest = &resumed;
         }
         loop {
-            let plain =
-                rest.iter().take_while(|token| !self.macros.may_expand(token.symbol)).count();
-            if let Some(sink) = &mut self.sink {
-                sink.text(&rest[..plain], &mut self.cx)?;
+            let is_plain = |it: &&Token| self.is_expanded || !self.macros.may_expand(it.symbol);
+            let plain = rest.iter().take_while(is_plain).count();
+            match self.goal {
+                Goal::OneDevice => rest[..plain].iter().for_each(|&token| self.keep(token)),
+                _ => self.sink.text(&rest[..plain], &mut self.cx)?,
             }
             rest = &rest[plain..];
             let Some(name) = rest.first() else { return Ok(()) };
@@ -76,16 +74,18 @@ impl Preprocessor<'_> {
     }
 
     fn emit(&mut self, mut variants: Vec<Variant>) -> Result<(), Fault> {
+        if self.goal == Goal::OneDevice {
+            return self.keep_expansion(&variants[0].tokens);
+        }
         let certain = variants.len() == 1;
         for variant in &mut variants {
             for pragma in variant.tokens.extract_if(.., |token| token.kind == TokenKind::Pragma) {
                 self.pragma_operator(pragma, certain)?;
             }
         }
-        match (&mut self.sink, &variants[..]) {
-            (Some(sink), [only]) => sink.text(&only.tokens, &mut self.cx),
-            (Some(sink), _) => sink.variants(&variants, &mut self.cx),
-            (None, _) => Ok(()),
+        match &variants[..] {
+            [only] => self.sink.text(&only.tokens, &mut self.cx),
+            several => self.sink.variants(several, &mut self.cx),
         }
     }
 
