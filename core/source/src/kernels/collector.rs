@@ -8,7 +8,7 @@ use crate::error::Fault;
 use crate::parser::types::{Qualifiers, Shape, Type};
 use crate::parser::words::{Word, Words, after_attributes, is_balanced, peek, take_until};
 use crate::parser::{Declaration, Declarator, Parser};
-use crate::syntax::{Spellings, Symbol};
+use crate::syntax::Symbol;
 use crate::unit::Access;
 
 /// Such a kernel cannot be skipped, or its version for another device would be taken for it.
@@ -24,19 +24,15 @@ pub(super) struct Collector {
     kernel_indices: FxHashMap<String, usize>,
 }
 
-/// Counts the work of parsing these symbols.
-fn spend(symbols: &[Symbol], cx: &mut Context) -> Result<(), Fault> {
-    cx.spend(symbols.iter().map(|symbol| 4 + cx.spellings.of(*symbol).len()).sum())
-}
-
-fn words<'a>(symbols: &[Symbol], spellings: &'a Spellings) -> Vec<Word<'a>> {
-    symbols.iter().map(|symbol| Word::new(*symbol, spellings)).collect()
+/// The parser's input. This also counts the work of parsing it.
+fn words<'a>(symbols: &[Symbol], cx: &'a mut Context) -> Result<Vec<Word<'a>>, Fault> {
+    cx.spend(symbols.iter().map(|symbol| 4 + cx.spellings.of(*symbol).len()).sum())?;
+    Ok(symbols.iter().map(|symbol| Word::new(*symbol, &cx.spellings)).collect())
 }
 
 /// Whether a `{` after these symbols starts a function's body, and not members or an initializer.
 pub(super) fn starts_function_body(symbols: &[Symbol], cx: &mut Context) -> Result<bool, Fault> {
-    spend(symbols, cx)?;
-    let words = words(symbols, &cx.spellings);
+    let words = words(symbols, cx)?;
     let (mut rest, mut last_two) = (&words[..], ["", ""]);
     while let [word, after @ ..] = after_attributes(rest) {
         (rest, last_two) = (after, [last_two[1], word.text]);
@@ -49,8 +45,7 @@ pub(super) fn starts_function_body(symbols: &[Symbol], cx: &mut Context) -> Resu
 impl Collector {
     /// Takes a program-scope declaration, with its `;` or the braces of its body.
     pub(super) fn declare(&mut self, symbols: &[Symbol], cx: &mut Context) -> Result<(), Fault> {
-        spend(symbols, cx)?;
-        let words = words(symbols, &cx.spellings);
+        let words = words(symbols, cx)?;
         let has = |keyword| words.iter().any(|word| word.text == keyword);
         let is_kernel = has("kernel") || has("__kernel");
         let is_function = words.last().is_some_and(|last| last.text == "}");
@@ -77,9 +72,8 @@ impl Collector {
         symbols: &[Symbol],
         cx: &mut Context,
     ) -> Result<(), Fault> {
-        spend(symbols, cx)?;
         // A typedef in the function may hide one of the program's, so this parser knows none.
-        let (mut parser, words) = (Parser::default(), words(symbols, &cx.spellings));
+        let (mut parser, words) = (Parser::default(), words(symbols, cx)?);
         self.has_globals |= may_be_state(parser.external_declaration(&mut &words[..]));
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use crate::error::Location;
 use crate::limits;
-use crate::syntax::{Spellings, Symbol, starts_identifier};
+use crate::syntax::{Spellings, Symbol, Token, starts_identifier};
 
 /// A token with its text.
 #[derive(Clone, Copy)]
@@ -24,6 +24,16 @@ impl<'a> Word<'a> {
         let text = std::str::from_utf8(bytes).unwrap_or("\u{FFFD}");
         let is_name = bytes.first().is_some_and(|&first| starts_identifier(first));
         Word { text, is_name, file: None, line: 0, pack: None }
+    }
+
+    /// A token of the preprocessor's output, with the name of its file.
+    pub(crate) fn located(
+        token: Token,
+        file: Option<Symbol>,
+        spellings: &'a Spellings,
+    ) -> Word<'a> {
+        let file = file.map(|name| Word::new(name, spellings).text);
+        Word { file, line: token.line, ..Word::new(token.symbol, spellings) }
     }
 
     pub(crate) fn location(&self) -> Location {

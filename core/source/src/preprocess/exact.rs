@@ -1,7 +1,8 @@
 //! Preprocessing for one device, whose macros are known, so that no condition is in doubt.
 
-use super::{Files, Goal, Preprocessor};
+use super::{Goal, Preprocessor};
 use crate::error::{Error, Fault};
+use crate::includes::{Order, Search};
 use crate::macros::Expander;
 use crate::options::Options;
 use crate::syntax::{File, Spellings, Symbol, Token, TokenKind};
@@ -19,10 +20,11 @@ pub(crate) type Output = Vec<(Token, Option<Symbol>)>;
 pub(crate) fn preprocess_exactly(
     source: &[u8],
     options: &Options,
+    headers: &[(&str, &[u8])],
     predefined: Option<&str>,
-    files: &mut dyn Files,
 ) -> Result<(Output, Spellings), Error> {
-    let no_sink = &mut ();
+    let (no_fallback, no_sink) = (&mut |_: Option<&str>, _: &str| None, &mut ());
+    let files = &mut Search::new(options, headers, no_fallback, Order::Clang);
     let mut preprocessor = Preprocessor::new(Goal::OneDevice, options, files, no_sink);
     preprocessor.is_expanded = predefined.is_none();
     let directives = [OPERATORS, predefined.unwrap_or_default()].concat();

@@ -10,13 +10,12 @@ use rustc_hash::FxHashSet;
 pub use self::arrays::PointerForArray;
 pub use self::preprocessed::Preprocessed;
 use crate::error::{Error, Location};
-use crate::includes::{Order, Search};
 use crate::kernels::ParamKind;
 use crate::options::Options;
 use crate::parser::Parser;
 use crate::parser::words::Word;
 use crate::preprocess::preprocess_exactly;
-use crate::syntax::{Symbol, TokenKind};
+use crate::syntax::TokenKind;
 
 /// What a source can learn of the device.
 #[derive(Debug, Clone)]
@@ -132,18 +131,14 @@ fn read(
     predefined: Option<&str>,
     pointer_size: u64,
 ) -> Result<Unit, Error> {
-    let mut nothing = |_: Option<&str>, _: &str| None;
-    let mut files = Search::new(options, headers, &mut nothing, Order::Clang);
-    let (output, spellings) = preprocess_exactly(source, options, predefined, &mut files)?;
-    let name_of = |file: Option<Symbol>| file.map(|name| Word::new(name, &spellings).text);
+    let (output, spellings) = preprocess_exactly(source, options, headers, predefined)?;
 
     let (mut words, mut enabled, mut packing) =
         (Vec::with_capacity(output.len()), Vec::new(), Vec::new());
     for &(token, file) in &output {
-        let word = Word::new(token.symbol, &spellings);
+        let word = Word::located(token, file, &spellings);
         if token.kind != TokenKind::Pragma {
-            let pack = packing.last().copied().flatten();
-            words.push(Word { file: name_of(file), line: token.line, pack, ..word });
+            words.push(Word { pack: packing.last().copied().flatten(), ..word });
         } else if let Some(operands) = word.text.strip_prefix("pack ") {
             pack(operands, &mut packing);
         } else if let Some(extension) = word.text.strip_prefix("OPENCL EXTENSION ") {
@@ -157,7 +152,7 @@ fn read(
     let foreign = words.iter().filter(|word| word.is_name && seen.insert(word.text));
     let foreign = foreign.filter(|word| !parser.declared.contains(word.text));
     Ok(Unit {
-        text: print::print(&output, &spellings, &name_of),
+        text: print::print(&output, &spellings),
         definitions,
         foreign_names: foreign.map(|word| (word.text.to_owned(), word.location())).collect(),
         declared_names: parser.declared,

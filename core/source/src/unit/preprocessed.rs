@@ -2,7 +2,6 @@
 
 use super::arrays::{self, PointerForArray};
 use crate::error::{Error, Location};
-use crate::includes::{Order, Search};
 use crate::options::Options;
 use crate::parser::words::Word;
 use crate::preprocess::preprocess_exactly;
@@ -27,16 +26,12 @@ impl Preprocessed {
         headers: &[(&str, &[u8])],
         predefined: &str,
     ) -> Result<Preprocessed, Error> {
-        let mut nothing = |_: Option<&str>, _: &str| None;
-        let mut files = Search::new(options, headers, &mut nothing, Order::Clang);
-        let (output, spellings) =
-            preprocess_exactly(source, options, Some(predefined), &mut files)?;
+        let (output, spellings) = preprocess_exactly(source, options, headers, Some(predefined))?;
 
         let (mut text, mut lines, mut words) = (Vec::new(), Vec::new(), Vec::new());
         let (mut place, mut follows_word) = (None, false);
         for &(token, file) in &output {
-            let name = file.map(|name| Word::new(name, &spellings).text);
-            let word = Word { file: name, line: token.line, ..Word::new(token.symbol, &spellings) };
+            let word = Word::located(token, file, &spellings);
             let is_word = matches!(token.kind, TokenKind::Identifier | TokenKind::Number);
             let is_pragma = token.kind == TokenKind::Pragma;
             if is_pragma || place != Some((file, token.line)) {

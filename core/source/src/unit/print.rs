@@ -1,16 +1,13 @@
 //! Preprocessed tokens as text for another compiler, whose messages then name the source's lines.
 
+use crate::parser::words::Word;
 use crate::preprocess::{MAIN_SOURCE, Output};
-use crate::syntax::{Spellings, Symbol, TokenKind};
+use crate::syntax::{Spellings, TokenKind};
 
 /// A longer gap is bridged by `#line`.
 const MOST_BLANK_LINES: u32 = 8;
 
-pub(super) fn print<'a>(
-    output: &Output,
-    spellings: &Spellings,
-    name_of: &dyn Fn(Option<Symbol>) -> Option<&'a str>,
-) -> Vec<u8> {
+pub(super) fn print(output: &Output, spellings: &Spellings) -> Vec<u8> {
     let mut text = Vec::new();
     let mut place = None;
     for &(token, file) in output {
@@ -21,7 +18,8 @@ pub(super) fn print<'a>(
             Some(0) if token.kind != TokenKind::Pragma => text.push(b' '),
             Some(gap @ 1..=MOST_BLANK_LINES) => text.extend((0..gap).map(|_| b'\n')),
             _ => {
-                let name = name_of(file).unwrap_or(MAIN_SOURCE).replace(['\\', '"'], "/");
+                let name = Word::located(token, file, spellings).file.unwrap_or(MAIN_SOURCE);
+                let name = name.replace(['\\', '"'], "/");
                 text.extend(format!("\n#line {} \"{name}\"\n", token.line.max(1)).bytes());
             }
         }
