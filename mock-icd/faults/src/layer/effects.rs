@@ -1,10 +1,10 @@
 //! What a rule does to the call that it fires on.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use cltape_api::info::{self, Type};
 use cltape_api::{Call, Driver, Entry, Id, Kind, Reply, Value, cl};
+use cltape_format::text::{print_error, printable};
 
 use super::{Inner, queries};
 use crate::rule::{Effect, Parts, Pattern, Word};
@@ -65,9 +65,7 @@ impl Inner {
     pub(super) fn interrupt(&self, effects: &[&Effect]) {
         for effect in effects {
             if let Effect::Print(text) = effect {
-                let text = cltape_format::text::printable(text.strip_suffix('\n').unwrap_or(text));
-                // The application may have closed the stream.
-                _ = writeln!(std::io::stderr(), "{text}");
+                print_error(&printable(text.strip_suffix('\n').unwrap_or(text)));
             }
         }
         for effect in effects {

@@ -118,6 +118,6 @@ fn search(profiles: &mut Vec<Profile>, text: &str) {
     let nearest = built_in::likeness(text);
     profiles.retain(|profile| nearest.is_some_and(|(name, _)| name == profile.name));
     if let Some((name, Likeness::Generation | Likeness::Family)) = nearest {
-        eprintln!("note: that model is not built in; the nearest one is {name}");
+        crate::say(&format!("note: that model is not built in; the nearest one is {name}"));
     }
 }
