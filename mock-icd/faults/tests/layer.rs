@@ -1,10 +1,13 @@
 //! Fault rules over the emulated device.
 
-use cltape_api::{Driver, Id, call, cl};
+use std::sync::mpsc;
+
+use cltape_api::Value::{Null, Present};
+use cltape_api::{Callback, Driver, Id, Value, call, cl};
 use cltape_faults::{Faults, Rule};
 use cltape_mock::{Mock, Settings};
 use cltape_profile::Profile;
-use cltape_test_application::{Application, HOST, SIZE};
+use cltape_test_application::{Application, DEVICE, HOST, SIZE};
 
 fn application(rule: &str) -> Application<Faults> {
     let mock = Mock::new(Settings::dry(Profile::load("pocl").unwrap()), HOST);
@@ -47,4 +50,17 @@ fn a_released_buffer_counts_as_memory_while_its_sub_buffer_lives() {
     assert_eq!(create(), cl::CL_OUT_OF_RESOURCES);
     app.run(call!(clReleaseMemObject, part));
     assert_eq!(create(), cl::CL_SUCCESS);
+}
+
+#[test]
+fn a_build_that_two_effects_fail_calls_its_callback_once() {
+    let app = application(r#"(when: (), then: [FailBuild("first"), FailBuild("last")])"#);
+    let strings = Value::Blobs(vec![Some(b"kernel void k() {}"[..].into())]);
+    let program = app.make(call!(clCreateProgramWithSource, app.context, 1, strings));
+    let (sender, notices) = mpsc::channel();
+    let callback = Value::Callback(Callback::new(move |_| sender.send(()).unwrap()));
+    let built = app.driver.call(&call!(clBuildProgram, program, 0, Null, "", callback));
+    assert_eq!((built.status, notices.try_iter().count()), (cl::CL_BUILD_PROGRAM_FAILURE, 1));
+    let ask = call!(clGetProgramBuildInfo, program, DEVICE, cl::CL_PROGRAM_BUILD_LOG, 99, Present);
+    assert_eq!(app.run(ask.clone()).info(&ask).unwrap().text(), "last");
 }

@@ -1,5 +1,6 @@
 //! What a rule does to the call that it fires on.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use cltape_api::info::{self, Type};
@@ -29,7 +30,7 @@ impl Inner {
             call
         });
         let answer = || self.answer(effects, with_event.as_ref().unwrap_or(call), below);
-        let mut reply = self.refuse(rules, call).unwrap_or_else(answer);
+        let mut reply = self.refuse(rules, effects, call).unwrap_or_else(answer);
         let event = reply.event(call);
         reply.outputs.retain(|(at, _)| Some(usize::from(*at)) != own_event);
         let position = |name: &Word| call.params().position(|(param, _)| param.name == name.0);
@@ -80,12 +81,13 @@ impl Inner {
     }
 
     /// The reply to a call that is not made. The first such effect decides it.
-    fn refuse(&self, rules: &[&Parts], call: &Call) -> Option<Reply> {
-        let effects = rules.iter().flat_map(|rule| rule.then.iter().map(|it| (&rule.when, it)));
-        let replies = effects.filter_map(|(when, effect)| match effect {
+    fn refuse(&self, rules: &[&Parts], effects: &[&Effect], call: &Call) -> Option<Reply> {
+        // However many effects fail a build, it ends once, and so calls its callback once.
+        let failed_build = LazyCell::new(|| self.fail_build(call, self.log(rules, call)));
+        let replies = effects.iter().filter_map(|effect| match effect {
             Effect::Fail(code) => Some(Reply::status(code.0)),
             Effect::Null => Some(Reply::default()),
-            Effect::FailBuild(log) => Some(self.fail_build(call, &self.log(log, when, call))),
+            Effect::FailBuild(_) => Some(Reply::clone(&failed_build)),
             Effect::LoseDevice(code) => {
                 self.lose(call, code.0);
                 Some(Reply::status(code.0))

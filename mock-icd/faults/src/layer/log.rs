@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Inner;
 use super::effects::LONGEST_ANSWER;
-use crate::rule::{Pattern, Trigger};
+use crate::rule::{Parts, Pattern};
 
 /// What each name or number in a log stands for. The first to be added counts.
 #[derive(Default)]
@@ -53,8 +53,10 @@ impl Groups {
 }
 
 impl Inner {
-    /// `written` is the log as the rule has it.
-    pub(super) fn log(&self, written: &str, when: &Trigger, call: &Call) -> String {
+    /// The log of the last `FailBuild` of these rules.
+    pub(super) fn log(&self, rules: &[&Parts], call: &Call) -> String {
+        let last = rules.iter().rev().find_map(|rule| Some((rule.build_log()?, &rule.when)));
+        let Some((written, when)) = last else { return String::new() };
         let (mut groups, sources) = (Groups::default(), self.preprocessed(when, call));
         if let Some(pattern) = &when.preprocessed {
             let at = sources

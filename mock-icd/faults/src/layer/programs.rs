@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Class, Entry, Id, Kind, Notice, Notify, Reply, Role, Value, cl};
+use cltape_api::{Args, Call, Class, Entry, Id, Kind, Notice, Reply, Role, Value, cl};
 use cltape_source::Include;
 use cltape_state::{Source, Unit};
 
@@ -55,7 +55,7 @@ impl Inner {
         self.state.lock().tracker.kernel_of(call)
     }
 
-    pub(super) fn fail_build(&self, call: &Call, log: &str) -> Reply {
+    pub(super) fn fail_build(&self, call: &Call, log: String) -> Reply {
         // A link that fails need not give a program, and then has no log.
         if call.row().role != Role::Build {
             return Reply::status(cl::CL_LINK_PROGRAM_FAILURE);
@@ -64,10 +64,9 @@ impl Inner {
         if state.tracker.program(call.subject()).is_none() {
             return Reply::status(cl::CL_INVALID_PROGRAM);
         }
-        state.failed_builds.insert(call.subject(), log.to_owned());
+        state.failed_builds.insert(call.subject(), log);
         drop(state);
-        let callback = call.find(|kind| matches!(kind, Kind::Callback(Notify::Built, _)));
-        callback.callback().inspect(|callback| callback.notify(Notice::Object(call.subject())));
+        call.callback().inspect(|(_, callback)| callback.notify(Notice::Object(call.subject())));
         Reply::status(match call.entry {
             Entry::clCompileProgram => cl::CL_COMPILE_PROGRAM_FAILURE,
             _ => cl::CL_BUILD_PROGRAM_FAILURE,

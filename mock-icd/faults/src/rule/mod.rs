@@ -198,6 +198,16 @@ impl RuleFile {
     }
 }
 
+impl Parts {
+    /// The text of its last `FailBuild`.
+    pub(crate) fn build_log(&self) -> Option<&String> {
+        self.then.iter().rev().find_map(|effect| match effect {
+            Effect::FailBuild(log) => Some(log),
+            _ => None,
+        })
+    }
+}
+
 impl From<Rule> for Parts {
     fn from(rule: Rule) -> Parts {
         rule.0
