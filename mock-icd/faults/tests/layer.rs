@@ -64,3 +64,11 @@ fn a_build_that_two_effects_fail_calls_its_callback_once() {
     let ask = call!(clGetProgramBuildInfo, program, DEVICE, cl::CL_PROGRAM_BUILD_LOG, 99, Present);
     assert_eq!(app.run(ask.clone()).info(&ask).unwrap().text(), "last");
 }
+
+#[test]
+fn a_new_pipe_counts_as_memory() {
+    let app = application("(when: (live: {bytes: Above(64)}), then: [Fail(CL_OUT_OF_RESOURCES)])");
+    let create = |packets| app.driver.call(&call!(clCreatePipe, app.context, 0, 4, packets)).status;
+    assert_eq!(create(17), cl::CL_OUT_OF_RESOURCES);
+    assert_ne!(create(16), cl::CL_OUT_OF_RESOURCES);
+}

@@ -1,6 +1,6 @@
 //! The objects that the application holds, and the devices that they belong to.
 
-use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, cl};
+use cltape_api::{Args, Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, cl};
 use cltape_state::{Command, Facts, Image, Tracker, made};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,11 +34,14 @@ impl State {
 /// The device memory that a call asks for.
 fn requested(call: &Call) -> u64 {
     let is_memory = matches!(call.row().returns, Returns::Object(Class::Mem) | Returns::Pointer);
-    match Image::of(call) {
+    match (call.args(), Image::of(call)) {
         _ if !is_memory || call.row().role != Role::Create => 0,
-        Some(image) if !image.parent.is_null() => 0,
-        Some(image) => image.rows(0, [0; 3], image.extent, [0; 2]).map_or(0, |rows| rows.length()),
-        None => call.find(|kind| kind == Kind::Size).int(),
+        (Args::clCreatePipe { pipe_packet_size, pipe_max_packets, .. }, _) => {
+            pipe_packet_size.saturating_mul(pipe_max_packets)
+        }
+        (_, Some(image)) if !image.parent.is_null() => 0,
+        (_, Some(image)) => image.rows(0, [0; 3], image.extent, [0; 2]).map_or(0, |it| it.length()),
+        (_, None) => call.find(|kind| kind == Kind::Size).int(),
     }
 }
 
