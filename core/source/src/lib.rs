@@ -43,6 +43,7 @@ pub use includes::{Include, includes, legacy_includes};
 pub use kernels::{Analysis, Kernel, Param, ParamKind, analyze};
 pub use options::Options;
 pub use outline::{inline_includes, unused_functions};
+pub use parser::types::size_of_number;
 pub use preprocess::MAIN_SOURCE;
 pub use tokens::tokens;
 pub use unit::{

@@ -173,7 +173,7 @@ impl Type {
 }
 
 /// The size of a scalar or vector type, such as `uchar4`.
-fn size_of_number(name: &str) -> Option<u64> {
+pub fn size_of_number(name: &str) -> Option<u64> {
     let (scalar, width) = name.split_at(name.trim_end_matches(char::is_numeric).len());
     let size = match scalar {
         "char" | "uchar" => 1,

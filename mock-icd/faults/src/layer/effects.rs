@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use cltape_api::info::{self, Type};
-use cltape_api::{Call, Driver, Entry, Id, Kind, Reply, Value, cl};
+use cltape_api::{Call, Driver, Entry, Id, Reply, Value, call, cl};
 use cltape_format::text::{print_error, printable};
 
 use super::{Inner, queries};
@@ -129,16 +129,12 @@ impl Inner {
 
     /// Does nothing and succeeds. A marker stands in for a command whose event is wanted.
     pub(super) fn skip(&self, call: &Call) -> Reply {
-        let event = call.position(|kind| kind == Kind::OutEvent);
-        let Some(at) = event.filter(|&at| !call.values[at].is_null()) else {
-            return Reply::default();
-        };
-        let (queue, list) = (Value::Id(call.subject()), call.wait_list());
-        let waits = [Value::Int(list.len() as u64), Value::Ids(list.into()), Value::Present];
-        let waiting =
-            Call::new(Entry::clEnqueueMarkerWithWaitList, [queue.clone()].into_iter().chain(waits));
+        let Some(at) = call.wanted_event() else { return Reply::default() };
+        let (queue, list) = (call.subject(), call.wait_list());
+        let (count, events) = (list.len() as u64, Value::Ids(list.into()));
+        let waiting = call!(clEnqueueMarkerWithWaitList, queue, count, events, Value::Present);
         // Only the plain marker is in every version of OpenCL.
-        let plain = Call::new(Entry::clEnqueueMarker, [queue, Value::Present]);
+        let plain = call!(clEnqueueMarker, queue, Value::Present);
         let mut status = cl::CL_SUCCESS;
         for marker in [waiting, plain].iter().skip(usize::from(list.is_empty())) {
             let reply = self.driver.call(marker);

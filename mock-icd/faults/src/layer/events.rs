@@ -119,9 +119,8 @@ impl Inner {
     }
 
     fn command(&self, call: &Call, effects: &[&Effect], next: &dyn Fn(&Call) -> Reply) -> Reply {
-        let inherits = !call.wait_list().is_empty();
-        let error =
-            inherits.then(|| self.state.lock().events.inherited(call.wait_list())).flatten();
+        let awaited = Some(call.wait_list()).filter(|list| !list.is_empty());
+        let error = awaited.and_then(|list| self.state.lock().events.inherited(list));
         let mut mark = Mark { error, times: None };
         for effect in effects {
             match effect {

@@ -12,11 +12,9 @@ pub(super) fn whole(query: &Call, driver: &dyn Fn(&Call) -> Reply) -> Result<Val
     let at = position(query);
     let ask = |capacity, room, wanted| {
         let mut query = query.clone();
-        query.values[at - 1..=at + 1].clone_from_slice(&[
-            Value::Int(capacity),
-            room,
-            Value::Present,
-        ]);
+        query.values[at - 1] = Value::Int(capacity);
+        query.values[at] = room;
+        query.values[at + 1] = Value::Present;
         let reply = driver(&query);
         let output = reply.outputs.into_iter().find(|output| usize::from(output.0) == wanted);
         let output = output.map_or_else(|| Value::from_bytes(&[]), |output| output.1);

@@ -4,7 +4,7 @@
 //! with each replacement behind a macro, and a build defines the macros of the rules that fire on it.
 //! Queries show the application neither.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use cltape_api::{Args, Call, Driver, Kind, Reply, Role, Value, cl};
@@ -26,17 +26,12 @@ pub(super) struct Replacements {
 impl Replacements {
     /// `None` if no effect replaces a function.
     pub(super) fn new<'a>(effects: impl Iterator<Item = &'a Effect>) -> Option<Replacements> {
-        let mut distinct = BTreeMap::new();
-        for effect in effects {
-            if let Effect::ReplaceFunction(declaration, expression) = effect {
-                let order = distinct.len();
-                distinct.entry((declaration, expression)).or_insert((order, effect));
+        let mut seen = BTreeSet::new();
+        let parsed = effects.filter_map(|effect| match effect {
+            Effect::ReplaceFunction(head, expression) if seen.insert((head, expression)) => {
+                Some((effect.clone(), Replacement::parse(head, expression).ok()?))
             }
-        }
-        let mut distinct = Vec::from_iter(distinct);
-        distinct.sort_by_key(|(_, (order, _))| *order);
-        let parsed = distinct.into_iter().filter_map(|((declaration, expression), (_, effect))| {
-            Some((effect.clone(), Replacement::parse(declaration, expression).ok()?))
+            _ => None,
         });
         let all = Vec::from_iter(parsed);
         (!all.is_empty()).then(|| Replacements { prelude: prelude(&all), all })

@@ -93,12 +93,12 @@ impl Trigger {
         if self.nth == Some(Test::Is(Word("0".into()))) {
             return Err("`nth` counts from 1".into());
         }
-        let has = |call: &Call, class| call.position(|kind| kind == Kind::Handle(class)).is_some();
-        let has_code = |call: &Call| {
-            has(call, Class::Kernel)
-                || has(call, Class::Program)
-                || call.row().returns == Returns::Object(Class::Program)
+        let has_build = |call: Call| {
+            let is_code = |kind| matches!(kind, Kind::Handle(Class::Kernel | Class::Program));
+            call.position(is_code).is_some() || call.entry == Entry::clLinkProgram
         };
+        let has_code =
+            |call: Call| call.row().returns == Returns::Object(Class::Program) || has_build(call);
         let on_code = [
             ("kernel", self.kernel.is_some()),
             ("source", self.source.is_some()),
@@ -107,17 +107,12 @@ impl Trigger {
             ("kernel_count", self.kernel_count.is_some()),
         ];
         if let Some((field, _)) = on_code.iter().find(|(_, is_given)| *is_given)
-            && !self.call.blanks().any(|call| has_code(&call))
+            && !self.call.blanks().any(has_code)
         {
             return Err(format!("`{field}` is for calls with a kernel or program"));
         }
         let on_build =
             [("preprocessed", self.preprocessed.is_some()), ("uses", self.uses.is_some())];
-        let has_build = |call: Call| {
-            has(&call, Class::Kernel)
-                || has(&call, Class::Program)
-                || call.entry == Entry::clLinkProgram
-        };
         if let Some((field, _)) = on_build.iter().find(|(_, is_given)| *is_given)
             && !self.call.blanks().any(has_build)
         {

@@ -40,11 +40,7 @@ pub(crate) struct Replacement {
 
 /// Whether this is a scalar or vector type.
 fn is_type(word: &str) -> bool {
-    let (scalar, width) = word.split_at(word.trim_end_matches(char::is_numeric).len());
-    let integer = scalar.strip_prefix('u').unwrap_or(scalar);
-    (matches!(integer, "char" | "short" | "int" | "long")
-        || matches!(scalar, "half" | "float" | "double"))
-        && matches!(width, "" | "2" | "3" | "4" | "8" | "16")
+    cltape_source::size_of_number(word).is_some()
 }
 
 fn is_conversion(word: &str) -> bool {
