@@ -9,4 +9,4 @@ mod rule;
 
 pub use account::{Account, account};
 pub use layer::{Compiler, Faults};
-pub use rule::{Counterpart, Rule, RuleFile, source_hash};
+pub use rule::{Counterpart, FATAL_SIGNALS, Rule, RuleFile, fatal_signal, source_hash};

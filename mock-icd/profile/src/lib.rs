@@ -18,14 +18,9 @@ pub mod rules;
 pub mod values;
 
 pub use capture::Ending;
+pub use cltape_faults::FATAL_SIGNALS;
 pub use images::{ImageFormat, ImageFormats};
 pub use info::{Fact, Info, Origin, Version};
 pub use load::Error;
 pub use model::{Device, Platform, Profile, Timing};
 pub use quirks::{Check, Quirk, Quirks};
-
-/// The signals by which a driver can crash.
-pub const FATAL_SIGNALS: [i32; 9] = {
-    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTERM, SIGTRAP};
-    [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGTERM, SIGKILL]
-};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cltape_api::cl;
+use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Quirks {
@@ -13,14 +14,14 @@ pub struct Quirks {
     pub max_kernel_tokens: Option<u64>,
 }
 
-/// What a driver does with a call that fails a check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a driver does with a call that fails a check. The names are part of the profile format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Quirk {
     /// It succeeds. Where it cannot be carried out, as with a read out of bounds, it does nothing.
     Accepted,
-    Status(i32),
+    Status(#[serde(deserialize_with = "crate::file::status")] i32),
     /// The process dies by this signal.
-    Crash(i32),
+    Crash(#[serde(deserialize_with = "crate::file::signal")] i32),
     Hang,
 }
 

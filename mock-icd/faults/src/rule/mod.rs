@@ -18,6 +18,7 @@ pub use counterparts::Counterpart;
 pub(crate) use replacement::{PARAMETER, Replacement};
 pub(crate) use test::Test;
 pub(crate) use words::{Calls, Chance, Code, Pattern, Signal, Word};
+pub use words::{FATAL_SIGNALS, fatal_signal};
 
 /// What a file given to `--faults` holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

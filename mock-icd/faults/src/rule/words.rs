@@ -125,6 +125,19 @@ impl From<Code> for Word {
     }
 }
 
+/// The signals by which a driver can crash.
+pub const FATAL_SIGNALS: [i32; 9] = {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTERM, SIGTRAP};
+    [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGTERM, SIGKILL]
+};
+
+/// The one of [`FATAL_SIGNALS`] that has this name.
+pub fn fatal_signal(name: &str) -> Result<i32, String> {
+    let names = FATAL_SIGNALS.map(signal_name);
+    let found = names.iter().position(|known| known == name).map(|at| FATAL_SIGNALS[at]);
+    found.ok_or_else(|| unknown("a fatal signal", name, names.iter().map(String::as_str)))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Word", into = "Word")]
 pub(crate) struct Signal(pub(crate) i32);
@@ -133,12 +146,7 @@ impl TryFrom<Word> for Signal {
     type Error = String;
 
     fn try_from(word: Word) -> Result<Signal, String> {
-        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTERM, SIGTRAP};
-        let fatal = [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGTERM, SIGKILL];
-        let names = fatal.map(signal_name);
-        let found = names.iter().position(|name| *name == word.0);
-        let wrong = || unknown("a fatal signal", &word.0, names.iter().map(String::as_str));
-        found.map(|at| Signal(fatal[at])).ok_or_else(wrong)
+        fatal_signal(&word.0).map(Signal)
     }
 }
 

@@ -116,8 +116,7 @@ impl DeviceEntry {
             let inherited = (!device.quirks.checks.is_empty()).then_some(device.quirks_origin);
             device.quirks_origin =
                 inherited.map_or(quirks.origin, |other| other.max(quirks.origin));
-            let checks = quirks.checks.into_iter().map(|(check, quirk)| (check.0, quirk.into()));
-            device.quirks.checks.extend(checks);
+            device.quirks.checks.extend(quirks.checks);
         }
         device.quirks.max_kernel_tokens =
             self.max_kernel_tokens.or(device.quirks.max_kernel_tokens);

@@ -9,8 +9,7 @@ use std::fmt;
 use std::num::NonZeroU64;
 
 use cltape_api::{Group, Value};
-use cltape_faults::Rule;
-use cltape_format::text::signal_name;
+use cltape_faults::{Rule, fatal_signal};
 use cltape_ron::unknown;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -89,7 +88,7 @@ struct TimingEntry {
 #[serde(rename = "Quirks", default, deny_unknown_fields)]
 struct QuirksEntry {
     origin: Origin,
-    checks: BTreeMap<CheckName, QuirkEntry>,
+    checks: BTreeMap<Check, Quirk>,
 }
 
 /// Declares types that are read from one word, so that a wrong one is reported where it stands.
@@ -112,28 +111,6 @@ words! {
     ImageType(u32) = |word| constant(word, Group::MemType);
     ChannelOrder(u32) = |word| constant(word, Group::ChannelOrder);
     ChannelType(u32) = |word| constant(word, Group::ChannelType);
-    CheckName(Check) = check;
-    Status(i32) = status;
-    Signal(i32) = signal;
-}
-
-#[derive(Clone, Copy, Deserialize)]
-enum QuirkEntry {
-    Accepted,
-    Status(Status),
-    Crash(Signal),
-    Hang,
-}
-
-impl From<QuirkEntry> for Quirk {
-    fn from(entry: QuirkEntry) -> Quirk {
-        match entry {
-            QuirkEntry::Accepted => Quirk::Accepted,
-            QuirkEntry::Status(status) => Quirk::Status(status.0),
-            QuirkEntry::Crash(signal) => Quirk::Crash(signal.0),
-            QuirkEntry::Hang => Quirk::Hang,
-        }
-    }
 }
 
 fn constant(word: &Literal, group: Group) -> Result<u32, String> {
@@ -147,21 +124,22 @@ fn access(word: &Literal) -> Result<u64, String> {
         .ok_or_else(|| unknown("a kind of access", &word.word(), names))
 }
 
-fn check(word: &Literal) -> Result<Check, String> {
-    let names = Check::ALL.iter().map(|check| check.name());
-    Check::named(&word.word()).ok_or_else(|| unknown("a check", &word.word(), names))
+impl<'de> Deserialize<'de> for Check {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Check, D::Error> {
+        let name = Literal::deserialize(input)?.word();
+        let names = Check::ALL.iter().map(|check| check.name());
+        Check::named(&name).ok_or_else(|| D::Error::custom(unknown("a check", &name, names)))
+    }
 }
 
-fn status(word: &Literal) -> Result<i32, String> {
-    word.word().parse().or_else(|_| word.symbol(Group::ErrorCode).map(|code| code as i32))
+pub(crate) fn status<'de, D: Deserializer<'de>>(input: D) -> Result<i32, D::Error> {
+    let word = Literal::deserialize(input)?;
+    let named = |_| word.symbol(Group::ErrorCode).map(|code| code as i32);
+    word.word().parse().or_else(named).map_err(D::Error::custom)
 }
 
-fn signal(word: &Literal) -> Result<i32, String> {
-    let names = crate::FATAL_SIGNALS.map(signal_name);
-    let found = names.iter().position(|name| *name == word.word());
-    found
-        .map(|at| crate::FATAL_SIGNALS[at])
-        .ok_or_else(|| unknown("a fatal signal", &word.word(), names.iter().map(String::as_str)))
+pub(crate) fn signal<'de, D: Deserializer<'de>>(input: D) -> Result<i32, D::Error> {
+    fatal_signal(&Literal::deserialize(input)?.word()).map_err(D::Error::custom)
 }
 
 /// The answers of one origin.
