@@ -64,23 +64,19 @@ impl Probe {
         }
         let (cases, total) = (cases::all(), profile.devices().count());
         let (mut answered, mut left_out) = (0, Vec::new());
-        for (at, platform) in profile.platforms.iter_mut().enumerate() {
-            for (index, device) in platform.devices.iter_mut().enumerate() {
-                let id = Profile::device_id(at, index);
-                for (position, case) in cases.iter().enumerate() {
-                    progress(answered + left_out.len(), cases.len() * total, case.check.name());
-                    let job = Job::Case { device: id, case: position };
-                    let Some(seen) =
-                        quirk(&worker::run(&job, &self.drivers, self.time_limit)?, case.check)
-                    else {
-                        left_out.push((id, case.check));
-                        continue;
-                    };
-                    answered += 1;
-                    if seen != cases::expected(case.check, device.version()) {
-                        device.quirks.checks.insert(case.check, seen);
-                        device.quirks_origin = origin;
-                    }
+        for (id, device) in profile.devices_mut() {
+            for (position, case) in cases.iter().enumerate() {
+                progress(answered + left_out.len(), cases.len() * total, case.check.name());
+                let job = Job::Case { device: id, case: position };
+                let outcome = worker::run(&job, &self.drivers, self.time_limit)?;
+                let Some(seen) = quirk(&outcome, case.check) else {
+                    left_out.push((id, case.check));
+                    continue;
+                };
+                answered += 1;
+                if seen != cases::expected(case.check, device.version()) {
+                    device.quirks.checks.insert(case.check, seen);
+                    device.quirks_origin = origin;
                 }
             }
         }

@@ -83,6 +83,11 @@ impl Info {
         self.0.insert(query, Fact { value, origin });
     }
 
+    /// Sets an answer as assumed, unless there is one already.
+    pub fn assume(&mut self, query: u32, value: Value) {
+        self.0.entry(query).or_insert(Fact { value, origin: Origin::Assumed });
+    }
+
     pub fn remove(&mut self, query: u32) {
         self.0.remove(&query);
     }

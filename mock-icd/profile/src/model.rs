@@ -87,6 +87,13 @@ impl Profile {
         })
     }
 
+    pub fn devices_mut(&mut self) -> impl Iterator<Item = (Id, &mut Device)> {
+        self.platforms.iter_mut().enumerate().flat_map(|(at, platform)| {
+            let devices = platform.devices.iter_mut().enumerate();
+            devices.map(move |(index, device)| (Profile::device_id(at, index), device))
+        })
+    }
+
     /// A summary for a profile that nobody has written one for.
     pub fn device_names(&self) -> String {
         let names: Vec<_> = self.devices().map(|(_, device)| device.name()).collect();

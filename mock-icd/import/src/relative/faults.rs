@@ -27,14 +27,9 @@ pub(super) fn known(model: &Model<'_>, own: &[Rule]) -> Vec<String> {
 /// Gives each of these devices the faults of its counterpart.
 pub(super) fn inherit(profile: &mut Profile, pairs: &[(Id, Model<'_>)]) -> Result<(), Error> {
     let Some((_, Model { profile: other, .. })) = pairs.first() else { return Ok(()) };
-    for (at, platform) in profile.platforms.iter_mut().enumerate() {
-        for (index, device) in platform.devices.iter_mut().enumerate() {
-            if let Some((_, model)) =
-                pairs.iter().find(|pair| pair.0 == Profile::device_id(at, index))
-            {
-                (device.quirks, device.quirks_origin) =
-                    (model.device.quirks.clone(), Origin::Assumed);
-            }
+    for (id, device) in profile.devices_mut() {
+        if let Some((_, model)) = pairs.iter().find(|pair| pair.0 == id) {
+            (device.quirks, device.quirks_origin) = (model.device.quirks.clone(), Origin::Assumed);
         }
     }
     let counterpart = |(new, model): &(Id, Model<'_>)| Counterpart {

@@ -14,15 +14,9 @@ use super::nearest::{self, Model};
 const CORE: std::ops::Range<u32> = 0x1000..0x2000;
 const FIRST_OF_VERSION_2: u32 = cl::CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS;
 
-fn assume(info: &mut Info, query: u32, value: Value) {
-    if info.get(query).is_none() {
-        info.set(query, value, Origin::Assumed);
-    }
-}
-
 fn copy(from: &Info, to: &mut Info, query: u32) {
     if let Some(value) = from.get(query) {
-        assume(to, query, value.clone());
+        to.assume(query, value.clone());
     }
 }
 
@@ -41,7 +35,7 @@ pub(super) fn lend(model: &Model<'_>, platform: &Info, device: &mut Device) {
     lend_extensions(theirs, platform, own);
     lend_memory(theirs, own);
     if own.int(cl::CL_DEVICE_IMAGE2D_MAX_WIDTH) != 0 {
-        assume(own, cl::CL_DEVICE_IMAGE_SUPPORT, Value::Int(1));
+        own.assume(cl::CL_DEVICE_IMAGE_SUPPORT, Value::Int(1));
     }
     copy(theirs, own, cl::CL_DEVICE_IMAGE_SUPPORT);
     // This has each query that the device must answer, and what follows from its own answers.
@@ -82,7 +76,7 @@ fn lend_identity(model: &Model<'_>, platform: &Info, own: &mut Info) {
         }
         let language = own.version(cl::CL_DEVICE_OPENCL_C_VERSION).unwrap_or_default();
         let (major, minor) = model.device.version().max(language);
-        assume(own, cl::CL_DEVICE_VERSION, values::text(&format!("OpenCL {major}.{minor} ")));
+        own.assume(cl::CL_DEVICE_VERSION, values::text(&format!("OpenCL {major}.{minor} ")));
     }
     if platform.get(cl::CL_PLATFORM_PROFILE).is_none() {
         copy(theirs, own, cl::CL_DEVICE_PROFILE);
@@ -112,7 +106,7 @@ fn lend_extensions(theirs: &Info, platform: &Info, own: &mut Info) {
     if own.get(cl::CL_DEVICE_IMAGE_SUPPORT) == Some(&Value::Int(0)) {
         names.retain(|name| !name.contains("image"));
     }
-    assume(own, cl::CL_DEVICE_EXTENSIONS, values::text(&names.join(" ")));
+    own.assume(cl::CL_DEVICE_EXTENSIONS, values::text(&names.join(" ")));
 }
 
 /// The largest buffer is the same share of all memory as on the other device.
@@ -122,7 +116,7 @@ fn lend_memory(theirs: &Info, own: &mut Info) {
         if let Some(size) = own.get(given).map(Value::int) {
             let scaled = u128::from(size) * u128::from(theirs.int(lacking))
                 / u128::from(theirs.int(given).max(1));
-            assume(own, lacking, Value::Int(u64::try_from(scaled).unwrap_or(size)));
+            own.assume(lacking, Value::Int(u64::try_from(scaled).unwrap_or(size)));
         }
     }
 }

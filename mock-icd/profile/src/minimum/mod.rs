@@ -47,17 +47,15 @@ impl Profile {
 
 fn borrow(info: &mut Info, queries: [u32; 3], lender: &Info, lent: [u32; 3]) {
     for (query, lent) in queries.into_iter().zip(lent) {
-        if let (None, Some(value)) = (info.get(query), lender.get(lent)) {
-            info.set(query, value.clone(), Origin::Assumed);
+        if let Some(value) = lender.get(lent) {
+            info.assume(query, value.clone());
         }
     }
 }
 
 fn assume(info: &mut Info, core: Vec<Core>, version: Version) {
-    for (since, query, value) in core {
-        if since <= version && info.get(query).is_none() {
-            info.set(query, value, Origin::Assumed);
-        }
+    for (_, query, value) in core.into_iter().filter(|(since, ..)| *since <= version) {
+        info.assume(query, value);
     }
 }
 
@@ -66,8 +64,7 @@ fn assume_version(device: &mut Device) {
     let is_telling = |query| device.info.get(query).is_some() && !IMAGE_ALIGNMENTS.contains(&query);
     let versions = of_device(device).into_iter().filter(|core| is_telling(core.1));
     let (major, minor) = versions.map(|core| core.0).fold(device.version(), Version::max);
-    let assumed = ((1, 0), cl::CL_DEVICE_VERSION, text(&format!("OpenCL {major}.{minor} ")));
-    assume(&mut device.info, vec![assumed], (major, minor));
+    device.info.assume(cl::CL_DEVICE_VERSION, text(&format!("OpenCL {major}.{minor} ")));
 }
 
 /// A device with no list of extensions has those that its version and its other answers imply.
