@@ -1,6 +1,7 @@
 //! Valid objects on one device, from which a case builds its one invalid call.
 
 use cltape_abi::ThisProcess;
+use cltape_api::Value::{Null, Present};
 use cltape_api::{Call, Driver, Entry, Host, Id, IntoValue, Kind, Origin, Value, call, cl};
 use cltape_profile::{Version, values};
 
@@ -69,7 +70,7 @@ impl<'a> Bench<'a> {
     }
 
     pub(crate) fn new_context(&self) -> Option<Id> {
-        self.make(call!(clCreateContext, Value::Null, 1, [self.device]))
+        self.make(call!(clCreateContext, Null, 1, [self.device]))
     }
 
     pub(crate) fn buffer_with(&self, flags: u64) -> Option<Id> {
@@ -98,8 +99,7 @@ impl<'a> Bench<'a> {
 
     pub(crate) fn lists_format(&self, format: [u64; 2]) -> bool {
         let (access, kind) = (cl::CL_MEM_READ_ONLY, cl::CL_MEM_OBJECT_IMAGE2D);
-        let ask =
-            call!(clGetSupportedImageFormats, self.context, access, kind, 1024, Value::Present);
+        let ask = call!(clGetSupportedImageFormats, self.context, access, kind, 1024, Present);
         let reply = self.driver.call(&ask);
         let listed = reply.output(&ask, |kind| matches!(kind, Kind::OutFormats(_)));
         listed.is_some_and(|listed| listed.ints().as_chunks().0.contains(&format))
@@ -111,7 +111,7 @@ impl<'a> Bench<'a> {
     }
 
     pub(crate) fn build(&self, program: Id, options: &str) -> Call {
-        call!(clBuildProgram, program, 0, Value::Null, options)
+        call!(clBuildProgram, program, 0, Null, options)
     }
 
     pub(crate) fn built(&self, text: &str) -> Option<Id> {
@@ -139,24 +139,13 @@ impl<'a> Bench<'a> {
         global: [u64; N],
         local: impl IntoValue,
     ) -> Call {
-        call!(clEnqueueNDRangeKernel, self.queue, kernel, N as u64, Value::Null, global, local)
+        call!(clEnqueueNDRangeKernel, self.queue, kernel, N as u64, Null, global, local)
     }
 
     /// The event of a command that has completed.
     pub(crate) fn event(&self) -> Option<Id> {
-        let (buffer, host, null) = (self.buffer()?, self.host(), || Value::Null);
-        self.make(call!(
-            clEnqueueWriteBuffer,
-            self.queue,
-            buffer,
-            1,
-            0,
-            4,
-            host,
-            0,
-            null(),
-            Value::Present
-        ))
+        let (queue, buffer, host) = (self.queue, self.buffer()?, self.host());
+        self.make(call!(clEnqueueWriteBuffer, queue, buffer, 1, 0, 4, host, 0, Null, Present))
     }
 
     pub(crate) fn user_event(&self, context: Id) -> Option<Id> {

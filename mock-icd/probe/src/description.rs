@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::io;
 use std::time::Duration;
 
-use cltape_api::{Call, Driver, Id, Kind, Reply, Value, call, cl};
+use cltape_api::Value::Present;
+use cltape_api::{Driver, Entry, Id, Value, call, cl};
 use cltape_profile::queries::OF_KERNELS;
 use cltape_profile::{Ending, FATAL_SIGNALS, Origin, Profile};
 
@@ -12,9 +13,6 @@ use crate::bench::Bench;
 use crate::worker::{self, End, Event, Job, Logged, Outcome};
 
 const MOST_WORKERS: usize = 16;
-
-/// An upper bound, far above what any machine has.
-const ROOM: u64 = 256;
 
 pub(crate) struct Description {
     pub(crate) workers: Vec<Outcome>,
@@ -66,21 +64,12 @@ impl Description {
 }
 
 pub(crate) fn platforms(driver: &dyn Driver) -> Vec<Id> {
-    handles(driver, &call!(clGetPlatformIDs, ROOM, Value::Present, Value::Present))
-}
-
-pub(crate) fn listed(call: &Call, reply: &Reply) -> Vec<Id> {
-    let listed = reply.output(call, |kind| matches!(kind, Kind::OutHandles(..)));
-    listed.map_or_else(Vec::new, |listed| listed.ids().to_vec())
-}
-
-fn handles(driver: &dyn Driver, call: &Call) -> Vec<Id> {
-    listed(call, &driver.call(call))
+    driver.list(Entry::clGetPlatformIDs, &[])
 }
 
 pub(crate) fn devices(driver: &dyn Driver, platform: Id) -> Vec<Id> {
-    let all = cl::CL_DEVICE_TYPE_ALL;
-    handles(driver, &call!(clGetDeviceIDs, platform, all, ROOM, Value::Present, Value::Present))
+    let all = Value::Int(cl::CL_DEVICE_TYPE_ALL);
+    driver.list(Entry::clGetDeviceIDs, &[Value::handle(platform), all])
 }
 
 /// What a capture's description holds, and what the simplest kernel answers on each device.
@@ -106,8 +95,8 @@ pub(crate) fn ask_everything(driver: &Logged, done: u64) {
                 device,
                 query,
                 8,
-                Value::Present,
-                Value::Present
+                Present,
+                Present
             ));
         }
     }

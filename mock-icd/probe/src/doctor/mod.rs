@@ -9,11 +9,11 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use cltape_api::cl;
+use cltape_api::{Kind, Value, cl};
 use cltape_format::text::signal_name;
 use cltape_profile::Info;
 
-use crate::description::{self, Description};
+use crate::description::Description;
 use crate::worker::{self, End, Job, Outcome};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -53,14 +53,10 @@ pub fn diagnose() -> io::Result<Diagnosis> {
     let mut diagnosis = Diagnosis::default();
     let loader = diagnosis.loader(&LOADERS)?;
     let mut drivers = files::registered(&mut diagnosis);
-    match loader {
-        Some((name, 1..)) if drivers.is_empty() => {
-            diagnosis.findings.retain(|finding| finding.severity == Severity::Fine);
-            diagnosis
-                .fine(format!("{name} has platforms of its own: it is a driver, not a loader"));
-            drivers.push((name.into(), name.into()));
-        }
-        _ => {}
+    if let Some((name, 1..)) = loader.filter(|_| drivers.is_empty()) {
+        diagnosis.findings.retain(|finding| finding.severity == Severity::Fine);
+        diagnosis.fine(format!("{name} has platforms of its own: it is a driver, not a loader"));
+        drivers.push((name.into(), name.into()));
     }
     for (source, library) in &drivers {
         diagnosis.driver(source, library)?;
@@ -117,10 +113,9 @@ impl Diagnosis {
                     "the loader starts every driver, so one broken driver stops them all; update or remove it",
                 ),
             }
-            let listed = outcome
-                .calls()
-                .filter_map(|(call, reply)| Some(description::listed(call, reply?).len()));
-            return Ok(Some((name, listed.sum())));
+            let is_list = |kind| matches!(kind, Kind::OutHandles(..));
+            let lists = outcome.calls().filter_map(|(call, reply)| reply?.output(call, is_list));
+            return Ok(Some((name, lists.flat_map(Value::ids).count())));
         }
         self.problem(
             format!("there is no OpenCL loader that works: {}", causes[0]),
