@@ -56,5 +56,5 @@ pub enum ParamKind {
 pub fn analyze(source: &[u8], options: &Options, includes: &[Include]) -> Result<Analysis, Error> {
     let mut paths = Paths::new();
     preprocess(source, options, &mut Stored::new(includes), &mut paths)?;
-    Ok(paths.finish())
+    Ok(paths.collector.finish())
 }

@@ -5,7 +5,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Analysis;
 use super::collector::{self, Collector};
 use crate::context::Context;
 use crate::decision::Assumption;
@@ -150,16 +149,12 @@ pub(super) struct Paths {
     paths: Vec<Path>,
     /// For each open fork, the paths of the side that is not being read.
     waiting: Vec<Vec<Path>>,
-    collector: Collector,
+    pub(super) collector: Collector,
 }
 
 impl Paths {
     pub(super) fn new() -> Paths {
         Paths { paths: vec![Path::default()], waiting: Vec::new(), collector: Collector::default() }
-    }
-
-    pub(super) fn finish(self) -> Analysis {
-        self.collector.finish()
     }
 }
 

@@ -105,11 +105,10 @@ fn argument(parameter: Option<Declarator>) -> Result<Argument, &'static str> {
     Ok(Argument {
         name: name.to_owned(),
         type_name: ty.name,
-        resolved_type: ty.resolved_name.clone(),
+        resolved_type: ty.resolved_name,
         kind,
         size: ty.layout.map(|layout| layout.size),
         is_structure: ty.shape == Shape::Structure,
-        image: (ty.shape == Shape::Image).then_some(ty.resolved_name),
         access: has_access.then(|| ty.qualifiers.access.unwrap_or(Access::ReadOnly)),
         is_const: pointee.is_const || kind == ParamKind::Constant,
         is_volatile: pointee.is_volatile,

@@ -73,14 +73,12 @@ pub struct Argument {
     pub name: String,
     /// As declared, without qualifiers: `uint4`, `real*`, `struct foo`.
     pub type_name: String,
-    /// The same with typedefs resolved: `float*`.
+    /// The same with typedefs resolved: `float*`, `image2d_t`.
     pub resolved_type: String,
     pub kind: ParamKind,
     /// The bytes that it takes among the kernel's arguments, if they can be worked out.
     pub size: Option<u64>,
     pub is_structure: bool,
-    /// For an image, its built-in type, such as `image2d_t`.
-    pub image: Option<String>,
     /// For an image or a pipe.
     pub access: Option<Access>,
     /// These three qualify what a pointer points to, or the pointer for `restrict`.

@@ -125,10 +125,10 @@ impl Request<'_> {
         let is_right_kind = match mem.shape {
             Shape::Buffer => is_pointer,
             Shape::Pipe { .. } => declared.kind == ParamKind::Pipe,
-            Shape::Image(image) => declared
-                .image
-                .as_ref()
-                .is_some_and(|name| name.replace("_depth", "") == type_name(image.kind)),
+            Shape::Image(image) => {
+                declared.kind == ParamKind::Image
+                    && declared.resolved_type.replace("_depth", "") == type_name(image.kind)
+            }
         };
         require!(is_right_kind, ArgKind, "{id} is not of the kind that {} takes", what());
         let is_allowed = match declared.access {
