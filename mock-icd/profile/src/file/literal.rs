@@ -233,26 +233,18 @@ impl Literal {
     }
 
     fn of_bytes(query: u32, value: &Value) -> Literal {
-        let (bytes, kind) = (value.bytes(), info::type_of(query));
+        let (bytes, is_versioned) = (value.bytes(), VERSIONED_LISTS.contains(&query));
         let text = bytes.strip_suffix(&[0]).and_then(|text| str::from_utf8(text).ok());
-        if let Some(text) = text.filter(|_| kind == Type::Text) {
-            return Literal::Text(text.into());
-        }
-        if !VERSIONED_LISTS.contains(&query)
-            && kind == Type::Raw
-            && queries::numbered(query).is_some()
-        {
-            return Literal::Text(hex::encode(bytes));
-        }
-        match values::names_and_versions(value).filter(|_| VERSIONED_LISTS.contains(&query)) {
-            Some(entries) => Literal::List(
-                entries
-                    .into_iter()
-                    .map(|(name, version)| format!("{name} {}", values::show_version(version)))
-                    .map(Literal::Text)
-                    .collect(),
-            ),
-            None => Literal::Bytes(bytes.to_vec()),
+        let entry = |(name, version)| format!("{name} {}", values::show_version(version));
+        match info::type_of(query) {
+            Type::Text if let Some(text) = text => Literal::Text(text.into()),
+            _ if is_versioned && let Some(entries) = values::names_and_versions(value) => {
+                Literal::List(entries.into_iter().map(entry).map(Literal::Text).collect())
+            }
+            Type::Raw if !is_versioned && queries::numbered(query).is_some() => {
+                Literal::Text(hex::encode(bytes))
+            }
+            _ => Literal::Bytes(bytes.to_vec()),
         }
     }
 }

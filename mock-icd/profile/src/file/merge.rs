@@ -7,7 +7,7 @@ use cltape_ron::unknown;
 use super::{Answers, DeviceEntry, File, ImagesEntry, Literal, PlatformEntry, TimingEntry};
 use crate::minimum::{self, Core};
 use crate::model::check_counts;
-use crate::queries::{self, Subject};
+use crate::queries::{self, OF_FLOAT_EXTENSION, Subject};
 use crate::{Device, ImageFormats, Info, Origin, Platform, Profile, Timing, Version, values};
 
 /// In one file, counting each for every kind of access and type of image that it is listed for.
@@ -200,9 +200,7 @@ fn remove_extension(info: &mut Info, name: &str, subject: Subject) -> Result<(),
             info.set(list, values::versioned(entries), Origin::Assumed);
         }
     }
-    for (_, queries) in
-        crate::queries::OF_FLOAT_EXTENSION.iter().filter(|(extension, _)| *extension == name)
-    {
+    if let Some((_, queries)) = OF_FLOAT_EXTENSION.iter().find(|float| float.0 == name) {
         queries.iter().for_each(|&query| info.remove(query));
     }
     Ok(())
