@@ -77,12 +77,12 @@ fn parts(lines: &[Line<'_>]) -> Vec<Part> {
                 && matches!(&*label.text, "Platform Name" | "Device Name")
                 && rest.starts_with("     ");
         }
-        let sign = if is_row[0] { None } else { labelled::sign(&line.text) };
-        let program = sign.and_then(|sign| sign.program);
+        let marker = if is_row[0] { None } else { labelled::marker(&line.text) };
+        let program = marker.and_then(|marker| marker.program);
         let is_other = program.is_some_and(|program| {
             part.program.map_or(part.rows() >= MANY_ROWS, |own| own != program)
         });
-        let is_new = is_header || sign.is_some_and(|sign| sign.is_first);
+        let is_new = is_header || marker.is_some_and(|marker| marker.is_first);
         if is_new || is_other || line.begins_section {
             let start = match program {
                 _ if is_new => at,

@@ -4,7 +4,7 @@
 use cltape_api::info::{self, Type};
 use cltape_api::{Value, cl};
 
-use crate::minimum::Core;
+use crate::minimum::Required;
 use crate::queries::{self, Subject};
 use crate::{Info, values};
 
@@ -71,18 +71,18 @@ const QUERIES: [(&str, &str); 26] = [
 ];
 
 /// The queries of the extensions that a platform or device lists, each with the answer to assume.
-pub(crate) fn queries_of(info: &Info, subject: Subject) -> Vec<Core> {
+pub(crate) fn queries_of(info: &Info, subject: Subject) -> Vec<Required> {
     let is_gpu = info.int(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_GPU != 0;
     let listed = QUERIES.iter().filter(|(extension, _)| {
         info.has_extension(extension.trim_end_matches('*')) && (is_gpu || !extension.ends_with('*'))
     });
     let prefix = format!("CL_{}_", subject.name().to_uppercase());
-    let core = |entry: &str| {
+    let required = |entry: &str| {
         let (name, number) = entry.split_once('=').unwrap_or((entry, "0"));
         let query = queries::named(&format!("{prefix}{name}"))?.value;
         Some(((1, 0), query, answer(info, query, number.parse().ok()?)))
     };
-    listed.flat_map(|(_, entries)| entries.split(' ')).filter_map(core).collect()
+    listed.flat_map(|(_, entries)| entries.split(' ')).filter_map(required).collect()
 }
 
 fn answer(info: &Info, query: u32, number: u64) -> Value {

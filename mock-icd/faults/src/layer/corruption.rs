@@ -7,7 +7,7 @@ use cltape_api::{Call, Driver, Entry, Id, Kind, Reply, Value, cl};
 use cltape_state::{Access, Command, Mode, Operand, Rows, Stamp, Via};
 use rustc_hash::FxHashSet;
 
-use super::Inner;
+use super::Layer;
 use super::triggers::random;
 
 /// One word in this many bytes is spoiled, beginning with the first.
@@ -43,7 +43,7 @@ impl Corruption {
     }
 }
 
-impl Inner {
+impl Layer {
     /// The position of an event that a command must be given, to show when it has filled host
     /// memory. `None` if it needs none, or has the application's.
     pub(super) fn missing_event(&self, call: &Call) -> Option<usize> {

@@ -7,16 +7,16 @@ use cltape_api::info::{self, Type};
 use cltape_api::{Call, Driver, Entry, Id, Reply, Value, call, cl};
 use cltape_format::text::{print_error, printable};
 
-use super::{Inner, queries};
-use crate::rule::{Effect, Parts, Pattern, Word};
+use super::{Layer, queries};
+use crate::rule::{Effect, Fields, Pattern, Word};
 
 /// Each of a few edits can multiply the length of an answer.
 pub(super) const LONGEST_ANSWER: usize = 16 << 20;
 
-impl Inner {
+impl Layer {
     pub(super) fn apply(
         self: &Arc<Self>,
-        rules: &[&Parts],
+        rules: &[&Fields],
         call: &Call,
         below: &dyn Driver,
     ) -> Reply {
@@ -81,7 +81,7 @@ impl Inner {
     }
 
     /// The reply to a call that is not made. The first such effect decides it.
-    fn refuse(&self, rules: &[&Parts], effects: &[&Effect], call: &Call) -> Option<Reply> {
+    fn refuse(&self, rules: &[&Fields], effects: &[&Effect], call: &Call) -> Option<Reply> {
         // However many effects fail a build, it ends once, and so calls its callback once.
         let failed_build = LazyCell::new(|| self.fail_build(call, self.log(rules, call)));
         let replies = effects.iter().filter_map(|effect| match effect {

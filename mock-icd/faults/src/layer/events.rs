@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::objects::State;
 use super::triggers::random;
-use super::{Inner, queries};
+use super::{Layer, queries};
 use crate::rule::{Effect, Times};
 
 const FAILED_BEFORE: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
@@ -54,7 +54,7 @@ impl Events {
     }
 }
 
-impl Inner {
+impl Layer {
     pub(super) fn with_events(
         self: &Arc<Self>,
         call: &Call,
@@ -179,15 +179,15 @@ impl Inner {
     }
 
     fn listen(self: &Arc<Self>, callback: Callback, event: Id) -> Callback {
-        let (inner, clock) = (self.clone(), self.state.lock().tracker.clock_of(&[event]));
+        let (layer, clock) = (self.clone(), self.state.lock().tracker.clock_of(&[event]));
         let error = self.mark(event).and_then(|(mark, _)| mark.error);
         Callback::new(move |notice| {
             let Notice::Event { event, status } = notice else { return };
-            inner.spoil_finished_reads(if status == cl::CL_COMPLETE { event } else { Id::NULL });
+            layer.spoil_finished_reads(if status == cl::CL_COMPLETE { event } else { Id::NULL });
             let status = error.filter(|_| status == cl::CL_COMPLETE).unwrap_or(status);
             let callback = callback.clone();
             let notify = move || callback.notify(Notice::Event { event, status });
-            let mut state = inner.state.lock();
+            let mut state = layer.state.lock();
             if state.events.unflushed(&clock).is_none() {
                 drop(state);
                 notify();

@@ -7,9 +7,9 @@ use cltape_source::{Location, MAIN_SOURCE};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::Inner;
+use super::Layer;
 use super::effects::LONGEST_ANSWER;
-use crate::rule::{Parts, Pattern};
+use crate::rule::{Fields, Pattern};
 
 /// What each name or number in a log stands for. The first to be added counts.
 #[derive(Default)]
@@ -52,9 +52,9 @@ impl Groups {
     }
 }
 
-impl Inner {
+impl Layer {
     /// The log of the last `FailBuild` of these rules.
-    pub(super) fn log(&self, rules: &[&Parts], call: &Call) -> String {
+    pub(super) fn log(&self, rules: &[&Fields], call: &Call) -> String {
         let last = rules.iter().rev().find_map(|rule| Some((rule.build_log()?, &rule.when)));
         let Some((written, when)) = last else { return String::new() };
         let (mut groups, sources) = (Groups::default(), self.preprocessed(when, call));

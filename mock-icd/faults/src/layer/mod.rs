@@ -28,14 +28,15 @@ use corruption::Corruption;
 use objects::State;
 pub use preprocessed::Compiler;
 use replacements::Replacements;
-use triggers::Armed;
+use triggers::RunningRule;
 
-pub struct Faults(Arc<Inner>);
+pub struct Faults(Arc<Layer>);
 
-struct Inner {
+/// What [`Faults`] shares with the callbacks that it gives the driver.
+struct Layer {
     driver: Box<dyn Driver>,
     host: &'static dyn Host,
-    rules: Vec<Armed>,
+    rules: Vec<RunningRule>,
     /// The positions of the rules for each entry point.
     by_entry: Vec<Vec<usize>>,
     seed: u64,
@@ -75,12 +76,12 @@ impl Faults {
         // Only wrong data has to be followed through kernels.
         let settings =
             Settings { analyses: corrupts.then(|| analyses.clone()), ..Settings::default() };
-        let rules = Vec::from_iter(rules.into_iter().map(|rule| Armed::new(rule, seed)));
+        let rules = Vec::from_iter(rules.into_iter().map(|rule| RunningRule::new(rule, seed)));
         let in_force = || rules.iter().filter(|it| it.is_in_force).map(|it| &it.rule);
         let replacements = Replacements::new(in_force().flat_map(|rule| &rule.then));
         let reads_preprocessed =
             in_force().any(|rule| rule.when.preprocessed.is_some() || rule.when.uses.is_some());
-        Faults(Arc::new(Inner {
+        Faults(Arc::new(Layer {
             driver,
             host,
             rules,
@@ -115,13 +116,13 @@ impl Faults {
 
 impl Driver for Faults {
     fn call(&self, call: &Call) -> Reply {
-        let inner = &self.0;
-        if let Some(status) = inner.lost(call) {
+        let layer = &self.0;
+        if let Some(status) = layer.lost(call) {
             return Reply::status(status);
         }
-        let rules = inner.by_entry[call.entry as usize].iter().copied();
-        let answer = || inner.apply(&inner.fire(rules, Some(call)), call, &*inner.driver);
-        inner.with_preprocessed(call, answer)
+        let rules = layer.by_entry[call.entry as usize].iter().copied();
+        let answer = || layer.apply(&layer.fire(rules, Some(call)), call, &*layer.driver);
+        layer.with_preprocessed(call, answer)
     }
 
     fn aside(&self, call: &Call) -> Reply {
@@ -129,7 +130,7 @@ impl Driver for Faults {
     }
 
     fn set_argument(&self, argument: &Argument) -> i32 {
-        let Inner { driver, by_entry, corruption, .. } = &*self.0;
+        let Layer { driver, by_entry, corruption, .. } = &*self.0;
         if by_entry[Entry::clSetKernelArg as usize].is_empty() && corruption.is_none() {
             driver.set_argument(argument)
         } else {
@@ -138,7 +139,7 @@ impl Driver for Faults {
     }
 }
 
-impl Inner {
+impl Layer {
     /// The driver below, for calls that the application did not make.
     fn own(&self) -> Aside<'_> {
         Aside(&*self.driver)

@@ -4,7 +4,7 @@ use cltape_api::{Args, Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Rol
 use cltape_state::{Command, Facts, Image, Tracker, made};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Inner;
+use super::Layer;
 use super::events::Events;
 use super::preprocessed::Sources;
 use crate::rule::Live;
@@ -51,7 +51,7 @@ fn named_devices(call: &Call) -> &[Id] {
         .ids()
 }
 
-impl Inner {
+impl Layer {
     /// Takes in what the application has been told.
     pub(super) fn track(&self, call: &Call, reply: &Reply) -> Option<Command> {
         let (mut facts, role) = (Facts::default(), call.row().role);

@@ -11,7 +11,7 @@ use cltape_state::BuildInputs;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Inner;
+use super::Layer;
 use crate::rule::Trigger;
 
 /// What is known of the compiler behind the driver.
@@ -58,7 +58,7 @@ fn compilers_macro<'a>(files: impl Iterator<Item = &'a [u8]>) -> Option<String> 
     tested.into_iter().find(|name| !is_standard(name) && !defined.contains(name))
 }
 
-impl Inner {
+impl Layer {
     /// Lets the rules see the sources of a build while `answer` makes the call, and afterwards.
     pub(super) fn with_preprocessed(&self, call: &Call, answer: impl FnOnce() -> Reply) -> Reply {
         if !self.reads_preprocessed {

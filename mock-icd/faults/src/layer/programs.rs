@@ -6,13 +6,13 @@ use cltape_api::{Args, Call, Class, Entry, Id, Kind, Notice, Reply, Role, Value,
 use cltape_source::Include;
 use cltape_state::{Source, Unit};
 
-use super::{Inner, queries};
+use super::{Layer, queries};
 
 fn handle(call: &Call, class: Class) -> Id {
     call.find(|kind| kind == Kind::Handle(class)).id()
 }
 
-impl Inner {
+impl Layer {
     pub(super) fn includes(&self, build: &Call) -> Vec<Include> {
         let inputs = self.state.lock().tracker.build_inputs(build);
         inputs.map(|inputs| inputs.includes(|_, _| None)).unwrap_or_default()

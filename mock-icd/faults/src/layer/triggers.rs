@@ -7,15 +7,16 @@ use cltape_api::{Args, Call, Class, Driver, Entry, Form, Group, Id, Kind, Value,
 use cltape_format::session::{Firing, Report};
 use twox_hash::XxHash3_64;
 
-use super::Inner;
+use super::Layer;
 use crate::Rule;
 use crate::account::MOST_REPORTED;
-use crate::rule::{Awaited, Chance, Effect, Parts, Pattern, Test, Trigger, Word};
+use crate::rule::{Awaited, Chance, Effect, Fields, Pattern, Test, Trigger, Word};
 
-pub(super) struct Armed {
-    pub(super) rule: Parts,
+/// A rule, and what has come of it in this run.
+pub(super) struct RunningRule {
+    pub(super) rule: Fields,
     /// Stands for the rule and the seed, so that adding a rule does not change another's chances.
-    dice: u64,
+    seed: u64,
     pub(super) is_in_force: bool,
     /// The calls that have met its conditions.
     matched: AtomicU64,
@@ -23,21 +24,27 @@ pub(super) struct Armed {
 }
 
 /// A number that depends on nothing but these two.
-pub(super) fn random(dice: u64, throw: u64) -> u64 {
-    XxHash3_64::oneshot_with_seed(dice, &throw.to_le_bytes())
+pub(super) fn random(seed: u64, draw: u64) -> u64 {
+    XxHash3_64::oneshot_with_seed(seed, &draw.to_le_bytes())
 }
 
-fn is_lucky(chance: Option<Chance>, dice: u64, throw: u64) -> bool {
-    let fraction = || (random(dice, throw) >> 11) as f64 / (1u64 << 53) as f64;
+fn is_drawn(chance: Option<Chance>, seed: u64, draw: u64) -> bool {
+    let fraction = || (random(seed, draw) >> 11) as f64 / (1u64 << 53) as f64;
     chance.is_none_or(|chance| fraction() < chance.0)
 }
 
-impl Armed {
-    pub(super) fn new(Rule(rule): Rule, seed: u64) -> Armed {
+impl RunningRule {
+    pub(super) fn new(Rule(rule): Rule, seed: u64) -> RunningRule {
         let identity = rule.name.clone().unwrap_or_else(|| cltape_ron::write(&rule.when, 0));
-        let dice = XxHash3_64::oneshot_with_seed(seed, identity.as_bytes());
-        let is_in_force = is_lucky(rule.when.runs, dice, 0);
-        Armed { rule, dice, is_in_force, matched: AtomicU64::new(0), fired: AtomicU64::new(0) }
+        let seed = XxHash3_64::oneshot_with_seed(seed, identity.as_bytes());
+        let is_in_force = is_drawn(rule.when.runs, seed, 0);
+        RunningRule {
+            rule,
+            seed,
+            is_in_force,
+            matched: AtomicU64::new(0),
+            fired: AtomicU64::new(0),
+        }
     }
 
     fn has_fired(&self) -> bool {
@@ -45,13 +52,13 @@ impl Armed {
     }
 }
 
-impl Inner {
+impl Layer {
     /// Those of the rules that fire on this call, or else at exit.
     pub(super) fn fire(
         &self,
         rules: impl Iterator<Item = usize>,
         call: Option<&Call>,
-    ) -> Vec<&Parts> {
+    ) -> Vec<&Fields> {
         // All are decided first, so that `after` means an earlier call.
         let firing: Vec<_> = rules.filter(|&at| self.fires(&self.rules[at], call)).collect();
         for &rule in &firing {
@@ -60,9 +67,9 @@ impl Inner {
             if times <= MOST_REPORTED {
                 (self.report)(Report::Fired(Firing { rule, times, at: at() }));
             }
-            let parts = &self.rules[rule].rule;
-            if parts.then.contains(&Effect::Hang) {
-                let title = Rule(parts.clone()).title();
+            let fields = &self.rules[rule].rule;
+            if fields.then.contains(&Effect::Hang) {
+                let title = Rule(fields.clone()).title();
                 (self.report)(Report::Hanging(format!("the fault {title} hangs in {}", at())));
             }
         }
@@ -76,28 +83,29 @@ impl Inner {
         }
     }
 
-    fn fires(&self, armed: &Armed, call: Option<&Call>) -> bool {
-        let when = &armed.rule.when;
-        let named = |name: &String, wanted: fn(&Armed) -> bool| {
+    fn fires(&self, running: &RunningRule, call: Option<&Call>) -> bool {
+        let when = &running.rule.when;
+        let named = |name: &String, wanted: fn(&RunningRule) -> bool| {
             self.rules.iter().any(|other| other.rule.name.as_ref() == Some(name) && wanted(other))
         };
-        let has_the_run = |other: &Armed| {
+        let has_the_run = |other: &RunningRule| {
             other.has_fired() || (other.rule.when.runs.is_some() && other.is_in_force)
         };
-        let holds = armed.is_in_force
-            && when.after.iter().all(|name| named(name, Armed::has_fired))
+        let holds = running.is_in_force
+            && when.after.iter().all(|name| named(name, RunningRule::has_fired))
             && !when.unless.iter().any(|name| named(name, has_the_run))
             && when.live.iter().all(|(&what, test)| test.passes_count(self.live(what, call)))
-            && call.is_none_or(|call| self.is_about(when, call) && self.can_act(&armed.rule, call));
+            && call
+                .is_none_or(|call| self.is_about(when, call) && self.can_act(&running.rule, call));
         holds && {
-            let nth = armed.matched.fetch_add(1, Relaxed) + 1;
+            let nth = running.matched.fetch_add(1, Relaxed) + 1;
             when.nth.iter().all(|test| test.passes_count(nth))
-                && is_lucky(when.chance, armed.dice, nth)
+                && is_drawn(when.chance, running.seed, nth)
         }
     }
 
     /// A binary has no source in which a function could be replaced.
-    fn can_act(&self, rule: &Parts, call: &Call) -> bool {
+    fn can_act(&self, rule: &Fields, call: &Call) -> bool {
         let has_source = || self.state.lock().tracker.build_inputs(call).is_some();
         !rule.then.iter().any(|effect| matches!(effect, Effect::ReplaceFunction(..)))
             || has_source()

@@ -9,26 +9,26 @@ use cltape_ron::unknown;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::{Awaited, Effect, Parts, Replacement, Rule, Test, Times, Trigger, Word};
+use super::{Awaited, Effect, Fields, Replacement, Rule, Test, Times, Trigger, Word};
 
 /// Each effect is checked against each call.
 const LONGEST_LIST: usize = 1000;
 
-impl TryFrom<Parts> for Rule {
+impl TryFrom<Fields> for Rule {
     type Error = String;
 
-    fn try_from(parts: Parts) -> Result<Rule, String> {
-        if parts.when.call.0.len().max(parts.then.len()) > LONGEST_LIST {
+    fn try_from(fields: Fields) -> Result<Rule, String> {
+        if fields.when.call.0.len().max(fields.then.len()) > LONGEST_LIST {
             return Err("a rule lists more than 1,000 calls or effects; leave some out".into());
         }
-        parts.when.check()?;
-        if parts.then.is_empty() {
+        fields.when.check()?;
+        if fields.then.is_empty() {
             return Err(
                 "`then` is empty; give it an effect such as Fail(CL_OUT_OF_RESOURCES)".into()
             );
         }
-        parts.then.iter().try_for_each(|effect| effect.check(&parts.when))?;
-        Ok(Rule(parts))
+        fields.then.iter().try_for_each(|effect| effect.check(&fields.when))?;
+        Ok(Rule(fields))
     }
 }
 

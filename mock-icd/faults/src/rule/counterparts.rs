@@ -15,8 +15,8 @@ impl Rule {
     /// The same rule for the counterparts of its devices, or `None` if none of them has one.
     /// `has_others` says that the new profile has more devices, which the rule is to leave alone.
     pub fn for_counterparts(&self, all: &[Counterpart], has_others: bool) -> Option<Rule> {
-        let mut parts = self.0.clone();
-        let when = &mut parts.when;
+        let mut fields = self.0.clone();
+        let when = &mut fields.when;
         let platform = when.args.iter_mut().find_map(|(name, test)| match test {
             Test::Is(word) if name.0 == "platform" && !word.is_null() => Some(word),
             _ => None,
@@ -42,7 +42,7 @@ impl Rule {
             when.device = Some(ids.join("|").try_into().ok()?);
         }
         // The rules that `import` and `probe` write have names that end in "on device#0.0".
-        for name in [&mut parts.name, &mut when.after, &mut when.unless].into_iter().flatten() {
+        for name in [&mut fields.name, &mut when.after, &mut when.unless].into_iter().flatten() {
             let mut ids = all
                 .iter()
                 .flat_map(|it| [(it.old, it.new), (it.old.platform(), it.new.platform())]);
@@ -51,7 +51,7 @@ impl Rule {
             });
             *name = renamed.unwrap_or_else(|| name.clone());
         }
-        Some(Rule(parts))
+        Some(Rule(fields))
     }
 }
 

@@ -30,12 +30,13 @@ pub struct RuleFile {
 
 /// A rule that makes sense: each name in it is known, and each effect fits its calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Parts", into = "Parts")]
-pub struct Rule(pub(crate) Parts);
+#[serde(try_from = "Fields", into = "Fields")]
+pub struct Rule(pub(crate) Fields);
 
+/// The fields of a rule, before they are checked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "Rule", deny_unknown_fields)]
-pub(crate) struct Parts {
+pub(crate) struct Fields {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) name: Option<String>,
     /// For people: where the behaviour was seen, and what about it is assumed.
@@ -199,7 +200,7 @@ impl RuleFile {
     }
 }
 
-impl Parts {
+impl Fields {
     /// The text of its last `FailBuild`.
     pub(crate) fn build_log(&self) -> Option<&String> {
         self.then.iter().rev().find_map(|effect| match effect {
@@ -209,8 +210,8 @@ impl Parts {
     }
 }
 
-impl From<Rule> for Parts {
-    fn from(rule: Rule) -> Parts {
+impl From<Rule> for Fields {
+    fn from(rule: Rule) -> Fields {
         rule.0
     }
 }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::test::Operator;
-use super::{Effect, Parts, Rule, Test, Trigger, Word};
+use super::{Effect, Fields, Rule, Test, Trigger, Word};
 
 const FORM: &str = "write CALL=ERROR, CALL:N=ERROR for the Nth such call, or CALL:N+=ERROR from it \
     on, such as clCreateBuffer:3=CL_OUT_OF_RESOURCES";
@@ -28,7 +28,7 @@ impl FromStr for Rule {
             _ => Effect::Fail(word.try_into()?),
         };
         let when = Trigger { call: call.trim().parse()?, nth, ..Trigger::default() };
-        Parts { name: Some(text.trim().to_owned()), note: None, when, then: vec![effect] }
+        Fields { name: Some(text.trim().to_owned()), note: None, when, then: vec![effect] }
             .try_into()
     }
 }

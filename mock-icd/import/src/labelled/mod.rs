@@ -11,7 +11,7 @@ mod vocabulary;
 use cltape_api::cl;
 use cltape_profile::queries::{self, Subject};
 
-pub(crate) use patterns::sign;
+pub(crate) use patterns::marker;
 
 use crate::Remark;
 use crate::labels::{Format, Meaning};

@@ -24,7 +24,7 @@ const LONGEST: usize = 2000;
 
 /// What a line shows about the dump that it is in.
 #[derive(Clone, Copy)]
-pub(crate) struct Sign {
+pub(crate) struct Marker {
     pub(crate) program: Option<Format>,
     /// A dump begins with this line.
     pub(crate) is_first: bool,
@@ -82,10 +82,10 @@ fn tidy(line: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn sign(line: &str) -> Option<Sign> {
-    static SIGNS: LazyLock<Set> = LazyLock::new(|| Set::of(|pattern| pattern.role != "-"));
-    let pattern = SIGNS.find(&tidy(line))?;
-    Some(Sign { program: pattern.program, is_first: pattern.role == "first" })
+pub(crate) fn marker(line: &str) -> Option<Marker> {
+    static MARKERS: LazyLock<Set> = LazyLock::new(|| Set::of(|pattern| pattern.role != "-"));
+    let pattern = MARKERS.find(&tidy(line))?;
+    Some(Marker { program: pattern.program, is_first: pattern.role == "first" })
 }
 
 pub(super) fn general(line: &str) -> Option<Vec<Entry>> {

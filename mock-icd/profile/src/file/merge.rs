@@ -5,7 +5,7 @@ use cltape_faults::Rule;
 use cltape_ron::unknown;
 
 use super::{Answers, DeviceEntry, File, ImagesEntry, Literal, PlatformEntry, TimingEntry};
-use crate::minimum::{self, Core};
+use crate::minimum::{self, Required};
 use crate::model::check_counts;
 use crate::queries::{self, OF_FLOAT_EXTENSION, Subject};
 use crate::{Device, ImageFormats, Info, Origin, Platform, Profile, Timing, Version, values};
@@ -77,11 +77,11 @@ impl PlatformEntry {
     fn merge_into(self, platform: &mut Platform) -> Result<bool, String> {
         let before = platform.version();
         let own = set(&mut platform.info, [self.recorded, self.reported, self.assumed])?;
-        let (core, version) = (minimum::of_platform(platform), platform.version());
+        let (required, version) = (minimum::of_platform(platform), platform.version());
         if version < before {
-            forget_newer(&mut platform.info, &core, version, &own);
+            forget_newer(&mut platform.info, &required, version, &own);
         }
-        remove(&mut platform.info, &self.without, Subject::Platform, &core, version)?;
+        remove(&mut platform.info, &self.without, Subject::Platform, &required, version)?;
         merge_list(&mut platform.devices, self.devices, DeviceEntry::merge_into)?;
         Ok(!self.removed)
     }
@@ -91,14 +91,14 @@ impl DeviceEntry {
     fn merge_into(self, device: &mut Device) -> Result<bool, String> {
         let before = device.version();
         let own = set(&mut device.info, [self.recorded, self.reported, self.assumed])?;
-        let (core, version) = (minimum::of_device(device), device.version());
+        let (required, version) = (minimum::of_device(device), device.version());
         if version < before {
-            forget_newer(&mut device.info, &core, version, &own);
+            forget_newer(&mut device.info, &required, version, &own);
             if !own.contains(&cl::CL_DEVICE_OPENCL_C_VERSION) {
                 device.info.remove(cl::CL_DEVICE_OPENCL_C_VERSION);
             }
         }
-        remove(&mut device.info, &self.without, Subject::Device, &core, version)?;
+        remove(&mut device.info, &self.without, Subject::Device, &required, version)?;
         let has_no_images = device.info.get(cl::CL_DEVICE_IMAGE_SUPPORT) == Some(&Value::Int(0));
         match self.images {
             Some(images) => device.images = images.into(),
@@ -144,8 +144,8 @@ fn set(info: &mut Info, answers: [Answers; 3]) -> Result<Vec<u32>, String> {
     Ok(own)
 }
 
-fn forget_newer(info: &mut Info, core: &[Core], version: Version, own: &[u32]) {
-    for (since, query, _) in core {
+fn forget_newer(info: &mut Info, required: &[Required], version: Version, own: &[u32]) {
+    for (since, query, _) in required {
         if *since > version && !own.contains(query) {
             info.remove(*query);
         }
@@ -157,7 +157,7 @@ fn remove(
     info: &mut Info,
     words: &[Literal],
     subject: Subject,
-    core: &[Core],
+    required: &[Required],
     version: Version,
 ) -> Result<(), String> {
     if words.len() > MOST_REMOVED {
@@ -170,7 +170,7 @@ fn remove(
             continue;
         }
         let query = super::query(word, subject)?;
-        if core.iter().any(|(since, core, _)| *core == query && *since <= version) {
+        if required.iter().any(|(since, needed, _)| *needed == query && *since <= version) {
             return Err(format!(
                 "`{name}` comes with the version or an extension; a fault rule can make it fail"
             ));

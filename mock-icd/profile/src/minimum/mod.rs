@@ -18,7 +18,7 @@ const IMAGE_ALIGNMENTS: [u32; 2] =
     [cl::CL_DEVICE_IMAGE_PITCH_ALIGNMENT, cl::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT];
 
 /// A query that must be answered: the version that brought it, its name, and the answer to assume.
-pub(crate) type Core = (Version, u32, Value);
+pub(crate) type Required = (Version, u32, Value);
 
 impl Profile {
     /// Gives each core query that has no answer the spec's minimum, marked as assumed.
@@ -28,15 +28,15 @@ impl Profile {
                 if platform.info.get(cl::CL_PLATFORM_VERSION).is_none() {
                     assume_version(first);
                 }
-                borrow(&mut platform.info, OF_PLATFORM, &first.info, OF_DEVICE);
+                copy_missing(&mut platform.info, OF_PLATFORM, &first.info, OF_DEVICE);
             }
-            let (core, version) = (of_platform(platform), platform.version());
-            assume(&mut platform.info, core, version);
+            let (required, version) = (of_platform(platform), platform.version());
+            assume(&mut platform.info, required, version);
             for device in &mut platform.devices {
-                borrow(&mut device.info, OF_DEVICE, &platform.info, OF_PLATFORM);
+                copy_missing(&mut device.info, OF_DEVICE, &platform.info, OF_PLATFORM);
                 assume_extensions(device);
-                let (core, version) = (of_device(device), device.version());
-                assume(&mut device.info, core, version);
+                let (required, version) = (of_device(device), device.version());
+                assume(&mut device.info, required, version);
                 if device.images.lists.is_empty() && device.images.origin == Origin::Assumed {
                     device.images = crate::images::required(device);
                 }
@@ -45,16 +45,16 @@ impl Profile {
     }
 }
 
-fn borrow(info: &mut Info, queries: [u32; 3], lender: &Info, lent: [u32; 3]) {
-    for (query, lent) in queries.into_iter().zip(lent) {
-        if let Some(value) = lender.get(lent) {
+fn copy_missing(info: &mut Info, queries: [u32; 3], other: &Info, theirs: [u32; 3]) {
+    for (query, theirs) in queries.into_iter().zip(theirs) {
+        if let Some(value) = other.get(theirs) {
             info.assume(query, value.clone());
         }
     }
 }
 
-fn assume(info: &mut Info, core: Vec<Core>, version: Version) {
-    for (_, query, value) in core.into_iter().filter(|(since, ..)| *since <= version) {
+fn assume(info: &mut Info, required: Vec<Required>, version: Version) {
+    for (_, query, value) in required.into_iter().filter(|(since, ..)| *since <= version) {
         info.assume(query, value);
     }
 }
@@ -62,8 +62,8 @@ fn assume(info: &mut Info, core: Vec<Core>, version: Version) {
 /// A device with no version has the oldest that explains its answers, from 1.2 on.
 fn assume_version(device: &mut Device) {
     let is_telling = |query| device.info.get(query).is_some() && !IMAGE_ALIGNMENTS.contains(&query);
-    let versions = of_device(device).into_iter().filter(|core| is_telling(core.1));
-    let (major, minor) = versions.map(|core| core.0).fold(device.version(), Version::max);
+    let versions = of_device(device).into_iter().filter(|(_, query, _)| is_telling(*query));
+    let (major, minor) = versions.map(|(since, ..)| since).fold(device.version(), Version::max);
     device.info.assume(cl::CL_DEVICE_VERSION, text(&format!("OpenCL {major}.{minor} ")));
 }
 
@@ -103,10 +103,10 @@ fn versioning(info: &Info) -> Version {
     if info.has_extension("cl_khr_extended_versioning") { (1, 0) } else { (3, 0) }
 }
 
-pub(crate) fn of_platform(platform: &Platform) -> Vec<Core> {
+pub(crate) fn of_platform(platform: &Platform) -> Vec<Required> {
     let versioning = versioning(&platform.info);
     let versioned = with_versions(&platform.info, cl::CL_PLATFORM_EXTENSIONS);
-    let mut core = vec![
+    let mut required = vec![
         ((1, 0), cl::CL_PLATFORM_NAME, text("Unnamed platform")),
         ((1, 0), cl::CL_PLATFORM_VENDOR, text("Unknown")),
         ((1, 0), cl::CL_PLATFORM_VERSION, text("OpenCL 1.2 ")),
@@ -116,11 +116,11 @@ pub(crate) fn of_platform(platform: &Platform) -> Vec<Core> {
         (versioning, cl::CL_PLATFORM_NUMERIC_VERSION, numeric(platform.version())),
         (versioning, cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION, versioned),
     ];
-    core.extend(extensions::queries_of(&platform.info, Subject::Platform));
-    core
+    required.extend(extensions::queries_of(&platform.info, Subject::Platform));
+    required
 }
 
-pub(crate) fn of_device(device: &Device) -> Vec<Core> {
+pub(crate) fn of_device(device: &Device) -> Vec<Required> {
     let numbers = numbers::of(device).map(|(since, query, int)| (since, query, Value::Int(int)));
     let of_extensions = extensions::queries_of(&device.info, Subject::Device);
     numbers.chain(texts_and_lists(device)).chain(of_extensions).collect()
@@ -149,7 +149,7 @@ fn work_group_size(info: &Info) -> u64 {
     info.get(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE).map(Value::int).or(widest).unwrap_or(1)
 }
 
-fn texts_and_lists(device: &Device) -> Vec<Core> {
+fn texts_and_lists(device: &Device) -> Vec<Required> {
     let (info, version) = (&device.info, device.version());
     let (major, minor) = if is_version_2(device) { (2, 0) } else { version.min((1, 2)) };
     let languages = [(1, 0), (1, 1), (1, 2), (3, 0)];
