@@ -9,7 +9,7 @@ use cltape_format::{Capture, Record};
 use cltape_launcher::behaviour::{Filter, Summarised, without_workload};
 use cltape_launcher::{Base, Launch, Stack, Verdict, counted};
 
-use crate::{Pool, snapshot};
+use crate::snapshot;
 
 /// A report has this many calls from each end of a long run.
 const MOST_CALLS: usize = 500;
@@ -75,7 +75,7 @@ impl Cell {
         matches!(&self.stack.base, Base::Replay(replay) if replay.fallback)
     }
 
-    pub fn run(&self, pool: &Pool, update: bool, keep_calls: bool) -> Judged<'_> {
+    pub fn run(&self, update: bool, keep_calls: bool) -> Judged<'_> {
         let mut judged = Judged {
             cell: self,
             outcome: Outcome::Error,
@@ -87,21 +87,15 @@ impl Cell {
             duration: Duration::ZERO,
         };
         let began = Instant::now();
-        match self.judge(&mut judged, pool, update, keep_calls) {
+        match self.judge(&mut judged, update, keep_calls) {
             Ok(outcome) => judged.outcome = outcome,
             Err(error) => judged.messages.push(format!("cltape: error: {error:#}")),
         }
         Judged { duration: began.elapsed(), ..judged }
     }
 
-    fn judge(
-        &self,
-        judged: &mut Judged<'_>,
-        pool: &Pool,
-        update: bool,
-        keep_calls: bool,
-    ) -> Result<Outcome> {
-        let run = self.stack.observe(&pool.own(&self.launch))?;
+    fn judge(&self, judged: &mut Judged<'_>, update: bool, keep_calls: bool) -> Result<Outcome> {
+        let run = self.stack.observe(&self.launch)?;
         judged.messages = run.explanation().collect();
         judged.warnings.clone_from(&run.warnings);
         if keep_calls {

@@ -5,9 +5,8 @@ use std::str::FromStr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cltape_child::signals;
-use cltape_launcher::Launch;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// One of several equal parts, counted from 1.
@@ -46,27 +45,18 @@ pub struct Pool {
 
 impl Pool {
     /// From now on, the signals that end a process only end the pool's work.
-    pub fn new(jobs: Option<NonZeroUsize>) -> Result<Pool> {
+    pub fn new(jobs: Option<NonZeroUsize>) -> Pool {
         signals::defer();
         let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        Ok(Pool { jobs })
+        Pool { jobs }
     }
 
-    pub fn interruption(&self) -> Option<i32> {
-        signals::interruption()
-    }
-
-    /// The same launch, which an interruption ends.
-    pub(crate) fn own(&self, launch: &Launch) -> Launch {
-        Launch { is_wrapper: false, ..launch.clone() }
-    }
-
-    /// The results in order. Some are missing after an interruption.
+    /// The results in order. It fails after an interruption.
     pub fn map<'a, T: Sync, R: Send>(
         &self,
         items: &'a [T],
         work: impl Fn(&'a T) -> R + Sync,
-    ) -> Vec<R> {
+    ) -> Result<Vec<R>> {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {eta} left");
         let progress = ProgressBar::new(items.len() as u64).with_style(style.expect("a template"));
         progress.tick();
@@ -74,7 +64,7 @@ impl Pool {
         let worker = || {
             let positions = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             let positions =
-                positions.take_while(|&at| at < items.len() && self.interruption().is_none());
+                positions.take_while(|&at| at < items.len() && signals::interruption().is_none());
             positions
                 .map(|at| (at, work(&items[at])))
                 .inspect(|_| progress.inc(1))
@@ -86,8 +76,9 @@ impl Pool {
             workers.into_iter().flat_map(|worker| worker.join().expect("a worker failed")).collect()
         });
         progress.finish_and_clear();
+        ensure!(signals::interruption().is_none(), "interrupted");
         results.sort_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
+        Ok(results.into_iter().map(|result| result.1).collect())
     }
 }
 

@@ -92,17 +92,15 @@ impl Arguments {
                 .try_for_each(|it| writeln!(out, "{:22} {}", it.name(), it.summary()))?;
             return Ok(crate::done(()));
         }
-        let (check, pool) = (self.check()?, Pool::new(Some(self.jobs))?);
-        let checked = check.run(&pool);
-        if let Some(signal) = pool.interruption() {
-            return Ok(Verdict::Ended(Exit::Signal(signal)));
-        }
-        let checked = checked?;
-        // A closed pipe must not turn a failure into a pass.
-        _ = checked.print(self.verbose);
-        self.sarif.as_ref().map(|path| checked.write_sarif(path)).transpose()?;
-        self.html.as_ref().map(|path| checked.write_html(path)).transpose()?;
-        Ok(Verdict::Ended(Exit::Status(checked.has_failed.into())))
+        let check = self.check()?;
+        super::fleet::in_pool(Some(self.jobs), |pool| {
+            let checked = check.run(pool)?;
+            // A closed pipe must not turn a failure into a pass.
+            _ = checked.print(self.verbose);
+            self.sarif.as_ref().map(|path| checked.write_sarif(path)).transpose()?;
+            self.html.as_ref().map(|path| checked.write_html(path)).transpose()?;
+            Ok(Verdict::Ended(Exit::Status(checked.has_failed.into())))
+        })
     }
 
     fn check(&self) -> Result<Check> {
@@ -143,7 +141,7 @@ fn rerun(capture: &Path) -> Result<Launch> {
 pub(crate) fn check_capture(capture: &Path, timeout: Option<Duration>) -> Result<Checked> {
     let launch = Launch { timeout, ..rerun(capture)? };
     let (devices, checking) = (vec![recorded_device(capture)?], Checking::nearest()?);
-    Check { devices, checking, launch, is_capture: true }.run(&Pool::new(None)?)
+    Check { devices, checking, launch, is_capture: true }.run(&Pool::new(None))
 }
 
 /// Before a user blames a vendor. Whatever happens here, the report is still made.

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
+use cltape_child::signals;
 use cltape_format::Exit;
 use cltape_launcher::Verdict;
 use cltape_launcher::behaviour::Filter;
@@ -21,18 +22,19 @@ pub(super) struct Arguments {
 
     /// Make this many runs at once [default: one for each processor]
     #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub(super) jobs: Option<NonZeroUsize>,
 }
 
 fn redaction(pattern: &str) -> Result<Filter, String> {
     (pattern.to_owned(), "[redacted]".to_owned()).try_into()
 }
 
-impl Arguments {
-    /// After an interruption, this process ends by its signal, whatever the work gave.
-    pub(super) fn work(&self, work: impl FnOnce(&Pool) -> Result<Verdict>) -> Result<Verdict> {
-        let pool = Pool::new(self.jobs)?;
-        let verdict = work(&pool);
-        pool.interruption().map_or(verdict, |signal| Ok(Verdict::Ended(Exit::Signal(signal))))
-    }
+/// Does some work in a pool. After an interruption, this process ends by its signal, whatever the
+/// work gave.
+pub(super) fn in_pool(
+    jobs: Option<NonZeroUsize>,
+    work: impl FnOnce(&Pool) -> Result<Verdict>,
+) -> Result<Verdict> {
+    let verdict = work(&Pool::new(jobs));
+    signals::interruption().map_or(verdict, |signal| Ok(Verdict::Ended(Exit::Signal(signal))))
 }

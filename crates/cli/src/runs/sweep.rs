@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use cltape_format::Exit;
 use cltape_launcher::{Launch, Verdict};
 use cltape_suite::sweep::Sweep;
@@ -53,9 +53,8 @@ impl Arguments {
         if sweep.stack.emulated().is_some_and(|device| device.is_dry()) {
             crate::say("cltape: warning: no kernel runs, so some wrong results will look right");
         }
-        self.fleet.work(|pool| {
+        super::fleet::in_pool(self.fleet.jobs, |pool| {
             let swept = sweep.run(pool)?;
-            ensure!(pool.interruption().is_none(), "interrupted");
             // A closed pipe must not turn a failure into a pass.
             _ = sweep.print(&swept);
             Ok(Verdict::Ended(Exit::Status(swept.has_findings().into())))

@@ -139,9 +139,8 @@ impl Arguments {
         );
         let cells = self.fleet.shard.unwrap_or_default().of(plan.cells);
 
-        self.fleet.work(|pool| {
-            let results = pool.map(&cells, |cell| cell.run(pool, self.update, self.html.is_some()));
-            ensure!(pool.interruption().is_none(), "interrupted");
+        super::fleet::in_pool(self.fleet.jobs, |pool| {
+            let results = pool.map(&cells, |cell| cell.run(self.update, self.html.is_some()))?;
             // A closed pipe must not turn a failure into a pass.
             _ = report::print(&results);
             self.junit.as_ref().map(|path| report::write_junit(path, &results)).transpose()?;

@@ -9,7 +9,6 @@ use cltape_format::text::{printable, signal_name};
 use cltape_launcher::{Base, Checking, Emulated, Observed, Stack, Verdict};
 
 use super::Check;
-use crate::Pool;
 
 const REFUSALS: [Kind; 4] =
     [Kind::RefusedCall, Kind::DeviceLimit, Kind::MissingFeature, Kind::BuildError];
@@ -32,7 +31,6 @@ pub struct DeviceRun {
 struct Runs<'a> {
     check: &'a Check,
     device: &'a Emulated,
-    pool: &'a Pool,
 }
 
 fn passes(run: &Observed) -> bool {
@@ -44,8 +42,8 @@ fn is_error(finding: &Finding) -> bool {
 }
 
 impl Check {
-    pub(super) fn run_on(&self, device: &Emulated, pool: &Pool) -> Result<DeviceRun> {
-        let runs = Runs { check: self, device, pool };
+    pub(super) fn run_on(&self, device: &Emulated) -> Result<DeviceRun> {
+        let runs = Runs { check: self, device };
         let first = runs.without(&[])?;
         let has_calls = !first.calls.processes().is_empty();
         ensure!(
@@ -93,8 +91,7 @@ impl Runs<'_> {
     fn run(&self, checks: Checks) -> Result<Observed> {
         let checking = Some(Checking { checks, ..Checking::default() });
         let stack = Stack::on(Base::Emulated(Emulated { checking, ..self.device.clone() }));
-        let run = stack.observe(&self.pool.own(&self.check.launch))?;
-        ensure!(self.pool.interruption().is_none(), "interrupted");
+        let run = stack.observe(&self.check.launch)?;
         let cannot_rerun = self.check.is_capture && run.exit == Exit::Status(status::FAILED.into());
         if run.verdict == Verdict::Failed || cannot_rerun {
             let said = String::from_utf8_lossy(&run.stderr);

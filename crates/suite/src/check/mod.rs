@@ -8,7 +8,7 @@ mod terminal;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cltape_findings::{Finding, Findings, Severity};
 use cltape_launcher::{Checking, Emulated, Launch, counted};
 
@@ -48,9 +48,8 @@ pub fn load_devices(root: &Path, patterns: &[String]) -> Result<Vec<Emulated>> {
 impl Check {
     pub fn run(&self, pool: &Pool) -> Result<Checked> {
         let runs = pool.map(&self.devices, |device| {
-            self.run_on(device, pool).with_context(|| format!("on {}", device.name()))
-        });
-        ensure!(pool.interruption().is_none(), "interrupted");
+            self.run_on(device).with_context(|| format!("on {}", device.name()))
+        })?;
         let runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
 
         let all = || runs.iter().flat_map(|run| &run.findings);

@@ -82,7 +82,7 @@ pub struct Swept {
 impl Sweep {
     pub fn run(&self, pool: &Pool) -> Result<Swept> {
         // A loader answers some calls itself and adds others, so it would upset the count.
-        let mut launch = Launch { drop_in: true, ..pool.own(&self.launch) };
+        let mut launch = Launch { drop_in: true, ..self.launch.clone() };
         let good = self.good_run(&launch)?;
         // The second run has the driver's cache, and shows whether outputs can be compared.
         let (began, expected) = (Instant::now(), self.output(&good));
@@ -121,7 +121,7 @@ impl Sweep {
         let reactions = pool.map(&trials, |trial| {
             self.attempt(trial, &launch, &expected)
                 .with_context(|| format!("with --fail {}", trial.rule))
-        });
+        })?;
         let reactions = reactions.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(Swept { trials: trials.into_iter().zip(reactions).collect(), scope })
     }
