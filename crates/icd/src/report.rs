@@ -65,7 +65,7 @@ pub(crate) fn account(device: &[Rule], user: &[Rule]) {
         match line {
             Account::Spared(_) if settings::switch(variable::VERBOSE) != Ok(true) => {}
             Account::Idle(text) => print(&Report::Warning(text)),
-            Account::Fired(line) | Account::Spared(line) => print_error(&line),
+            Account::Fired { line, .. } | Account::Spared(line) => print_error(&line),
         }
     }
 }

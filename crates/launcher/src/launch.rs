@@ -68,8 +68,3 @@ pub enum Verdict {
     /// cltape itself failed, and has said why.
     Failed,
 }
-
-/// A number with its noun: "1 launch", "2 launches".
-pub fn counted(number: u64, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
-}

@@ -22,14 +22,16 @@ mod stage;
 mod steady;
 mod system;
 mod verify;
+mod wording;
 
 pub use checking::{Checking, Suppression};
 pub use child::CannotStart;
-pub use launch::{Launch, Verdict, counted};
-pub use observe::Observed;
+pub use launch::{Launch, Verdict};
+pub use observe::{Ending, Observed};
 pub use output::Output;
 pub use record::Record;
 pub use refresh::{Refresh, Refreshed};
 pub use replay::Replay;
 pub use stack::{Base, Emulated, Stack};
 pub use system::libraries;
+pub use wording::{counted, indented, last_lines};

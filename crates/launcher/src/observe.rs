@@ -1,25 +1,24 @@
 //! Running an application out of sight, and keeping what it printed and which calls it made.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use cltape_format::raw::Folder;
-use cltape_format::session::{Firing, Report, variable};
-use cltape_format::text::printable;
+use cltape_format::session::{Report, variable};
+use cltape_format::text::{printable, signal_name};
 use cltape_format::{Capture, Exit, Run, Writer};
 
 use crate::stage::Stage;
-use crate::{Launch, Stack, Verdict, child};
+use crate::{Launch, Stack, Verdict, child, indented, last_lines};
 
 const LAST_LINES: usize = 20;
 
 pub struct Observed {
     pub verdict: Verdict,
-    /// How the application itself ended.
-    pub exit: Exit,
-    pub timed_out: bool,
+    pub ending: Ending,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// What cltape would have told the user.
@@ -28,9 +27,27 @@ pub struct Observed {
     pub warnings: Vec<String>,
     /// All that the library reported.
     pub reports: Vec<Report>,
-    pub firings: Vec<Firing>,
     /// The calls and replies, without the contents of memory.
     pub calls: Capture,
+}
+
+/// How the application ended. Its text is part of a snapshot.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    Crashed(i32),
+    /// The time limit ended it.
+    Hung,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Ending::Exited(status) => write!(f, "exit {status}"),
+            Ending::Crashed(signal) => write!(f, "crashed with {}", signal_name(signal)),
+            Ending::Hung => f.write_str("hung"),
+        }
+    }
 }
 
 impl Observed {
@@ -39,16 +56,9 @@ impl Observed {
     pub fn explanation(&self) -> impl Iterator<Item = String> {
         let has_failed = matches!(self.verdict, Verdict::Diverged | Verdict::Failed);
         let stderr = String::from_utf8_lossy(&self.stderr);
-        let mut last: Vec<_> = stderr
-            .trim_end()
-            .lines()
-            .rev()
-            .take(LAST_LINES)
-            .map(|line| format!("\n  {line}"))
-            .collect();
-        last.reverse();
-        let own = (has_failed && self.exit != Exit::Status(0) && !last.is_empty()).then(|| {
-            printable(&format!("the application's standard error ends with:{}", last.concat()))
+        let last = last_lines(stderr.trim_end().lines(), LAST_LINES);
+        let own = (has_failed && self.ending != Ending::Exited(0) && !last.is_empty()).then(|| {
+            printable(&format!("the application's standard error ends with:{}", indented(last)))
         });
         own.into_iter().chain(self.messages.clone())
     }
@@ -74,19 +84,18 @@ impl Stack {
         let mut writer = Writer::new(BufWriter::new(File::create(&packed)?), &run)?;
         Folder::open(&raw)?.pack(&mut writer)?;
         writer.finish()?;
-        let firings = ended.reports.iter().filter_map(|report| match report {
-            Report::Fired(firing) => Some(firing.clone()),
-            _ => None,
-        });
+        let ending = match ended.exit {
+            _ if ended.timed_out => Ending::Hung,
+            Exit::Status(status) => Ending::Exited(status),
+            Exit::Signal(signal) => Ending::Crashed(signal),
+        };
         let messages = std::mem::take(&mut *messages.lock().expect("no panic"));
         Ok(Observed {
             verdict,
-            exit: ended.exit,
-            timed_out: ended.timed_out,
+            ending,
             stdout,
             stderr,
             messages,
-            firings: firings.collect(),
             warnings: self.warnings(&ended),
             reports: ended.reports,
             calls: Capture::open(&packed)?,

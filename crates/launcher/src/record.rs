@@ -11,7 +11,7 @@ use cltape_format::{Capture, Error, Exit, Purpose, Run, Summary, Writer};
 
 use crate::describe::Description;
 use crate::stage::Stage;
-use crate::{Launch, Output, Stack, Verdict, child, counted, replace, verify};
+use crate::{Launch, Output, Stack, Verdict, child, counted, indented, replace, verify};
 
 #[derive(Clone)]
 pub struct Record {
@@ -141,15 +141,8 @@ impl Record {
             output.name()
         ));
         if ended.timed_out {
-            let stuck = summary
-                .processes
-                .values()
-                .flat_map(|counts| &counts.endings)
-                .map(|ending| format!("\n  {ending}"));
-            (launch.say)(&format!(
-                "cltape: the time limit ended the recording{}",
-                stuck.collect::<String>()
-            ));
+            let stuck = indented(summary.processes.values().flat_map(|counts| &counts.endings));
+            (launch.say)(&format!("cltape: the time limit ended the recording{stuck}"));
             return Ok(Verdict::TimedOut);
         }
         let is_useless = self.verify

@@ -10,7 +10,7 @@ use cltape_replay::{Match, Rules, Usage};
 
 use crate::child::Ended;
 use crate::stack::path_list;
-use crate::{Launch, Verdict, counted, fallback, libraries};
+use crate::{Launch, Verdict, counted, fallback, indented, libraries};
 
 #[derive(Clone, Debug)]
 pub struct Replay {
@@ -119,11 +119,7 @@ impl Replay {
     fn shortfall(&self, usage: &Usage, exit: Exit) -> Option<String> {
         let (commands, used) = (usage.commands(), usage.used_commands());
         let unused = |only_launches| {
-            usage
-                .unused(only_launches)
-                .iter()
-                .map(|title| format!("\n  unused    {title}"))
-                .collect::<String>()
+            indented(usage.unused(only_launches).iter().map(|it| format!("unused    {it}")))
         };
         let what = if used == 0 && commands > 0 && !self.allow_empty {
             format!(

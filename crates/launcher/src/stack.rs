@@ -191,9 +191,10 @@ impl Stack {
         Ok(())
     }
 
-    fn accounts(&self, ended: &Ended) -> Vec<Account> {
+    /// What has become of each rule. The user's come last.
+    pub fn accounts(&self, reports: &[Report]) -> Vec<Account> {
         let device = self.emulated().map_or(&[][..], |device| &device.profile.faults);
-        account(device, &self.faults, &ended.reports)
+        account(device, &self.faults, reports)
     }
 
     /// Each once. A run that was meant to be dry needs no warning of that.
@@ -205,7 +206,7 @@ impl Stack {
             }
             _ => None,
         });
-        let idle = self.accounts(ended).into_iter().filter_map(|account| match account {
+        let idle = self.accounts(&ended.reports).into_iter().filter_map(|account| match account {
             Account::Idle(text) => Some(text),
             _ => None,
         });
@@ -214,11 +215,11 @@ impl Stack {
 
     /// Says which rules fired, and which never did.
     pub(crate) fn account(&self, ended: &Ended, launch: &Launch) {
-        for line in self.accounts(ended) {
+        for line in self.accounts(&ended.reports) {
             match line {
                 Account::Idle(text) => (launch.say)(&format!("cltape: warning: {text}")),
                 Account::Spared(_) if !self.verbose => {}
-                Account::Fired(line) | Account::Spared(line) => (launch.note)(&line),
+                Account::Fired { line, .. } | Account::Spared(line) => (launch.note)(&line),
             }
         }
     }

@@ -13,7 +13,7 @@ use cltape_faults::RuleFile;
 use cltape_format::Exit;
 use cltape_format::session::variable;
 use cltape_launcher::behaviour::{Filter, Source, Summarised};
-use cltape_launcher::{Base, Checking, Emulated, Launch, Record, Replay, Stack, Verdict};
+use cltape_launcher::{Base, Checking, Emulated, Ending, Launch, Record, Replay, Stack, Verdict};
 use cltape_replay::nearest_project;
 use serde::{Deserialize, Serialize};
 
@@ -267,8 +267,11 @@ impl Case {
             }
         }
         let Summarised { text: summary, source, .. } = self.stack.summarise(&run, &self.filters)?;
-        let exit = if let Verdict::Ended(exit) = run.verdict { exit } else { run.exit };
-        let code = if let Exit::Status(code) = exit { Some(code) } else { None };
+        // A finding can change the application's own status.
+        let code = match (run.verdict, run.ending) {
+            (Verdict::Ended(Exit::Status(code)), _) | (_, Ending::Exited(code)) => Some(code),
+            _ => None,
+        };
         let [stdout, stderr] =
             [run.stdout, run.stderr].map(|text| String::from_utf8_lossy(&text).into());
         Ok(Behaviour { code, stdout, stderr, summary, is_verified: source == Source::Recording })

@@ -10,7 +10,8 @@ pub(crate) const MOST_REPORTED: u64 = 1000;
 
 /// A line for the user.
 pub enum Account {
-    Fired(String),
+    /// `first` is the call in which it first fired.
+    Fired { line: String, first: String },
     /// A rule of the user's has tested nothing. This is the text of a warning.
     Idle(String),
     /// The application has not met one of the device's own faults.
@@ -28,19 +29,16 @@ pub fn account(device: &[Rule], user: &[Rule], reports: &[Report]) -> Vec<Accoun
         let is_own = position >= device.len();
         let what = format!("the {}fault {}", if is_own { "" } else { "device's " }, rule.title());
         let is_cut = firings.iter().any(|firing| firing.times == MOST_REPORTED);
-        match firings.as_slice() {
-            [] if is_own => Account::Idle(format!("{what} never fired")),
-            [] => Account::Spared(format!("cltape: {what} never fired")),
-            [only] => {
-                Account::Fired(format!("cltape: {what} fired once, in {}", printable(&only.at)))
-            }
-            [first, ..] => Account::Fired(format!(
-                "cltape: {what} fired {}{} times, first in {}",
-                if is_cut { "at least " } else { "" },
-                firings.len(),
-                printable(&first.at)
-            )),
-        }
+        let first = match firings.first() {
+            Some(firing) => printable(&firing.at),
+            None if is_own => return Account::Idle(format!("{what} never fired")),
+            None => return Account::Spared(format!("cltape: {what} never fired")),
+        };
+        let often = match firings.len() {
+            1 => "once,".into(),
+            times => format!("{}{times} times, first", if is_cut { "at least " } else { "" }),
+        };
+        Account::Fired { line: format!("cltape: {what} fired {often} in {first}"), first }
     };
     device.iter().chain(user).enumerate().map(line).collect()
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use cltape_launcher::indented;
 use cltape_repro::View;
 
 use super::options::open;
@@ -42,8 +43,7 @@ impl Arguments {
             checked.findings.iter().map(|it| (it.severity().name(), it.render(false))).collect()
         });
         let view = View { recording: &recording, other: other.as_ref(), findings };
-        let left_out: String =
-            view.write(&self.output)?.iter().map(|it| format!("\n  {it}")).collect();
+        let left_out = indented(view.write(&self.output)?);
         crate::say(&format!("cltape: wrote {}{left_out}", self.output.display()));
         Ok(())
     }

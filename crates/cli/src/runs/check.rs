@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use clap::ArgGroup;
 use cltape_findings::{Kind, Severity, parse_tolerance};
 use cltape_format::Exit;
-use cltape_launcher::{Checking, Emulated, Launch, Verdict};
+use cltape_launcher::{Checking, Emulated, Launch, Verdict, indented};
 use cltape_suite::Pool;
 use cltape_suite::check::{Check, Checked, USUAL_DEVICES, load_devices};
 
@@ -153,7 +153,7 @@ pub(crate) fn warn_of_own_bugs(capture: &Path) {
         )),
         Ok(checked) => {
             let errors = checked.findings.iter().filter(|it| it.severity() == Severity::Error);
-            let errors: String = errors.map(|error| format!("\n  {}", error.brief())).collect();
+            let errors = indented(errors.map(|error| error.brief()));
             if !errors.is_empty() {
                 crate::say(&format!(
                     "cltape: warning: the application has bugs of its own, so the driver may not be \

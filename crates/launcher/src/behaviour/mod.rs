@@ -8,15 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use cltape_api::{Id, cl};
 use cltape_format::session::Report;
-use cltape_format::text::{printable, signal_name};
-use cltape_format::{Capture, Exit, Summary};
+use cltape_format::text::printable;
+use cltape_format::{Capture, Summary};
 use twox_hash::XxHash3_64;
 
 use activity::Program;
 pub use activity::{Activity, Walk};
 pub use filter::Filter;
 
-use crate::{Base, Observed, Stack, counted};
+use crate::{Base, Ending, Observed, Stack, counted};
 
 /// Of a longer list or output, the rest is given as a count and a hash.
 const MOST_SHAPES: usize = 8;
@@ -50,10 +50,24 @@ impl Source {
 
 pub struct Summarised {
     pub source: Source,
+    pub ending: Ending,
+    /// How many findings it lists.
+    pub findings: usize,
     /// What a snapshot holds.
     pub text: String,
-    /// The gist, in a few words.
-    pub headline: String,
+    /// The first error and the kernels, in a few words.
+    pub gist: String,
+}
+
+impl Summarised {
+    /// How the run ended, and then the gist.
+    pub fn headline(&self) -> String {
+        let Summarised { ending, gist, .. } = self;
+        match self.findings {
+            0 => format!("{ending}; {gist}"),
+            count => format!("{ending}; {}; {gist}", counted(count as u64, "finding", "findings")),
+        }
+    }
 }
 
 /// A summary without the parts that any change to a kernel or to the size of an input changes. That
@@ -102,14 +116,10 @@ impl Stack {
 
     pub fn summarise(&self, run: &Observed, filters: &[Filter]) -> Result<Summarised> {
         let (activity, (source, names)) = (Activity::of(&run.calls)?, self.devices(run)?);
-        let ended = match run.exit {
-            _ if run.timed_out => "hung".to_owned(),
-            Exit::Status(status) => format!("exit {status}"),
-            Exit::Signal(signal) => format!("crashed with {}", signal_name(signal)),
-        };
+        let ending = run.ending;
         let device =
             |id: &Id| names.get(id).map_or(id.to_string(), |name| format!("{name} ({id})"));
-        let mut text = format!("ended: {ended}\nran on: {}\n", source.name());
+        let mut text = format!("ended: {ending}\nran on: {}\n", source.name());
         let mut section = |title: &str, lines: Vec<String>| {
             text += &match lines.as_slice() {
                 [] => format!("{title}: none\n"),
@@ -129,37 +139,36 @@ impl Stack {
         let leaks = activity.leaks.iter();
         let leaks = leaks.map(|((class, maker), &n)| (safe(format!("{class} from {maker}")), n));
         section("leaked", tallied(leaks));
-        let findings = self.findings(&run.reports).map(|all| {
-            all.into_iter()
-                .filter(|it| !it.is_note)
-                .map(|it| safe(it.brief()))
-                .collect::<BTreeSet<_>>()
-        });
-        let count = findings.as_ref().map_or(0, BTreeSet::len) as u64;
-        findings.into_iter().for_each(|lines| section("findings", lines.into_iter().collect()));
-        let ended = if count == 0 {
-            ended
-        } else {
-            format!("{ended}; {}", counted(count, "finding", "findings"))
-        };
+        let mut findings = 0;
+        if let Some(all) = self.findings(&run.reports) {
+            let lines = all.iter().filter(|it| !it.is_note).map(|it| safe(it.brief()));
+            let lines = Vec::from_iter(BTreeSet::from_iter(lines));
+            findings = lines.len();
+            section("findings", lines);
+        }
         section("stdout", output(&Filter::apply_all(filters, &run.stdout)));
         section("stderr", output(&Filter::apply_all(filters, &run.stderr)));
-        Ok(Summarised { source, text, headline: one_line(headline(&ended, &activity).as_bytes()) })
+        Ok(Summarised {
+            source,
+            ending,
+            findings,
+            text,
+            gist: one_line(gist(&activity).as_bytes()),
+        })
     }
 }
 
-fn headline(ended: &str, activity: &Activity) -> String {
+fn gist(activity: &Activity) -> String {
     let kernels: Vec<_> = activity.launches.keys().map(String::as_str).collect();
-    let mut parts = vec![ended.to_owned()];
     // The summary has what each call was about.
-    parts.extend(activity.errors.keys().next().map(|error| {
+    let mut parts = Vec::from_iter(activity.errors.keys().next().map(|error| {
         match error.split_once('(').zip(error.rsplit_once(')')) {
             Some(((call, _), (_, how))) => format!("{call}{how}"),
             None => error.clone(),
         }
     }));
     if activity.errors.len() > 1 {
-        parts[1] += &format!(" (+{})", activity.errors.len() - 1);
+        parts[0] += &format!(" (+{})", activity.errors.len() - 1);
     }
     parts.push(match kernels.len() {
         0 => "no launch".into(),

@@ -2,11 +2,13 @@
 //! to explain a failure, or to settle a suspicion.
 
 use anyhow::{Result, bail, ensure};
+use cltape_faults::{Account, account};
 use cltape_findings::{Checks, Finding, Findings, Kind, Severity, Stress};
-use cltape_format::Exit;
 use cltape_format::session::status;
 use cltape_format::text::{printable, signal_name};
-use cltape_launcher::{Base, Checking, Emulated, Observed, Stack, Verdict};
+use cltape_launcher::{
+    Base, Checking, Emulated, Ending, Observed, Stack, Verdict, indented, last_lines,
+};
 
 use super::Check;
 
@@ -34,7 +36,7 @@ struct Runs<'a> {
 }
 
 fn passes(run: &Observed) -> bool {
-    run.exit == Exit::Status(0) && !run.timed_out
+    run.ending == Ending::Exited(0)
 }
 
 fn is_error(finding: &Finding) -> bool {
@@ -76,11 +78,12 @@ impl Check {
             }
         }
         let unchecked = Stack::on(Base::Emulated(device.clone()));
-        let mut headline = unchecked.summarise(&first, &[])?.headline;
+        let summary = unchecked.summarise(&first, &[])?;
         // For a capture, the exit status is that of cltape's own rerun, which would only mislead.
-        if let (true, Exit::Status(status)) = (self.is_capture, first.exit) {
-            headline = headline.replacen(&format!("exit {status}; "), "", 1);
-        }
+        let headline = match first.ending {
+            Ending::Exited(_) if self.is_capture => summary.gist,
+            _ => summary.headline(),
+        };
         let output = printable(&String::from_utf8_lossy(&[first.stdout, first.stderr].concat()));
         let device = device.name().to_owned();
         Ok(DeviceRun { device, headline, findings, warnings, output })
@@ -92,7 +95,8 @@ impl Runs<'_> {
         let checking = Some(Checking { checks, ..Checking::default() });
         let stack = Stack::on(Base::Emulated(Emulated { checking, ..self.device.clone() }));
         let run = stack.observe(&self.check.launch)?;
-        let cannot_rerun = self.check.is_capture && run.exit == Exit::Status(status::FAILED.into());
+        let cannot_rerun =
+            self.check.is_capture && run.ending == Ending::Exited(status::FAILED.into());
         if run.verdict == Verdict::Failed || cannot_rerun {
             let said = String::from_utf8_lossy(&run.stderr);
             let lines = run.messages.iter().map(String::as_str).chain(said.lines());
@@ -196,28 +200,28 @@ impl Runs<'_> {
     }
 
     fn failure(&self, run: &Observed, needs_kindness: bool) -> Finding {
-        let how = match run.exit {
-            _ if run.timed_out => "does not end within the time limit".to_owned(),
-            Exit::Status(status) => format!("exits with status {status}"),
-            Exit::Signal(signal) => format!("crashes with {}", signal_name(signal)),
+        let how = match run.ending {
+            Ending::Hung => "does not end within the time limit".to_owned(),
+            Ending::Exited(status) => format!("exits with status {status}"),
+            Ending::Crashed(signal) => format!("crashes with {}", signal_name(signal)),
         };
         let mut why = match needs_kindness {
             true => "It passes with the checks off, but no single check explains the failure.",
             false => "It also fails when new memory holds zeros, commands run at once and arithmetic is exact.",
         }
         .to_owned();
-        for (position, rule) in self.device.profile.faults.iter().enumerate() {
-            if let Some(first) = run.firings.iter().find(|firing| firing.rule == position) {
-                let (fault, call) = (rule.title(), printable(&first.at));
-                why += &format!(" The device's known fault {fault} fired in {call}.");
+        let faults = &self.device.profile.faults;
+        for (rule, account) in faults.iter().zip(account(faults, &[], &run.reports)) {
+            if let Account::Fired { first, .. } = account {
+                why += &format!(" The device's known fault {} fired in {first}.", rule.title());
             }
         }
         let printed = [&run.stdout, &run.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let lines = printed.iter().flat_map(|text| text.lines()).filter(|it| !it.trim().is_empty());
-        let last: Vec<_> = lines.rev().take(LAST_LINES).map(printable).collect();
+        let last = last_lines(lines, LAST_LINES);
         if !last.is_empty() {
             why += " Its last lines are:";
-            last.iter().rev().for_each(|line| why += &format!("\n  {line:.200}"));
+            why += &indented(last.iter().map(|line| format!("{:.200}", printable(line))));
         }
         let finding = self.finding(Kind::ApplicationFailed, format!("the application {how}"));
         Finding { why: Some(why), rule: Some(how), ..finding }

@@ -1,6 +1,7 @@
 //! One page that needs no script and no other file. A cell of its matrix is a link to its details,
 //! which show while they are the link's target.
 
+use cltape_launcher::Ending;
 use cltape_launcher::behaviour::Source;
 
 use super::{caveats, legal, totals};
@@ -83,16 +84,17 @@ fn matrix(results: &[Judged<'_>]) -> String {
 
 /// Whether the application works on the device, whatever its snapshot says: a word, and its class.
 fn ending(result: &Judged<'_>) -> (&'static str, &'static str) {
-    let ended = result.text().lines().next().and_then(|line| line.strip_prefix("ended: "));
-    let has_findings = result.text().lines().any(|line| line == "findings:");
-    match (result.outcome, ended) {
-        (Outcome::Error | Outcome::Diverged, _) | (_, None) => ("not known", "unknown"),
-        (_, Some("exit 0")) if has_findings => ("has findings", "fails"),
-        (_, Some("exit 0")) if result.source() == Some(Source::Dry) => ("no kernel ran", "unknown"),
-        (_, Some("exit 0")) => ("works", "works"),
-        (_, Some("hung")) => ("hangs", "fails"),
-        (_, Some(ended)) if ended.starts_with("crashed") => ("crashes", "fails"),
-        _ => ("fails", "fails"),
+    let is_known = !matches!(result.outcome, Outcome::Error | Outcome::Diverged);
+    let Some(run) = result.behaviour.as_ref().filter(|_| is_known) else {
+        return ("not known", "unknown");
+    };
+    match run.ending {
+        Ending::Exited(0) if run.findings > 0 => ("has findings", "fails"),
+        Ending::Exited(0) if run.source == Source::Dry => ("no kernel ran", "unknown"),
+        Ending::Exited(0) => ("works", "works"),
+        Ending::Exited(_) => ("fails", "fails"),
+        Ending::Crashed(_) => ("crashes", "fails"),
+        Ending::Hung => ("hangs", "fails"),
     }
 }
 
@@ -110,7 +112,7 @@ fn cell(result: &Judged<'_>) -> String {
         r##"<td class="{class}"><a href="#{}"><b>{ending}</b> <span class="{outcome}">snapshot: {outcome}</span>{}<small>{}</small></a></td>"##,
         text(&result.cell.name()),
         reason.unwrap_or_default(),
-        text(result.headline()),
+        text(&result.headline()),
     )
 }
 

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use cltape_format::text::printable;
-use cltape_launcher::behaviour::Source;
+use cltape_launcher::behaviour::{Source, Summarised};
 use similar::TextDiff;
 
 pub use terminal::print;
@@ -29,8 +29,8 @@ impl Judged<'_> {
         self.behaviour.as_ref().map(|behaviour| behaviour.source)
     }
 
-    fn headline(&self) -> &str {
-        self.behaviour.as_ref().map_or("did not run", |behaviour| &behaviour.headline)
+    fn headline(&self) -> String {
+        self.behaviour.as_ref().map_or("did not run".into(), Summarised::headline)
     }
 
     fn text(&self) -> &str {

@@ -86,7 +86,7 @@ fn table(out: &mut impl Write, results: &[Judged<'_>]) -> io::Result<()> {
             Some(Source::PartlyEmulated) => "partly emulated",
             Some(Source::Dry) => "emulated, dry",
         };
-        [result.outcome.name().into(), result.cell.name(), source.into(), result.headline().into()]
+        [result.outcome.name().into(), result.cell.name(), source.into(), result.headline()]
     };
     let heading = ["snapshot", "case", "device", "behaviour"].map(String::from);
     let mut rows = vec![(BOLD, heading)];

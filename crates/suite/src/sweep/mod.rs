@@ -8,11 +8,12 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use cltape_faults::Account;
 use cltape_findings::{Kind, Severity};
 use cltape_format::Exit;
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_launcher::behaviour::Filter;
-use cltape_launcher::{Launch, Observed, Stack, Verdict, counted};
+use cltape_launcher::{Ending, Launch, Observed, Stack, Verdict, counted, indented, last_lines};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 
 use crate::{Pool, Shard};
@@ -139,11 +140,10 @@ impl Sweep {
         let run = self.stack.observe(launch)?;
         if run.verdict != Verdict::Ended(Exit::Status(0)) {
             let said = String::from_utf8_lossy(&run.stderr);
-            let last: Vec<_> = said.lines().rev().take(5).collect();
-            let lines = last.into_iter().rev().chain(run.messages.iter().map(String::as_str));
+            let messages = run.messages.iter().map(String::as_str);
             bail!(
                 "the application fails before cltape has made any call fail, so there is no good run to compare with{}",
-                lines.map(|line| format!("\n  {line}")).collect::<String>()
+                indented(last_lines(said.lines(), 5).into_iter().chain(messages))
             );
         }
         Ok(run)
@@ -152,9 +152,6 @@ impl Sweep {
     fn attempt(&self, trial: &Trial, launch: &Launch, expected: &str) -> Result<Reaction> {
         let mut stack = self.stack.clone();
         stack.faults.push(trial.rule.parse().map_err(anyhow::Error::msg)?);
-        let own = stack.emulated().map_or(0, |device| device.profile.faults.len())
-            + stack.faults.len()
-            - 1;
         let run = stack.observe(launch)?;
         ensure!(run.verdict != Verdict::Failed, "{}", run.messages.join("\n"));
         let fatal = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV];
@@ -163,18 +160,19 @@ impl Sweep {
         let mut found = stack.findings(&run.reports).into_iter().flatten();
         let found =
             found.find(|it| it.severity() == Severity::Error && !follows.contains(&it.kind));
-        Ok(match run.exit {
-            _ if run.firings.iter().all(|firing| firing.rule != own) => Reaction::NotReached,
-            _ if run.timed_out => Reaction::Hung,
-            Exit::Signal(signal) => Reaction::Crashed(signal),
+        let has_fired = matches!(stack.accounts(&run.reports).last(), Some(Account::Fired { .. }));
+        Ok(match run.ending {
+            _ if !has_fired => Reaction::NotReached,
+            Ending::Hung => Reaction::Hung,
+            Ending::Crashed(signal) => Reaction::Crashed(signal),
             // A shell script passes on a crash in this way.
-            Exit::Status(status) if fatal.contains(&(status - 128)) => {
+            Ending::Exited(status) if fatal.contains(&(status - 128)) => {
                 Reaction::Crashed(status - 128)
             }
             _ if let Some(finding) = found => Reaction::Found(finding.kind),
-            Exit::Status(0) if self.output(&run) == expected => Reaction::Recovered,
-            Exit::Status(0) => Reaction::WrongOutput,
-            Exit::Status(_) => Reaction::Reported,
+            Ending::Exited(0) if self.output(&run) == expected => Reaction::Recovered,
+            Ending::Exited(0) => Reaction::WrongOutput,
+            Ending::Exited(_) => Reaction::Reported,
         })
     }
 
