@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use cltape_format::raw::Folder;
-use cltape_format::text::{self, Document, printable};
-use cltape_format::{Capture, Run, Writer};
+use cltape_format::text::{self, Document};
+use cltape_format::{Capture, Run};
 use cltape_launcher::Output;
 
 /// Make a capture from edited text, or from the raw files of a recording
@@ -33,16 +33,9 @@ impl Arguments {
                 );
             }
             for cause in folder.stopped() {
-                crate::say(&format!(
-                    "cltape: warning: the recording is incomplete: {}",
-                    printable(cause)
-                ));
+                crate::say(&format!("cltape: warning: the recording is incomplete: {cause}"));
             }
-            output.draft(|out| {
-                let mut writer = Writer::new(out, &Run::default())?;
-                folder.pack(&mut writer)?;
-                Ok(writer.finish().map(drop)?)
-            })?
+            output.packed(&Run::default(), &folder)?
         } else {
             if Capture::open(&self.input).is_ok() {
                 bail!(

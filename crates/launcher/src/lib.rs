@@ -7,6 +7,7 @@ mod cache;
 mod checking;
 mod child;
 pub mod describe;
+mod draft;
 pub mod exports;
 mod fallback;
 mod launch;
@@ -26,6 +27,7 @@ mod wording;
 
 pub use checking::{Checking, Suppression};
 pub use child::CannotStart;
+pub use draft::{Draft, unwritable};
 pub use launch::{Launch, Verdict};
 pub use observe::{Ending, Observed};
 pub use output::Output;

@@ -1,14 +1,16 @@
 //! Where a capture goes. What is there stays until the new one is whole.
 
-use std::fs::{File, Permissions};
-use std::io::{self, BufWriter};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use cltape_child::signals::Scratch;
-use cltape_format::{Capture, Error};
-use tempfile::{NamedTempFile, TempDir};
+use cltape_format::raw::Folder;
+use cltape_format::{Capture, Error, Run, Writer};
+use tempfile::TempDir;
+
+use crate::{Draft, unwritable};
 
 pub struct Output {
     /// As the user gave it.
@@ -19,10 +21,7 @@ pub struct Output {
 
 impl Output {
     pub fn new(name: &Path) -> Result<Output> {
-        let path = name
-            .canonicalize()
-            .or_else(|_| std::path::absolute(name))
-            .context("the output has no name")?;
+        let path = Draft::target(name).context("the output has no name")?;
         match Capture::open(&path) {
             Err(Error::Folder) => {
                 bail!("{} is a folder; give -o the name of a file", name.display())
@@ -47,22 +46,12 @@ impl Output {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    /// tempfile's errors end in a random name, which says nothing to the user.
-    fn unwritable(&self, error: io::Error) -> anyhow::Error {
-        anyhow::anyhow!(
-            "cannot write {}: {}; give -o a path in a folder that can be written",
-            self.name(),
-            error.kind()
-        )
-    }
-
     /// A folder for raw files. It is on the disk that the user chose, which a temporary one is not.
     pub(crate) fn raw_folder(&self) -> Result<Scratch<TempDir>> {
         let prefix = format!("{}.", self.path.file_name().unwrap_or_default().display());
-        Scratch::new(|| {
-            tempfile::Builder::new().prefix(&prefix).suffix(".raw").tempdir_in(self.folder())
-        })
-        .map_err(|error| self.unwritable(error))
+        let create =
+            || tempfile::Builder::new().prefix(&prefix).suffix(".raw").tempdir_in(self.folder());
+        Scratch::new(create).map_err(|error| unwritable(&self.name, error))
     }
 
     /// Keeps other runs that append from reading the capture meanwhile.
@@ -75,22 +64,35 @@ impl Output {
     pub fn draft(
         &self,
         write: impl FnOnce(BufWriter<&File>) -> Result<(), Error>,
-    ) -> Result<Scratch<NamedTempFile>> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".cltape-").permissions(Permissions::from_mode(0o666));
-        let draft = Scratch::new(|| builder.tempfile_in(self.folder()));
-        let draft = draft.map_err(|error| self.unwritable(error))?;
-        write(BufWriter::new(draft.as_file()))
+    ) -> Result<Draft> {
+        let draft = Draft::new(&self.path).map_err(|error| unwritable(&self.name, error))?;
+        write(BufWriter::new(draft.file()))
             .with_context(|| format!("cannot write {}", self.name()))?;
         Ok(draft)
     }
 
-    pub fn commit(&self, draft: Scratch<NamedTempFile>) -> Result<()> {
-        draft
-            .as_file()
-            .sync_all()
-            .and_then(|()| Ok(draft.keep(|draft| draft.persist(&self.path))?))
-            .map_err(|error| self.unwritable(error))?;
-        Ok(())
+    /// A draft with the processes in the raw files of a recording.
+    pub fn packed(&self, run: &Run, folder: &Folder) -> Result<Draft> {
+        self.draft(|out| {
+            let mut writer = Writer::new(out, run)?;
+            folder.pack(&mut writer)?;
+            Ok(writer.finish().map(drop)?)
+        })
+    }
+
+    /// A draft with processes of other captures, each given by its number there.
+    pub(crate) fn merged(&self, run: &Run, parts: &[(&Capture, Vec<usize>)]) -> Result<Draft> {
+        self.draft(|out| {
+            let mut writer = Writer::new(out, run)?;
+            for (capture, processes) in parts {
+                processes.iter().try_for_each(|&process| writer.copy_process(capture, process))?;
+            }
+            Ok(writer.finish().map(drop)?)
+        })
+    }
+
+    pub fn commit(&self, draft: Draft) -> Result<()> {
+        let committed = draft.file().sync_all().and_then(|()| draft.commit());
+        committed.map_err(|error| unwritable(&self.name, error))
     }
 }

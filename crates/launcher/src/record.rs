@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cltape_child::signals;
 use cltape_format::raw::{Folder, Limits};
 use cltape_format::session::{Report, variable};
 use cltape_format::text::{printable, shell_words};
-use cltape_format::{Capture, Error, Exit, Purpose, Run, Summary, Writer};
+use cltape_format::{Capture, Error, Exit, Run, Summary};
 
 use crate::describe::Description;
 use crate::stage::Stage;
@@ -96,21 +96,12 @@ impl Record {
                 output.name()
             );
         }
+        let (command, exports) = (launch.words(), stage.exports.clone());
+        let run = Run { command, exit: Some(ended.exit), exports, steady, appended: false };
         let saved = match folder.stopped().first() {
-            Some(cause) => Err(anyhow::anyhow!("{cause}")),
-            None if has_failed => Err(anyhow::anyhow!("the recording is incomplete")),
-            None => self.save(
-                &folder,
-                &Run {
-                    command: launch.words(),
-                    exit: Some(ended.exit),
-                    exports: stage.exports.clone(),
-                    steady,
-                    appended: false,
-                },
-                &output,
-                launch,
-            ),
+            Some(cause) => Err(anyhow!("{cause}")),
+            None if has_failed => Err(anyhow!("the recording is incomplete")),
+            None => self.save(&folder, &run, &output, launch),
         };
         let summary = match saved {
             Ok(summary) => summary,
@@ -158,11 +149,7 @@ impl Record {
         output: &Output,
         launch: &Launch,
     ) -> Result<Summary> {
-        let mut draft = output.draft(|out| {
-            let mut writer = Writer::new(out, run)?;
-            folder.pack(&mut writer)?;
-            Ok(writer.finish().map(drop)?)
-        })?;
+        let mut draft = output.packed(run, folder)?;
         let mut new = Capture::open(draft.path())?;
         new.watch((launch.meter)("checking"));
         let summary = Summary::of(&new)?;
@@ -170,30 +157,28 @@ impl Record {
         let _lock = self.append.then(|| output.lock()).transpose()?;
         if let Some(old) = self.append.then(|| earlier(output)).transpose()?.flatten() {
             let known = Summary::of(&old)?;
-            let mut pairs = summary
-                .texts
-                .iter()
-                .filter_map(|(name, text)| Some((known.texts.get(name)?, text)));
-            if let Some((before, now)) = pairs.find(|(before, now)| before != now) {
+            if let Some((before, now)) = changed_text(&known, &summary) {
                 bail!("cannot append a recording of {now:?} to one of {before:?}");
             }
-            draft = output.draft(|out| {
-                let mut writer = Writer::new(out, &Run { appended: true, ..old.run().clone() })?;
-                (0..old.processes().len())
-                    .try_for_each(|process| writer.copy_process(&old, process))?;
-                for (number, process) in new.processes().iter().enumerate() {
-                    if process.purpose == Purpose::Application || !known.is_described {
-                        writer.copy_process(&new, number)?;
-                    }
-                }
-                Ok(writer.finish().map(drop)?)
-            })?;
+            let mut added = Vec::from_iter(0..new.processes().len());
+            added.retain(|it| summary.processes.contains_key(it) || !known.is_described);
+            let parts = [(&old, Vec::from_iter(0..old.processes().len())), (&new, added)];
+            draft = output.merged(&Run { appended: true, ..old.run().clone() }, &parts)?;
         } else {
             replace::keep_old(output, &summary, launch)?;
         }
         output.commit(draft)?;
         Ok(summary)
     }
+}
+
+/// The first name or version of a platform or a device in which two captures differ.
+pub(crate) fn changed_text<'a>(
+    old: &'a Summary,
+    new: &'a Summary,
+) -> Option<(&'a String, &'a String)> {
+    let mut pairs = new.texts.iter().filter_map(|(name, text)| Some((old.texts.get(name)?, text)));
+    pairs.find(|(before, now)| before != now)
 }
 
 fn pack_command(raw: &Path, output: &Output) -> String {

@@ -8,10 +8,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use cltape_child::signals::Scratch;
 use cltape_format::text::shell_words;
-use cltape_format::{Capture, Exit, Process, Purpose, Summary, Writer};
+use cltape_format::{Capture, Exit, Process, Purpose, Summary};
 use tempfile::TempDir;
 
 use crate::fallback::{device_names, is_of_an_emulation};
+use crate::record::changed_text;
 use crate::{Base, Launch, Observed, Output, Record, Replay, Stack, Verdict, counted};
 
 /// One command, which is run on the device once at most, however many captures it has.
@@ -67,45 +68,27 @@ impl Refresh {
         }
         let (known, summary) =
             (old.as_ref().map(Summary::of).transpose()?.unwrap_or_default(), Summary::of(&new)?);
-        let is_kept = |old: &Capture, number: &usize| {
-            !replay.require_all
-                && !is_of_an_emulation(old)
-                && !is_superseded(old, &old.processes()[*number], &new)
-        };
-        let kept = Vec::from_iter(
-            known
-                .processes
-                .keys()
-                .copied()
-                .filter(|it| old.as_ref().is_some_and(|old| is_kept(old, it))),
-        );
-        let launches =
-            |summary: &Summary| summary.processes.values().map(|it| it.launches).sum::<u64>();
-        let (before, added) = (launches(&known), launches(&summary));
+        // The old capture, if it may hold the processes of other commands.
+        let others = old.as_ref().filter(|old| !replay.require_all && !is_of_an_emulation(old));
+        let mut kept = Vec::from_iter(known.processes.keys().copied());
+        kept.retain(|&it| {
+            others.is_some_and(|old| !is_superseded(old, &old.processes()[it], &new))
+        });
+        let (before, added) = (known.launches(), summary.launches());
         if added == 0 && before > 0 {
             return Ok(Refreshed::Failed(format!(
                 "the application launched no kernel on {device}"
             )));
         }
-        let mut texts =
-            summary.texts.iter().filter_map(|(name, text)| Some((known.texts.get(name)?, text)));
-        if let Some((then, now)) =
-            texts.find(|(then, now)| then != now).filter(|_| !kept.is_empty())
-        {
+        if let Some((then, now)) = changed_text(&known, &summary).filter(|_| !kept.is_empty()) {
             return Ok(Refreshed::Failed(format!(
                 "it also holds other commands, recorded on {then:?} and not on {now:?}; delete it, and refresh them all"
             )));
         }
 
-        let draft = output.draft(|out| {
-            let mut writer = Writer::new(out, new.run())?;
-            (0..new.processes().len())
-                .try_for_each(|process| writer.copy_process(&new, process))?;
-            if let Some(old) = &old {
-                kept.iter().try_for_each(|&process| writer.copy_process(old, process))?;
-            }
-            Ok(writer.finish().map(drop)?)
-        })?;
+        let mut parts = vec![(&new, Vec::from_iter(0..new.processes().len()))];
+        parts.extend(others.map(|old| (old, kept.clone())));
+        let draft = output.merged(new.run(), &parts)?;
         if let Some(flaw) = self.flaw(replay, draft.path(), Some(&new))? {
             return Ok(Refreshed::Failed(format!("the new recording does not replay:\n{flaw}")));
         }

@@ -1,12 +1,11 @@
 //! Writing a file that is not a capture.
 
-use std::fs::Permissions;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use cltape_format::Capture;
+use cltape_launcher::{Draft, unwritable};
 
 /// Refuses a path that a new file should not take.
 pub(crate) fn check(path: &Path) -> Result<()> {
@@ -30,19 +29,13 @@ pub(crate) fn new_folder(folder: &Path) -> Result<bool> {
 
 /// What is at `path` stays until the new file is whole.
 pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let unwritable = |error: std::io::Error| {
-        anyhow!(
-            "cannot write {}: {}; give -o a path in a folder that can be written",
-            path.display(),
-            error.kind()
-        )
-    };
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(unwritable)?;
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".cltape-").permissions(Permissions::from_mode(0o666));
-    let draft = builder.tempfile_in(target.parent().unwrap_or(&target)).map_err(unwritable)?;
-    let mut out = BufWriter::new(draft.as_file());
+    let draft = Draft::new(path).map_err(|error| unwritable(path, error))?;
+    let mut out = BufWriter::new(draft.file());
     write(&mut out)?;
-    out.into_inner().map_err(|error| unwritable(error.into_error()))?;
-    draft.persist(&target).map(drop).map_err(|error| unwritable(error.error))
+    out.into_inner().map_err(|error| unwritable(path, error.into_error()))?;
+    draft.commit().map_err(|error| unwritable(path, error))
+}
+
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, |out| Ok(out.write_all(bytes)?))
 }

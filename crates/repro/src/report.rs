@@ -40,7 +40,7 @@ pub fn write_report(
         .write(&small, &folder.join(SOURCE))?;
     let plan = small.plan(Trace::read(&small.data, small.processes[0])?);
     for (index, source) in plan.trace.items.iter().filter_map(programs::source).enumerate() {
-        crate::files::replace(&folder.join(kernel_file(index)), |out| Ok(out.write_all(&source)?))?;
+        crate::files::write(&folder.join(kernel_file(index)), &source)?;
     }
     let expected_from = match (&reduced.reference, &reduce.setup.reference_capture) {
         (Some(reference), _) => format!("the same calls on {reference}"),
@@ -58,7 +58,7 @@ pub fn write_report(
         expected_from,
     };
     let (text, disclosed) = (report.text()?, report.disclosed());
-    crate::files::replace(&folder.join(REPORT), |out| Ok(out.write_all(text.as_bytes())?))?;
+    crate::files::write(&folder.join(REPORT), text.as_bytes())?;
     Ok((reduced, disclosed))
 }
 

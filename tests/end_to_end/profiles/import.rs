@@ -3,6 +3,7 @@
 use cltape_api::{Value, cl};
 use cltape_import::{Import, import};
 use cltape_profile::{Info, Origin, Profile};
+use rustix::process::Signal;
 
 use super::damage::{Damage, Dice};
 use super::{assert_rows, clinfo};
@@ -302,4 +303,15 @@ fn what_is_no_dump_is_refused_and_nothing_is_overwritten() {
     scene.cltape("import dump.txt -o no/new.ron").refuses("cannot write");
     scene.cltape("devices dump.txt").exits(125).says("`cltape import` makes one of it");
     assert_eq!(scene.files(), ["dump.txt", "empty.txt", "prose.txt"]);
+}
+
+#[test]
+fn a_signal_while_the_dump_is_awaited_leaves_no_draft() {
+    let scene = Scene::new();
+    // Nothing ever writes to this pipe.
+    scene.bare(&App::shell("mkfifo dump")).succeeds();
+    let has_draft = || scene.files().iter().any(|name| name.starts_with(".cltape-"));
+    let import = scene.start(&App::cltape("import dump -o new.ron"));
+    import.signal_once(has_draft, Signal::TERM).dies_of(Signal::TERM);
+    assert_eq!(scene.files(), ["dump"]);
 }

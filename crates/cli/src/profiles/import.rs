@@ -35,7 +35,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        let draft = self.output.open()?;
+        let output = self.output.open()?;
         let like = match self.like {
             None => Like::Nearest,
             Some(device) if device == "none" => Like::Minimum,
@@ -60,7 +60,7 @@ impl Arguments {
         let loans: Vec<_> = lenders.map(loan).collect();
         import.profile.sources.push("A dump, read by `cltape import`".into());
         import.profile.sources.extend(loans.iter().cloned());
-        draft.commit(&import.profile)?;
+        output.commit(&import.profile)?;
 
         crate::say(&format!("cltape: read {} of {name}", place(&import.dumps[import.chosen])));
         output::summarise(&import.profile);

@@ -1,15 +1,13 @@
 //! Where a new profile goes. What is there stays until the new one is whole.
 
-use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use cltape_api::cl;
 use cltape_format::text;
+use cltape_launcher::{Draft, unwritable};
 use cltape_profile::Profile;
-use tempfile::NamedTempFile;
 
 use super::devices::origins;
 
@@ -20,47 +18,39 @@ pub(super) struct Output {
     output: Option<PathBuf>,
 }
 
-/// An output that has been found fit to write.
-pub(super) struct Draft(Option<(NamedTempFile, PathBuf)>);
+/// An output that has been found fit to write: a file with its path, or else standard output.
+pub(super) struct Opened(Option<(Draft, PathBuf)>);
 
 impl Output {
-    pub(super) fn open(&self) -> Result<Draft> {
+    pub(super) fn open(&self) -> Result<Opened> {
         let Some(name) = self.output.as_ref().filter(|name| *name != Path::new("-")) else {
-            return Ok(Draft(None));
+            return Ok(Opened(None));
         };
-        let path = name.canonicalize().or_else(|_| std::path::absolute(name))?;
-        if fs::metadata(&path).is_ok_and(|found| !found.is_file() || !is_replaceable(&path)) {
+        let path = Draft::target(name)?;
+        if path.exists() && !is_replaceable(&path) {
             bail!(
                 "{} is not a profile, and is not overwritten; give -o another name",
                 name.display()
             );
         }
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".cltape-").permissions(Permissions::from_mode(0o666));
-        let draft = builder.tempfile_in(path.parent().unwrap_or(&path));
-        Ok(Draft(Some((draft.map_err(|error| unwritable(name, &error))?, path))))
+        let draft = Draft::new(&path).map_err(|error| unwritable(name, error))?;
+        Ok(Opened(Some((draft, path))))
     }
 }
 
 fn is_replaceable(path: &Path) -> bool {
     let is_profile = |text: &str| Profile::parse(text, &path.to_string_lossy()).is_ok();
-    text::read(path).is_ok_and(|text| text.is_empty() || is_profile(&text))
+    path.is_file() && text::read(path).is_ok_and(|text| text.is_empty() || is_profile(&text))
 }
 
-/// tempfile's errors end in a random name, which says nothing to the user.
-fn unwritable(path: &Path, error: &io::Error) -> anyhow::Error {
-    let (path, cause) = (path.display(), error.kind());
-    anyhow!("cannot write {path}: {cause}; give -o a path in a folder that can be written")
-}
-
-impl Draft {
+impl Opened {
     pub(super) fn commit(self, profile: &Profile) -> Result<()> {
         let text = profile.to_ron();
-        let Some((mut draft, path)) = self.0 else {
+        let Some((draft, path)) = self.0 else {
             return Ok(io::stdout().write_all(text.as_bytes())?);
         };
-        let written = draft.write_all(text.as_bytes()).and_then(|()| Ok(draft.persist(&path)?));
-        written.map(drop).map_err(|error| unwritable(&path, &error))
+        let written = draft.file().write_all(text.as_bytes()).and_then(|()| draft.commit());
+        written.map_err(|error| unwritable(&path, error))
     }
 }
 

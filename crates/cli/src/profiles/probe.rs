@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<()> {
-        let draft = self.output.open()?;
+        let output = self.output.open()?;
         let probe = Probe {
             drivers: cltape_launcher::libraries(&self.driver),
             time_limit: Duration::from_secs(self.timeout.into()),
@@ -49,7 +49,7 @@ impl Arguments {
         let source =
             format!("`cltape probe` {} on {}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
         findings.profile.sources.push(source);
-        draft.commit(&findings.profile)?;
+        output.commit(&findings.profile)?;
 
         for warning in &findings.warnings {
             crate::say(&format!("cltape: warning: {warning}"));

@@ -40,7 +40,7 @@ impl Arguments {
         let mut left = Default::default();
         let draft = output
             .draft(|out| cltape_repro::redact(&capture, redacted, out).map(|kinds| left = kinds))?;
-        let size = draft.as_file().metadata()?.len();
+        let size = draft.file().metadata()?.len();
         output.commit(draft)?;
 
         let parts = [

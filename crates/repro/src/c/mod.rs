@@ -106,7 +106,7 @@ impl ExportC {
             made.and_then(|()| std::fs::write(&file, bytes))
                 .with_context(|| format!("cannot write {}", file.display()))?;
         }
-        crate::files::replace(path, |out| Ok(out.write_all(source.as_bytes())?))?;
+        crate::files::write(path, source.as_bytes())?;
         let caveats = plans.iter().flat_map(Plan::caveats).collect();
         Ok(Exported { failure, caveats, files, inline_bytes: program.inline_bytes })
     }

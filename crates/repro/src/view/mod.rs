@@ -77,9 +77,7 @@ impl View<'_> {
         let document = serde_json::to_string(&document)?.replace('<', "\\u003c");
         let page = PAGE.replace("{style}", STYLE).replace("{script}", &SCRIPTS.concat());
 
-        crate::files::replace(path, |out| {
-            Ok(out.write_all(page.replacen("{document}", &document, 1).as_bytes())?)
-        })?;
+        crate::files::write(path, page.replacen("{document}", &document, 1).as_bytes())?;
         Ok(left_out)
     }
 }
