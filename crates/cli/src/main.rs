@@ -11,8 +11,9 @@ mod progress;
 mod reports;
 mod runs;
 
+use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -20,7 +21,9 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use cltape_format::session::status;
 use cltape_format::text::{print_error, printable};
 use cltape_format::{Capture, Exit};
-use cltape_launcher::{CannotStart, Verdict};
+use cltape_launcher::{CannotStart, Verdict, describe};
+use cltape_probe::worker;
+use cltape_repro::{Interrupted, issue};
 
 /// Record, replay and emulate OpenCL devices, to run an application without its hardware.
 // There is one, for the whole run.
@@ -28,20 +31,54 @@ use cltape_launcher::{CannotStart, Verdict};
 #[derive(Parser)]
 #[command(name = "cltape", version, after_help = AFTER_HELP)]
 enum Command {
-    #[command(flatten)]
-    Runs(runs::Command),
-    #[command(flatten)]
-    Profiles(profiles::Command),
+    Record(runs::record::Arguments),
+    Replay(runs::replay::Arguments),
+    Refresh(runs::refresh::Arguments),
+    Mock(runs::mock::Arguments),
+    Check(runs::check::Arguments),
+    Test(runs::test::Arguments),
+    Init(runs::init::Arguments),
+    Sweep(runs::sweep::Arguments),
+    // The process in which `record` describes the devices.
+    #[command(name = describe::SUBCOMMAND, hide = true)]
+    Describe {
+        folder: PathBuf,
+        done: u64,
+    },
+    Devices(profiles::devices::Arguments),
+    Import(profiles::import::Arguments),
+    Probe(profiles::probe::Arguments),
+    Doctor(profiles::doctor::Arguments),
+    // The process in which `probe` and `doctor` call a driver.
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    Examine {
+        folder: PathBuf,
+        drivers: Vec<OsString>,
+    },
     Info(info::Arguments),
     Dump(dump::Arguments),
     Pack(pack::Arguments),
-    #[command(flatten)]
-    Reports(reports::Command),
+    View(reports::view::Arguments),
+    Extract(reports::extract::Arguments),
+    Rerun(reports::rerun::Arguments),
+    Diff(reports::diff::Arguments),
+    Reduce(reports::reduce::Arguments),
+    Export(reports::export::Arguments),
+    Redact(reports::redact::Arguments),
+    Report(reports::report::Arguments),
+    // The process in which `rerun`, `reduce` and `report` call a driver.
+    #[command(name = issue::SUBCOMMAND, hide = true)]
+    Issue {
+        folder: PathBuf,
+    },
     Library(library::Arguments),
     Completions(manual::Completions),
     #[command(hide = true)]
     Manual(manual::Pages),
 }
+
+/// A shell learns that the user has stopped a command when that dies of this signal.
+const SIGINT: i32 = 2;
 
 const AFTER_HELP: &str = "\
 A capture is a file of recorded OpenCL calls. A profile is a file that describes a device.
@@ -65,29 +102,55 @@ fn main() -> ExitCode {
         say(&format!("cltape: error: cannot handle signals: {error}"));
         return status::FAILED.into();
     }
-    let verdict = match command {
-        Command::Runs(command) => command.run(),
-        Command::Profiles(command) => command.run(),
-        Command::Reports(command) => command.run(),
-        Command::Info(arguments) => arguments.run().map(done),
-        Command::Dump(arguments) => arguments.run().map(done),
-        Command::Pack(arguments) => arguments.run().map(done),
-        Command::Library(arguments) => arguments.run().map(done),
-        Command::Completions(arguments) => arguments.run().map(done),
-        Command::Manual(arguments) => arguments.run().map(done),
-    };
-    ExitCode::from(match verdict {
+    ExitCode::from(match command.run() {
         Ok(Verdict::Ended(Exit::Status(status))) => status as u8,
         Ok(Verdict::Ended(Exit::Signal(signal))) => cltape_abi::process::die_by(signal),
         Ok(Verdict::Diverged) => status::DIVERGED,
         Ok(Verdict::TimedOut) => status::TIMED_OUT,
         Ok(Verdict::Failed) => status::FAILED,
+        Err(error) if error.is::<Interrupted>() => cltape_abi::process::die_by(SIGINT),
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             say(&format!("cltape: error: {error:#}"));
             error.downcast_ref().map_or(status::FAILED, CannotStart::status)
         }
     })
+}
+
+impl Command {
+    fn run(self) -> Result<Verdict> {
+        match self {
+            Command::Record(arguments) => arguments.run(),
+            Command::Replay(arguments) => arguments.run(),
+            Command::Refresh(arguments) => arguments.run(),
+            Command::Mock(arguments) => arguments.run(),
+            Command::Check(arguments) => arguments.run(),
+            Command::Test(arguments) => arguments.run(),
+            Command::Init(arguments) => arguments.run().map(done),
+            Command::Sweep(arguments) => arguments.run(),
+            Command::Describe { folder, done: steps } => describe::serve(&folder, steps).map(done),
+            Command::Devices(arguments) => arguments.run().map(done),
+            Command::Import(arguments) => arguments.run().map(done),
+            Command::Probe(arguments) => arguments.run().map(done),
+            Command::Doctor(arguments) => arguments.run(),
+            Command::Examine { folder, drivers } => Ok(worker::serve(&folder, drivers).map(done)?),
+            Command::Info(arguments) => arguments.run().map(done),
+            Command::Dump(arguments) => arguments.run().map(done),
+            Command::Pack(arguments) => arguments.run().map(done),
+            Command::View(arguments) => arguments.run().map(done),
+            Command::Extract(arguments) => arguments.run().map(done),
+            Command::Rerun(arguments) => arguments.run().map(same),
+            Command::Diff(arguments) => arguments.run().map(same),
+            Command::Reduce(arguments) => arguments.run(),
+            Command::Export(arguments) => arguments.run().map(done),
+            Command::Redact(arguments) => arguments.run().map(done),
+            Command::Report(arguments) => arguments.run(),
+            Command::Issue { folder } => issue::serve(&folder).map(done),
+            Command::Library(arguments) => arguments.run().map(done),
+            Command::Completions(arguments) => arguments.run().map(done),
+            Command::Manual(arguments) => arguments.run().map(done),
+        }
+    }
 }
 
 fn parse() -> Result<Command, clap::Error> {
@@ -97,6 +160,16 @@ fn parse() -> Result<Command, clap::Error> {
 /// The verdict of a subcommand that has done its work.
 fn done((): ()) -> Verdict {
     Verdict::Ended(Exit::Status(0))
+}
+
+/// The verdict of a subcommand that has compared two runs.
+fn same(is_same: bool) -> Verdict {
+    if is_same { done(()) } else { Verdict::Diverged }
+}
+
+/// The verdict of a subcommand that has judged an application or a machine.
+fn judged(has_failed: bool) -> Verdict {
+    Verdict::Ended(Exit::Status(has_failed.into()))
 }
 
 /// As when a dump is piped into `head`.

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use cltape_format::Exit;
 use cltape_format::text::printable;
 use cltape_launcher::{Verdict, counted};
 use cltape_mock::engine_clang;
@@ -19,43 +18,35 @@ impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
         let diagnosis = doctor::diagnose().context("cannot run a process to try the drivers in")?;
         let mut out = io::stdout().lock();
+        let mut row = |label: &str, text: &str| writeln!(out, "{label:9}{}", printable(text));
         for finding in &diagnosis.findings {
             let label = match finding.severity {
                 Severity::Fine => "ok",
                 Severity::Warning => "warning",
                 Severity::Problem => "problem",
             };
-            writeln!(out, "{label:9}{}", printable(&finding.text))?;
+            row(label, &finding.text)?;
             if let Some(help) = &finding.help {
-                writeln!(out, "{:9}help: {}", "", printable(help))?;
+                row("", &format!("help: {help}"))?;
             }
         }
-        let (label, engine) = match engine_clang() {
+        match engine_clang() {
             Ok(clang) => {
                 let (version, path) = (clang.version(), clang.path().display());
-                (
-                    "ok",
-                    format!(
-                        "clang {version}, {path}, can run and check the kernels of emulated devices"
-                    ),
-                )
+                let engine = "can run and check the kernels of emulated devices";
+                row("ok", &format!("clang {version}, {path}, {engine}"))?;
             }
-            Err(cause) => ("note", format!("`cltape check` cannot look inside kernels: {cause}")),
-        };
-        writeln!(out, "{label:9}{}", printable(&engine))?;
-        let works = diagnosis.is_reachable && diagnosis.usable != 0;
-        if works {
-            writeln!(
-                out,
-                "\nOpenCL works, with {}.",
-                counted(diagnosis.usable as u64, "device", "devices")
-            )?;
-        } else {
-            writeln!(
-                out,
-                "\nOpenCL does not work here. `cltape mock --device NAME` and `cltape replay` need no driver."
-            )?;
+            Err(cause) => {
+                row("note", &format!("`cltape check` cannot look inside kernels: {cause}"))?
+            }
         }
-        Ok(Verdict::Ended(Exit::Status((!works).into())))
+        let works = diagnosis.is_reachable && diagnosis.usable != 0;
+        let conclusion = if works {
+            format!("OpenCL works, with {}.", counted(diagnosis.usable as u64, "device", "devices"))
+        } else {
+            "OpenCL does not work here. `cltape mock --device NAME` and `cltape replay` need no driver.".into()
+        };
+        writeln!(out, "\n{conclusion}")?;
+        Ok(crate::judged(!works))
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     /// Gives whether nothing differs.
-    pub(super) fn run(self) -> Result<bool> {
+    pub(crate) fn run(self) -> Result<bool> {
         let meter = crate::progress::meter("comparing");
         let open = |capture| open(capture, self.process, meter.clone());
         let (first, second) = (open(&self.first)?, open(&self.second)?);

@@ -40,7 +40,7 @@ enum Format {
 }
 
 impl Arguments {
-    pub(super) fn run(self) -> Result<()> {
+    pub(crate) fn run(self) -> Result<()> {
         let recording = self.input.open()?;
         let Format::C = self.format else { return write_timeline(&recording, &self.output) };
         let export = ExportC { tolerance: self.numbers.into(), call: self.call };

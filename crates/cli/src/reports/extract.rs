@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn run(self) -> Result<()> {
+    pub(crate) fn run(self) -> Result<()> {
         // The list comes last, so that a closed pipe does not keep files from being written.
         let (extract, mut list) = (Extract { calls: self.call, element: self.element }, Vec::new());
         extract.run(&self.input.open()?, &self.output, &mut list)?;

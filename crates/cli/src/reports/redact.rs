@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn run(self) -> Result<()> {
+    pub(crate) fn run(self) -> Result<()> {
         let (capture, output) = (crate::open(&self.capture)?, Output::new(&self.output)?);
         let Arguments { inputs, sources, outputs, .. } = self;
         let redacted =

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use cltape_format::Exit;
 use cltape_launcher::{Verdict, counted};
 use cltape_repro::{Recording, Reduce, Reduced};
 use indicatif::ProgressBar;
@@ -97,7 +98,7 @@ impl Search {
 }
 
 impl Arguments {
-    pub(super) fn run(self) -> Result<Verdict> {
+    pub(crate) fn run(self) -> Result<Verdict> {
         let recording = self.input.open()?;
         let reduced = self
             .search
@@ -116,5 +117,5 @@ pub(super) fn conclude(reduced: &Reduced, place: &std::path::Path) -> Verdict {
         counted(runs, "run", "runs"),
         place.display()
     ));
-    if is_interrupted { super::INTERRUPTED } else { crate::done(()) }
+    if is_interrupted { Verdict::Ended(Exit::Signal(crate::SIGINT)) } else { crate::done(()) }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn run(self) -> Result<Verdict> {
+    pub(crate) fn run(self) -> Result<Verdict> {
         let recording = self.input.open()?;
         // A folder that will be refused is refused at once, and not after a long check.
         if !self.output.exists() || self.output.read_dir().is_ok_and(|mut it| it.next().is_none()) {

@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     /// Gives whether nothing differs.
-    pub(super) fn run(self) -> Result<bool> {
+    pub(crate) fn run(self) -> Result<bool> {
         let Arguments { input, setup, read_back, output } = self;
         let recording = input.open()?;
         let rerun =

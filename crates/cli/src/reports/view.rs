@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn run(self) -> Result<()> {
+    pub(crate) fn run(self) -> Result<()> {
         let meter = crate::progress::meter("reading");
         let open = |capture: &PathBuf| open(capture, self.process, meter.clone());
         let (recording, other) = (open(&self.capture)?, self.other.as_ref().map(open).transpose()?);

@@ -10,7 +10,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ArgGroup;
 use cltape_findings::{Kind, Severity, parse_tolerance};
-use cltape_format::Exit;
 use cltape_launcher::{Checking, Emulated, Launch, Verdict, indented};
 use cltape_suite::Pool;
 use cltape_suite::check::{Check, Checked, USUAL_DEVICES, load_devices};
@@ -99,7 +98,7 @@ impl Arguments {
             _ = checked.print(self.verbose);
             self.sarif.as_ref().map(|path| checked.write_sarif(path)).transpose()?;
             self.html.as_ref().map(|path| checked.write_html(path)).transpose()?;
-            Ok(Verdict::Ended(Exit::Status(checked.has_failed.into())))
+            Ok(crate::judged(checked.has_failed))
         })
     }
 

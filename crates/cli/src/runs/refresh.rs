@@ -5,7 +5,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cltape_format::Exit;
 use cltape_format::text::printable;
 use cltape_launcher::{Launch, Refresh, Refreshed, Replay, Verdict};
 use cltape_suite::{Plan, Project};
@@ -74,7 +73,7 @@ impl Arguments {
                 list(&replay.capture, &refreshed.to_string());
             }
         }
-        Ok(Verdict::Ended(Exit::Status(has_failed.into())))
+        Ok(crate::judged(has_failed))
     }
 
     fn cases(&self) -> Result<Vec<Case>> {

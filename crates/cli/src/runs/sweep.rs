@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::Result;
-use cltape_format::Exit;
 use cltape_launcher::{Launch, Verdict};
 use cltape_suite::sweep::Sweep;
 
@@ -57,7 +56,7 @@ impl Arguments {
             let swept = sweep.run(pool)?;
             // A closed pipe must not turn a failure into a pass.
             _ = sweep.print(&swept);
-            Ok(Verdict::Ended(Exit::Status(swept.has_findings().into())))
+            Ok(crate::judged(swept.has_findings()))
         })
     }
 }

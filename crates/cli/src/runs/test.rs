@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cltape_faults::Rule;
-use cltape_format::Exit;
 use cltape_launcher::Verdict;
 use cltape_mock::{Engine, Schedule};
 use cltape_suite::{Cell, Options, Outcome, Plan, Project, report};
@@ -148,9 +147,7 @@ impl Arguments {
             Ok(match results.iter().map(|result| result.outcome).max() {
                 Some(Outcome::Error) => Verdict::Failed,
                 Some(Outcome::Diverged) => Verdict::Diverged,
-                worst => {
-                    Verdict::Ended(Exit::Status(worst.is_some_and(Outcome::is_failure).into()))
-                }
+                worst => crate::judged(worst.is_some_and(Outcome::is_failure)),
             })
         })
     }
