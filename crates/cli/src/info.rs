@@ -28,20 +28,15 @@ impl Arguments {
         let mut row = |label: &str, text: String| writeln!(out, "{label:<13}{}", printable(&text));
 
         row("size", counted(capture.size(), "byte", "bytes"))?;
-        match capture.run().exit {
-            None => {
-                row("command", "not known: the capture was made without `cltape record`".into())?
-            }
-            Some(exit) => {
-                row("command", shell_words(&capture.run().command))?;
-                row(
-                    "ended",
-                    match exit {
-                        Exit::Status(status) => format!("with status {status}"),
-                        Exit::Signal(signal) => format!("by {}", signal_name(signal)),
-                    },
-                )?;
-            }
+        if let Some(exit) = capture.run().exit {
+            row("command", shell_words(&capture.run().command))?;
+            let ended = match exit {
+                Exit::Status(status) => format!("with status {status}"),
+                Exit::Signal(signal) => format!("by {}", signal_name(signal)),
+            };
+            row("ended", ended)?;
+        } else {
+            row("command", "not known: the capture was made without `cltape record`".into())?;
         }
         for stack in &summary.stacks {
             row("recorded on", stack.to_string())?;

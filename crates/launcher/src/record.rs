@@ -13,7 +13,7 @@ use crate::describe::Description;
 use crate::stage::Stage;
 use crate::{Launch, Output, Stack, Verdict, child, counted, indented, replace, verify};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Record {
     pub output: PathBuf,
     /// Add to the capture that is there.
@@ -23,25 +23,13 @@ pub struct Record {
     /// Replay the capture at once.
     pub verify: bool,
     pub limits: Limits,
+    /// Leave the description of the devices out. Only the `cltape` command has a subcommand to
+    /// gather it in.
+    pub undescribed: bool,
 }
 
 impl Record {
-    /// A plain recording.
-    pub fn new(output: impl Into<PathBuf>) -> Record {
-        let (output, limits) = (output.into(), Limits::default());
-        Record { output, append: false, steady: false, verify: false, limits }
-    }
-
     pub fn run(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
-        self.record(stack, launch, true)
-    }
-
-    /// Only the `cltape` command has a subcommand to describe the devices in.
-    pub fn run_undescribed(&self, stack: &Stack, launch: &Launch) -> Result<Verdict> {
-        self.record(stack, launch, false)
-    }
-
-    fn record(&self, stack: &Stack, launch: &Launch, describes: bool) -> Result<Verdict> {
         let output = Output::new(&self.output)?;
         let old = self.append.then(|| earlier(&output)).transpose()?.flatten();
         let steady = old.map_or(self.steady, |old| old.run().steady);
@@ -53,21 +41,20 @@ impl Record {
         let launch = &Launch { is_steady: steady, ..launch.clone() };
         let (raw, stage) = (output.raw_folder()?, Stage::new(stack, launch)?);
         let mut command = stack.command(&stage, launch)?;
-        let description =
-            describes.then(|| Description::gather(raw.path(), &command, launch)).transpose()?;
+        let gather = || Description::gather(raw.path(), &command, launch);
+        let description = (!self.undescribed).then(gather).transpose()?;
         command.env(variable::RECORD, raw.path());
         command.envs(self.limits.max_size.map(|size| (variable::MAX_SIZE, size.to_string())));
+        let remedy = pack_command(raw.path(), &output);
         if self.limits.sync {
             command.env(variable::SYNC, "1");
-            let remedy = pack_command(raw.path(), &output);
             (launch.say)(&format!(
                 "cltape: if the machine goes down, make the capture afterwards: {remedy}"
             ));
         }
         let ended = child::run(command, launch, &stage.session)?;
         // The run may have taken hours, so from here on a signal leaves its raw files.
-        let (say, remedy) = (launch.say.clone(), pack_command(raw.path(), &output));
-        let raw = raw.keep(|raw| raw);
+        let (say, raw) = (launch.say.clone(), raw.keep(|raw| raw));
         let advice = signals::on_interrupt(move || {
             say(&format!("cltape: interrupted; to make the capture after all: {remedy}"));
         });

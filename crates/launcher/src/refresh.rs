@@ -131,7 +131,7 @@ impl Refresh {
         output.path().parent().map(std::fs::create_dir_all).transpose()?;
         let folder = output.raw_folder()?;
         let steady = old.is_none_or(|old| old.run().steady);
-        let record = Record { steady, ..Record::new(folder.path().join(NAME)) };
+        let record = Record { output: folder.path().join(NAME), steady, ..Record::default() };
         let quiet = Launch { note: std::sync::Arc::new(|_| {}), ..self.launch.clone() };
         let verdict = record.run(&Stack::on(Base::Drivers(self.drivers.clone())), &quiet)?;
         let command = shell_words(&self.launch.words());

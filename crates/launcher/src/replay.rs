@@ -12,7 +12,7 @@ use crate::child::Ended;
 use crate::stack::path_list;
 use crate::{Launch, Verdict, counted, fallback, indented, libraries};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Replay {
     pub capture: PathBuf,
     pub mode: Match,
@@ -29,15 +29,7 @@ pub struct Replay {
 impl Replay {
     /// With no rules, and no demand to use all of it.
     pub fn of(capture: impl Into<PathBuf>) -> Replay {
-        let capture = capture.into();
-        Replay {
-            capture,
-            mode: Match::Data,
-            project: None,
-            require_all: false,
-            allow_empty: false,
-            fallback: false,
-        }
+        Replay { capture: capture.into(), ..Replay::default() }
     }
 
     fn name(&self) -> String {
@@ -88,36 +80,29 @@ impl Replay {
         // An application may well stop early once a fault has been put in its way.
         let is_excused =
             !self.require_all && ended.has(|report| matches!(report, Report::Fired(_)));
-        let is_excused = is_excused || fallback::has_emulated(&ended.reports);
-        match missed
-            .or_else(|| self.shortfall(&usage, ended.exit).filter(|_| !is_excused))
-            .filter(|_| !is_cut_short)
-        {
-            Some(message) => {
-                (launch.say)(&message);
-                Ok(Verdict::Diverged)
-            }
-            None if self.fallback => {
-                let capture = Capture::open(&self.capture)?;
-                let summary = fallback::summary(&capture, usage.used_launches(), &ended.reports)?;
-                // Even a quiet run says that its results are not all the device's.
-                (if fallback::has_emulated(&ended.reports) { &launch.say } else { &launch.note })(
-                    &summary,
-                );
-                Ok(Verdict::Ended(ended.exit))
-            }
-            None => {
-                let launches =
-                    counted(usage.launches as u64, "recorded launch", "recorded launches");
-                (launch.note)(&format!("cltape: replayed {} of {launches}", usage.used_launches()));
-                Ok(Verdict::Ended(ended.exit))
-            }
+        let has_emulated = fallback::has_emulated(&ended.reports);
+        let is_excused = is_excused || has_emulated;
+        let flaw = missed.or_else(|| self.shortfall(&usage, ended.exit).filter(|_| !is_excused));
+        if let Some(message) = flaw.filter(|_| !is_cut_short) {
+            (launch.say)(&message);
+            return Ok(Verdict::Diverged);
         }
+        let summary = if self.fallback {
+            fallback::summary(&self.open()?, usage.used_launches(), &ended.reports)?
+        } else {
+            let launches = counted(usage.launches as u64, "recorded launch", "recorded launches");
+            format!("cltape: replayed {} of {launches}", usage.used_launches())
+        };
+        // Even a quiet run says that its results are not all the device's.
+        let tell = if has_emulated { &launch.say } else { &launch.note };
+        tell(&summary);
+        Ok(Verdict::Ended(ended.exit))
     }
 
     /// Why the run has used too little of the capture, if it has.
     fn shortfall(&self, usage: &Usage, exit: Exit) -> Option<String> {
         let (commands, used) = (usage.commands(), usage.used_commands());
+        let (launches, launched) = (usage.launches, usage.used_launches());
         let unused = |only_launches| {
             indented(usage.unused(only_launches).iter().map(|it| format!("unused    {it}")))
         };
@@ -131,11 +116,9 @@ impl Replay {
                 "the run used {used} of {commands} recorded commands, and --match strict demands all{}",
                 unused(false)
             )
-        } else if self.require_all && !self.fallback && usage.used_launches() < usage.launches {
+        } else if self.require_all && !self.fallback && launched < launches {
             format!(
-                "the run used {} of {} recorded launches, and --require-all demands all{}",
-                usage.used_launches(),
-                usage.launches,
+                "the run used {launched} of {launches} recorded launches, and --require-all demands all{}",
                 unused(true)
             )
         } else {

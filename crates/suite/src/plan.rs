@@ -81,6 +81,12 @@ impl Plan {
         Ok(Plan { cells: planner.cells, snapshots: project.snapshots.clone() })
     }
 
+    /// Keeps the cells whose names hold one of these texts, or all if none is given.
+    pub fn keep_only(&mut self, parts: &[String]) {
+        self.cells
+            .retain(|cell| parts.is_empty() || parts.iter().any(|it| cell.name().contains(it)));
+    }
+
     /// Takes out, and gives, the cells that a newer cltape adds to an older pattern, until they have
     /// a snapshot. They would otherwise fail a project that has not changed.
     pub fn leave_out_newcomers(&mut self) -> Vec<Cell> {
@@ -215,20 +221,11 @@ impl Planner<'_> {
                 let (mode, allow_empty) =
                     (case.mode.unwrap_or_default(), case.allow_empty == Some(true));
                 let require_all = case.allow_unused != Some(true) && !allow_empty;
-                let target = format!("{}.replay", label(&capture));
-                let replay = Replay {
-                    capture,
-                    mode,
-                    project: rules.clone(),
-                    require_all,
-                    allow_empty,
-                    fallback: case.fallback == Some(true),
-                };
-                targets.push(Target {
-                    label: target,
-                    base: Base::Replay(replay),
-                    is_newcomer: false,
-                });
+                let (label, fallback) =
+                    (format!("{}.replay", label(&capture)), case.fallback == Some(true));
+                let project = rules.clone();
+                let replay = Replay { capture, mode, project, require_all, allow_empty, fallback };
+                targets.push(Target { label, base: Base::Replay(replay), is_newcomer: false });
             }
         }
         // The user's own mali-g52.ron keeps its column beside the pattern "mali-*".

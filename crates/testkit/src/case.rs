@@ -252,7 +252,8 @@ impl Case {
         if let Base::Replay(Replay { capture, .. }) = &self.stack.base
             && env::var_os(RECORD).is_some_and(|value| value == "1")
         {
-            Record::new(capture).run_undescribed(&Stack::on(Base::Drivers(Vec::new())), &launch)?;
+            let record = Record { output: capture.clone(), undescribed: true, ..Record::default() };
+            record.run(&Stack::on(Base::Drivers(Vec::new())), &launch)?;
         }
         let mut run = self.stack.observe(&launch)?;
         if matches!(run.verdict, Verdict::Diverged | Verdict::Failed) {

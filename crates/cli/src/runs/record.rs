@@ -47,13 +47,8 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
         let limits = Limits { max_size: self.max_size, sync: self.sync };
-        Record {
-            output: self.output,
-            append: self.append,
-            steady: self.steady,
-            verify: self.verify,
-            limits,
-        }
-        .run(&self.device.stack()?, &self.launch.into())
+        let Arguments { output, append, steady, verify, .. } = self;
+        Record { output, append, steady, verify, limits, undescribed: false }
+            .run(&self.device.stack()?, &self.launch.into())
     }
 }

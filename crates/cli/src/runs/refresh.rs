@@ -86,8 +86,7 @@ impl Arguments {
             "there is no cltape.ron here or above; give a capture, and a command after --",
         )?;
         let mut plan = Plan::to_refresh(&Project::read(&file)?)?;
-        let is_wanted = |name: &str| self.only.iter().any(|part| name.contains(part));
-        plan.cells.retain(|cell| self.only.is_empty() || is_wanted(&cell.name()));
+        plan.keep_only(&self.only);
         let cases = plan.replays();
         ensure!(
             !cases.is_empty(),

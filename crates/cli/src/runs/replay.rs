@@ -48,14 +48,8 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(crate) fn run(self) -> Result<Verdict> {
         let project = super::project_file(self.project.as_deref());
-        let replay = Replay {
-            capture: self.capture,
-            mode: self.mode,
-            project,
-            require_all: self.require_all,
-            fallback: self.fallback,
-            allow_empty: self.allow_empty,
-        };
+        let Arguments { capture, mode, require_all, fallback, allow_empty, .. } = self;
+        let replay = Replay { capture, mode, project, require_all, fallback, allow_empty };
         self.faults.over(Base::Replay(replay))?.run(&self.launch.into())
     }
 }

@@ -98,24 +98,15 @@ impl Device {
     }
 
     pub(crate) fn stack(self) -> Result<Stack> {
-        let Device {
-            device,
-            driver: drivers,
-            engine,
-            dry,
-            check,
-            schedule,
-            leaks,
-            verbose,
-            faults,
-        } = self;
-        let base = match device {
+        let base = match self.device {
             Some(device) => {
-                let checking = check.then(Checking::nearest).transpose()?;
+                let checking = self.check.then(Checking::nearest).transpose()?;
                 let loaded = Emulated::load(&device)?;
+                let (drivers, engine) = (self.driver, self.engine.unwrap_or(loaded.engine));
+                let Device { dry, schedule, leaks, .. } = self;
                 Base::Emulated(Emulated {
                     drivers,
-                    engine: engine.unwrap_or(loaded.engine),
+                    engine,
                     dry,
                     schedule,
                     checking,
@@ -123,9 +114,9 @@ impl Device {
                     ..loaded
                 })
             }
-            None => Base::Drivers(drivers),
+            None => Base::Drivers(self.driver),
         };
-        Ok(Stack { verbose, ..faults.over(base)? })
+        Ok(Stack { verbose: self.verbose, ..self.faults.over(base)? })
     }
 }
 

@@ -52,11 +52,6 @@ impl Arguments {
         if sweep.stack.emulated().is_some_and(|device| device.is_dry()) {
             crate::say("cltape: warning: no kernel runs, so some wrong results will look right");
         }
-        super::fleet::in_pool(self.fleet.jobs, |pool| {
-            let swept = sweep.run(pool)?;
-            // A closed pipe must not turn a failure into a pass.
-            _ = sweep.print(&swept);
-            Ok(crate::judged(swept.has_findings()))
-        })
+        super::fleet::in_pool(self.fleet.jobs, |pool| sweep.run(pool).map(crate::judged))
     }
 }

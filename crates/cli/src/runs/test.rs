@@ -122,8 +122,7 @@ impl Arguments {
         for stray in plan.strays().iter().filter(|_| !has_own_targets && self.command.is_empty()) {
             crate::say(&format!("cltape: warning: no case has the snapshot {}", stray.display()));
         }
-        let is_wanted = |name: &str| self.only.iter().any(|part| name.contains(part));
-        plan.cells.retain(|cell| self.only.is_empty() || is_wanted(&cell.name()));
+        plan.keep_only(&self.only);
         let newcomers = if self.update { Vec::new() } else { plan.leave_out_newcomers() };
         if !newcomers.is_empty() {
             let names = Vec::from_iter(newcomers.iter().map(Cell::name)).join(", ");

@@ -42,13 +42,12 @@ pub struct Program {
 #[derive(Default)]
 pub struct Walk {
     tracker: Tracker,
-    /// The call that made each object and each pointer. A forked process has none of its parent's.
+    /// The call that made each object. A forked process has none of its parent's.
     makers: HashMap<Id, String>,
-    pointers: HashMap<u64, String>,
     /// The kernels that have been created from each program.
     kernels: HashMap<Id, BTreeSet<String>>,
-    /// The thread that made each allocation, by the number of that call.
-    allocators: HashMap<usize, u32>,
+    /// The thread and the call that made each allocation, by the number of that call.
+    allocators: HashMap<usize, (u32, String)>,
     /// For each thread, the memory that it holds and the most that it has.
     held: HashMap<u32, (u64, u64)>,
 }
@@ -65,7 +64,8 @@ impl Activity {
                     Record::Call(recorded) => walk.take(&recorded, &mut parents),
                     Record::Fork => {
                         is_own = true;
-                        walk.inherit();
+                        // What a forked process starts with counts as its parent's.
+                        walk = Walk { tracker: walk.tracker, ..Walk::default() };
                     }
                     Record::Exit { .. } => has_exited = true,
                     _ => {}
@@ -137,8 +137,11 @@ impl Walk {
             self.end_program(destroyed.id, &destroyed.state.state, activity);
         }
         for store in self.tracker.memories.take_freed() {
-            let held = self.allocators.remove(&store.made_by).and_then(|it| self.held.get_mut(&it));
-            held.into_iter().for_each(|(now, _)| *now = now.saturating_sub(store.size));
+            if let Some((thread, _)) = self.allocators.remove(&store.made_by) {
+                self.held
+                    .entry(thread)
+                    .and_modify(|(now, _)| *now = now.saturating_sub(store.size));
+            }
         }
     }
 
@@ -153,16 +156,13 @@ impl Walk {
             activity.devices.extend(named.filter(|id| id.is(Class::Device)));
         }
         if let Some(memory) = self.tracker.memories.made(reply).filter(|memory| !memory.is_view) {
-            self.allocators.insert(memory.store.made_by, *thread);
+            self.allocators.insert(memory.store.made_by, (*thread, self.title(call)));
             let (now, most) = self.held.entry(*thread).or_default();
             *now = now.saturating_add(memory.size());
             *most = (*now).max(*most);
         }
         let given = Memories::initial_rows(call).map_or(0, |rows| rows.length());
         activity.sent = activity.sent.saturating_add(given);
-        if let Value::Address(pointer) = reply.result {
-            self.pointers.insert(pointer.address(), self.title(call));
-        }
         for id in made(call, reply) {
             self.kernels.extend(id.is(Class::Program).then(|| (id, BTreeSet::new())));
             if let Some(kernels) = self.kernels.get_mut(&call.subject()) {
@@ -182,11 +182,6 @@ impl Walk {
             [command.input, command.output].map(|rows| rows.map_or(0, |rows| rows.length()));
         activity.sent = activity.sent.saturating_add(sent);
         activity.received = activity.received.saturating_add(received);
-    }
-
-    /// What a forked process starts with counts as its parent's.
-    fn inherit(&mut self) {
-        *self = Walk { tracker: std::mem::take(&mut self.tracker), ..Walk::default() };
     }
 
     fn end_program(&self, id: Id, state: &State, activity: &mut Activity) {
@@ -218,9 +213,9 @@ impl Walk {
         let objects = self.tracker.objects().referenced();
         let objects =
             objects.filter_map(|(id, ..)| Some((id.class()?.name(), self.makers.get(&id)?)));
-        let pointers = self.tracker.memories.pointers().map(|memory| memory.host_ptr.address());
+        let pointers = self.tracker.memories.pointers();
         let pointers =
-            pointers.filter_map(|address| Some(("pointer", self.pointers.get(&address)?)));
+            pointers.filter_map(|it| Some(("pointer", &self.allocators.get(&it.store.made_by)?.1)));
         for (class, maker) in objects.chain(pointers).filter(|_| has_exited) {
             *activity.leaks.entry((class, maker.clone())).or_default() += 1;
         }

@@ -20,7 +20,7 @@ const MEMORY_STRESSES: [Stress; 3] = [Stress::Garbage, Stress::DeviceCopies, Str
 
 const LAST_LINES: usize = 5;
 
-pub struct DeviceRun {
+pub(super) struct DeviceRun {
     pub(super) device: String,
     pub(super) headline: String,
     /// The suppressed ones too.
@@ -138,32 +138,33 @@ impl Runs<'_> {
 
     /// Finds the stresses that are each enough to make the application fail.
     fn explain_failure(&self, first: &Observed, findings: &mut Vec<Finding>) -> Result<()> {
-        let mut is_blamed = false;
         let needs_kindness = passes(&self.without(&Stress::ALL)?);
         if needs_kindness {
             let is_suspect = |stress: &Stress| findings.iter().any(|it| it.kind == stress.kind());
             let (suspects, others): (Vec<_>, Vec<_>) =
                 Stress::ALL.into_iter().partition(is_suspect);
-            for group in [suspects, others] {
-                if is_blamed {
-                    break;
-                }
-                for stress in group {
-                    let rest: Vec<_> = Stress::ALL.into_iter().filter(|&it| it != stress).collect();
-                    if !passes(&self.without(&rest)?) {
-                        let evidence = format!(
-                            "The application fails here, but it passes when {}.",
-                            stress.opposite()
-                        );
-                        is_blamed |= self.blame(stress, &evidence, findings);
-                    }
-                }
+            if self.try_each(&suspects, findings)? || self.try_each(&others, findings)? {
+                return Ok(());
             }
         }
-        if !is_blamed {
-            findings.push(self.failure(first, needs_kindness));
-        }
+        findings.push(self.failure(first, needs_kindness));
         Ok(())
+    }
+
+    /// Runs under each of these stresses alone. True if one is blamed.
+    fn try_each(&self, stresses: &[Stress], findings: &mut Vec<Finding>) -> Result<bool> {
+        let mut is_blamed = false;
+        for &stress in stresses {
+            let rest: Vec<_> = Stress::ALL.into_iter().filter(|&it| it != stress).collect();
+            if !passes(&self.without(&rest)?) {
+                let evidence = format!(
+                    "The application fails here, but it passes when {}.",
+                    stress.opposite()
+                );
+                is_blamed |= self.blame(stress, &evidence, findings);
+            }
+        }
+        Ok(is_blamed)
     }
 
     /// Makes errors of the notes that a stress explains, or adds one. False if all are suppressed.

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use cltape_findings::{Finding, Findings, Severity};
 use cltape_launcher::{Checking, Emulated, Launch, counted};
 
-pub use self::device::DeviceRun;
+use self::device::DeviceRun;
 use crate::{Pool, files, plan};
 
 /// A recent GPU, another vendor's with OpenCL 2.0, and a small 32-bit board with OpenCL 1.1.
@@ -29,7 +29,7 @@ pub struct Check {
 pub struct Checked {
     /// Errors first. The suppressed ones are left out.
     pub findings: Vec<Finding>,
-    pub runs: Vec<DeviceRun>,
+    runs: Vec<DeviceRun>,
     pub has_failed: bool,
     suppressed: usize,
     warnings: Vec<String>,

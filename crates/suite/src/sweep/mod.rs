@@ -74,14 +74,9 @@ struct Trial {
     rule: String,
 }
 
-pub struct Swept {
-    trials: Vec<(Trial, Reaction)>,
-    /// What was left out, in a sentence.
-    scope: String,
-}
-
 impl Sweep {
-    pub fn run(&self, pool: &Pool) -> Result<Swept> {
+    /// Prints the results, and gives whether any is a finding.
+    pub fn run(&self, pool: &Pool) -> Result<bool> {
         // A loader answers some calls itself and adds others, so it would upset the count.
         let mut launch = Launch { drop_in: true, ..self.launch.clone() };
         let good = self.good_run(&launch)?;
@@ -124,7 +119,10 @@ impl Sweep {
                 .with_context(|| format!("with --fail {}", trial.rule))
         })?;
         let reactions = reactions.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(Swept { trials: trials.into_iter().zip(reactions).collect(), scope })
+        let results = Vec::from_iter(trials.into_iter().zip(reactions));
+        // A closed pipe must not turn a failure into a pass.
+        _ = self.print(&results, &scope);
+        Ok(results.iter().any(|(_, reaction)| reaction.is_finding()))
     }
 
     fn output(&self, run: &Observed) -> String {
@@ -176,44 +174,33 @@ impl Sweep {
         })
     }
 
-    /// Lists the findings by call, then the totals.
-    pub fn print(&self, swept: &Swept) -> io::Result<()> {
+    /// The command that repeats one trial.
+    fn command_line(&self, rule: &str) -> String {
+        let [options, command] = [&self.options, &self.launch.words()].map(|it| shell_words(it));
+        let options = if options.is_empty() { options } else { options + " " };
+        format!("cltape mock --drop-in {options}--fail {rule} -- {command}")
+    }
+
+    /// Lists the findings by call, then the totals. `scope` says which calls were tried.
+    fn print(&self, results: &[(Trial, Reaction)], scope: &str) -> io::Result<()> {
         let mut out = io::stdout().lock();
-        let findings: Vec<_> = swept.trials.iter().filter(|trial| trial.1.is_finding()).collect();
+        let findings: Vec<_> = results.iter().filter(|trial| trial.1.is_finding()).collect();
         for of_call in findings.chunk_by(|one, next| one.0.call == next.0.call) {
             writeln!(out, "{}", printable(&of_call[0].0.call))?;
             for alike in of_call.chunk_by(|one, next| one.1 == next.1) {
                 let (Trial { rule, .. }, reaction) = alike[0];
                 let errors: Vec<_> = alike.iter().map(|trial| trial.0.error).collect();
                 writeln!(out, "  {} after {}", reaction.text(), errors.join(", "))?;
-                let [options, command] =
-                    [&self.options, &self.launch.words()].map(|words| shell_words(words));
-                let words = ["cltape mock --drop-in", &options, "--fail", rule, "--", &command];
-                writeln!(
-                    out,
-                    "    {}",
-                    Vec::from_iter(words.into_iter().filter(|word| !word.is_empty())).join(" ")
-                )?;
+                writeln!(out, "    {}", self.command_line(rule))?;
             }
         }
         let mut totals = BTreeMap::<_, u64>::new();
-        swept.trials.iter().for_each(|trial| *totals.entry(trial.1).or_default() += 1);
+        results.iter().for_each(|trial| *totals.entry(trial.1).or_default() += 1);
         let gap = if findings.is_empty() { "" } else { "\n" };
-        writeln!(
-            out,
-            "{gap}{} over {}",
-            counted(swept.trials.len() as u64, "run", "runs"),
-            swept.scope
-        )?;
+        writeln!(out, "{gap}{} over {scope}", counted(results.len() as u64, "run", "runs"))?;
         for (reaction, count) in totals {
             writeln!(out, "{count:6}  {}", reaction.text())?;
         }
         writeln!(out, "{}", counted(findings.len() as u64, "finding", "findings"))
-    }
-}
-
-impl Swept {
-    pub fn has_findings(&self) -> bool {
-        self.trials.iter().any(|trial| trial.1.is_finding())
     }
 }
