@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use cltape_api::{Class, Entry, Id, Kind, Role};
-use cltape_format::{Attachment, Blob, Record, Recorded};
+use cltape_api::{Class, Entry, Id, Role};
+use cltape_format::{Attachment, Blob, Record};
 use rustc_hash::FxHashMap;
 
 use crate::flow::{Facts, Flow, Origin};
@@ -72,7 +72,7 @@ impl Contents {
             };
             let item = Item::new(number, recorded.clone());
             let facts = flow.take(&item);
-            contents.take_source(recorded, &flow);
+            contents.take_source(&item, &flow);
             contents.take_data(&item, &facts);
             visit(number, record, Some((&item, &facts)), &flow, &contents);
         }
@@ -83,12 +83,12 @@ impl Contents {
         Ok(contents)
     }
 
-    fn take_source(&mut self, build: &Recorded, flow: &Flow) {
+    fn take_source(&mut self, build: &Item, flow: &Flow) {
         let id = build.call.subject();
-        let program = flow.tracker().program(id).filter(|_| build.call.row().role == Role::Build);
+        let program = flow.tracker().program(id).filter(|_| build.role() == Role::Build);
         let Some(source) = program.and_then(|program| program.source.as_ref()) else { return };
         let text = cltape_source::inline_includes(&source.text, &programs::includes(build)).0;
-        let options = build.call.find(|kind| kind == Kind::Options).text();
+        let options = build.options().text();
         let position =
             self.positions.entry((Blob::of(&text), options.clone())).or_insert_with(|| {
                 self.sources.push(Source { text, options });
@@ -111,7 +111,7 @@ impl Contents {
                 | Attachment::SharedAfter { content, .. } => ("shared", content),
                 _ => continue,
             };
-            let made = item.reply.iter().map(|reply| reply.result.id());
+            let mut objects = [item.result()].into_iter().chain(named(&item.call));
             let store =
                 facts.allocates.as_ref().or(facts.touches.first().map(|it| &it.access.store));
             let fills = |it: &Pixels| {
@@ -121,10 +121,7 @@ impl Contents {
                 number: item.number,
                 entry: item.call.entry,
                 direction,
-                object: made
-                    .chain(named(&item.call))
-                    .find(|id| id.is(Class::Mem))
-                    .unwrap_or_default(),
+                object: objects.find(|id| id.is(Class::Mem)).unwrap_or_default(),
                 blob,
                 pixels: facts.pixels(&item.call).filter(fills),
                 argument: facts.origin.clone().filter(|_| direction == "received"),

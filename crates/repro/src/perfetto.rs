@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use cltape_api::Id;
+use cltape_format::Record;
 use cltape_format::text::{CallLine, RecordLine, shell_words};
-use cltape_format::{Notified, Record, Recorded};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
@@ -16,7 +17,9 @@ use crate::timing::{Timed, Timing};
 use crate::trace::Item;
 
 /// The tracks of queues come after those of threads.
-const FIRST_QUEUE: u64 = 1 << 20;
+fn track_of(queue: Id) -> u64 {
+    (1 << 20) + u64::from(queue.number())
+}
 
 struct Timeline<'a> {
     emit: &'a mut dyn FnMut(Json) -> Result<()>,
@@ -57,7 +60,7 @@ pub fn write_timeline(recording: &Recording, path: &Path) -> Result<()> {
             };
             emit(json!({"ph": "M", "name": "process_name", "args": {"name": name}}))?;
             let records = capture.records(process).collect::<Result<Vec<_>, _>>();
-            let records = records.with_context(|| recording.data.path.display().to_string())?;
+            let records = records.with_context(|| recording.data.name())?;
             let own = records.iter().rposition(|it| *it == Record::Fork).unwrap_or(0);
             let mut timeline = Timeline::new(&mut emit);
             records
@@ -96,30 +99,24 @@ impl<'a> Timeline<'a> {
     }
 
     fn take(&mut self, number: usize, record: Record) -> Result<()> {
-        let (track, scope) = match record {
-            Record::Call(recorded) => return self.call(number, recorded),
+        let (thread, time, scope) = match record {
+            Record::Call(recorded) => return self.call(&Item::new(number, recorded)),
             Record::Return { .. } | Record::Fork => return Ok(()),
             Record::Callback { thread, time, ref notified } => {
                 self.meet(thread, time)?;
-                if let &Notified::Event { event, status: ..=0 } = notified {
-                    self.timing.called_back(event, time);
-                }
-                (json!({"tid": thread, "ts": time}), "t")
+                self.timing.called_back(notified, time);
+                (thread, time, "t")
             }
-            _ => (json!({"tid": 1, "ts": self.now}), "p"),
+            _ => (1, self.now, "p"),
         };
         let name = RecordLine(&record).to_string();
-        (self.emit)(
-            json!({"ph": "i", "s": scope, "name": name, "tid": track["tid"], "ts": track["ts"]}),
-        )
+        (self.emit)(json!({"ph": "i", "s": scope, "name": name, "tid": thread, "ts": time}))
     }
 
-    fn call(&mut self, number: usize, recorded: Recorded) -> Result<()> {
-        let (thread, time, duration) =
-            (recorded.thread, recorded.time, recorded.duration.unwrap_or(0));
-        let item = Item::new(number, recorded);
-        let (call, facts, end) = (&item.call, self.flow.take(&item), time.saturating_add(duration));
-        self.meet(thread, end)?;
+    fn call(&mut self, item: &Item) -> Result<()> {
+        let (call, number, thread, time) = (&item.call, item.number, item.thread, item.time);
+        let (duration, facts) = (item.duration.unwrap_or(0), self.flow.take(item));
+        self.meet(thread, item.end())?;
         let status =
             if item.reply.is_some() { status_text(item.error()) } else { "never returned".into() };
         let details =
@@ -129,7 +126,7 @@ impl<'a> Timeline<'a> {
             None => self.unfinished.push((slice, time)),
             Some(_) => (self.emit)(slice)?,
         }
-        self.timing.take(&item, &facts, thread);
+        self.timing.take(item, &facts);
         Ok(())
     }
 
@@ -141,24 +138,18 @@ impl<'a> Timeline<'a> {
         let commands = std::mem::take(&mut self.timing).finish();
         let profiled = commands.values().filter(|command| command.measured.is_some());
         for queue in BTreeSet::from_iter(profiled.map(|command| command.queue)) {
-            self.name_track(
-                FIRST_QUEUE + u64::from(queue.number()),
-                format!("{queue}, as profiled"),
-            )?;
+            self.name_track(track_of(queue), format!("{queue}, as profiled"))?;
         }
         for (number, command) in commands {
-            let (track, category) = (
-                FIRST_QUEUE + u64::from(command.queue.number()),
-                if command.is_launch { "kernel" } else { "command" },
-            );
-            let Timed { name, enqueued, queue, .. } = &command;
-            let name = &**name;
+            let Timed { enqueued, queue, thread, .. } = command;
+            let (track, name) = (track_of(queue), &*command.name);
+            let category = if command.is_launch { "kernel" } else { "command" };
             if let Some((time, end)) = command.measured {
                 (self.emit)(
                     json!({"ph": "X", "cat": category, "name": name, "tid": track, "ts": time, "dur": end - time, "args": {"number": number}}),
                 )?;
                 (self.emit)(
-                    json!({"ph": "s", "cat": "enqueue", "name": "enqueue", "id": number, "tid": command.thread, "ts": enqueued}),
+                    json!({"ph": "s", "cat": "enqueue", "name": "enqueue", "id": number, "tid": thread, "ts": enqueued}),
                 )?;
                 (self.emit)(
                     json!({"ph": "f", "bp": "e", "cat": "enqueue", "name": "enqueue", "id": number, "tid": track, "ts": time}),
@@ -167,9 +158,9 @@ impl<'a> Timeline<'a> {
             }
             // Spans of one name share a track, on which they may overlap.
             let lane = format!("{queue}, from enqueue until known complete: {name}");
-            for (phase, time) in [("b", *enqueued), ("e", command.known.unwrap_or(self.now))] {
+            for (phase, time) in [("b", enqueued), ("e", command.known.unwrap_or(self.now))] {
                 (self.emit)(
-                    json!({"ph": phase, "cat": category, "name": lane, "id": number, "tid": command.thread, "ts": time, "args": {"number": number}}),
+                    json!({"ph": phase, "cat": category, "name": lane, "id": number, "tid": thread, "ts": time, "args": {"number": number}}),
                 )?;
             }
         }

@@ -11,32 +11,22 @@ use crate::trace::{Item, Trace};
 /// Stands for host memory. No SVM lies there.
 pub(crate) const NOWHERE: u64 = 1;
 
-/// A blocking transfer of a whole object on the queue of `launch`, once that could run.
-fn transfer(launch: &Item, id: Id, memory: &Memory, entries: [Entry; 2]) -> Item {
+/// A blocking read of a whole object on the queue of `launch`, once that could run.
+pub(crate) fn read(launch: &Item, id: Id, memory: &Memory) -> Item {
     let triple = |sizes: [u64; 3]| Value::Ints(sizes.into_iter().collect());
     let (entry, shape) = match memory.image {
-        None => (entries[0], vec![Value::Int(0), Value::Int(memory.size())]),
+        None => (Entry::clEnqueueReadBuffer, vec![Value::Int(0), Value::Int(memory.size())]),
         Some(image) => {
-            (entries[1], vec![triple([0; 3]), triple(image.extent), Value::Int(0), Value::Int(0)])
+            let shape = vec![triple([0; 3]), triple(image.extent), Value::Int(0), Value::Int(0)];
+            (Entry::clEnqueueReadImage, shape)
         }
     };
     let leading = [Value::Id(launch.call.subject()), Value::Id(id), Value::Int(1)];
     let waits = launch.call.wait_list();
     let list = if waits.is_empty() { Value::Null } else { Value::Ids(waits.into()) };
     let trailing = [Value::pointer(NOWHERE), Value::Int(waits.len() as u64), list];
-    Item::added(launch.number, entry, leading.into_iter().chain(shape).chain(trailing))
-}
-
-pub(crate) fn read(launch: &Item, id: Id, memory: &Memory) -> Item {
-    let entries = [Entry::clEnqueueReadBuffer, Entry::clEnqueueReadImage];
-    Item { is_read_back: true, ..transfer(launch, id, memory, entries) }
-}
-
-pub(crate) fn write(launch: &Item, id: Id, memory: &Memory, data: Blob) -> Item {
-    let entries = [Entry::clEnqueueWriteBuffer, Entry::clEnqueueWriteImage];
-    let mut item = transfer(launch, id, memory, entries);
-    item.attachments.push(Attachment::Sent(data));
-    item
+    let values = leading.into_iter().chain(shape).chain(trailing);
+    Item { is_read_back: true, ..Item::added(launch.number, entry, values) }
 }
 
 /// A write of `data` to the object that one of these reads has read.
@@ -75,7 +65,7 @@ pub(crate) fn after_each_launch(trace: &Trace) -> Trace {
     for ((at, item), facts) in trace.items.iter().enumerate().zip(Facts::of(trace)) {
         items.push(item.clone());
         progress.take(at, &item.call, item.reply.as_ref());
-        let finish = Item::added(item.number, Entry::clFinish, [Value::Id(item.call.subject())]);
+        let finish = Item::finish(item.number, item.call.subject());
         let is_launch = facts.launches && facts.kernel.is_some() && item.succeeded();
         if !is_launch || progress.is_held(&finish.call) {
             continue;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cltape_api::{Id, Kind, cl};
+use cltape_api::{Id, cl};
 use cltape_format::text::{CallLine, printable};
 use cltape_launcher::counted;
 
@@ -183,8 +183,7 @@ impl Report<'_> {
         let mut text = String::new();
         for (index, (program, source)) in sources.enumerate() {
             let builds = items.iter().filter(|item| item.call.subject() == program);
-            let mut options =
-                builds.map(|item| item.call.find(|kind| kind == Kind::Options).text());
+            let mut options = builds.map(|item| item.options().text());
             let options = options.rfind(|options| !options.trim().is_empty());
             let options =
                 options.map_or("no options".into(), |it| format!("the options {}", plain(&it)));
@@ -325,7 +324,7 @@ impl Report<'_> {
                 ));
                 lines.extend(self.remains());
             }
-            let options = item.call.find(|kind| kind == Kind::Options).text();
+            let options = item.options().text();
             lines.extend(
                 (!options.trim().is_empty()).then(|| format!("The build options {options:?}.")),
             );

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cltape_api::{Id, cl};
+use cltape_format::Notified;
 use rustc_hash::FxHashMap;
 
 use crate::flow::Facts;
@@ -34,7 +35,7 @@ pub(crate) struct Timing {
 }
 
 impl Timing {
-    pub(crate) fn take(&mut self, item: &Item, facts: &Facts, thread: u32) {
+    pub(crate) fn take(&mut self, item: &Item, facts: &Facts) {
         let (call, number) = (&item.call, item.number);
         if let Some(place) = self.progress.place(call).filter(|_| item.error().is_none()) {
             let entry = || call.row().symbol().trim_start_matches("clEnqueue").into();
@@ -42,7 +43,7 @@ impl Timing {
                 name: facts.kernel.clone().unwrap_or_else(entry),
                 is_launch: facts.launches,
                 queue: place.queue,
-                thread,
+                thread: item.thread,
                 enqueued: item.time,
                 known: None,
                 measured: None,
@@ -54,20 +55,22 @@ impl Timing {
         let complete = self.progress.take(number, call, item.reply.as_ref());
         if let Some(query @ cl::CL_PROFILING_COMMAND_QUEUED..=cl::CL_PROFILING_COMMAND_END) =
             call.query()
-            && let Some(answer) = item.reply.as_ref().and_then(|reply| reply.info(call))
+            && let Some(answer) = item.answer()
             && let Some(command) =
                 self.events.get(&call.subject()).and_then(|it| self.commands.get_mut(it))
         {
             command.profile[(query - cl::CL_PROFILING_COMMAND_QUEUED) as usize] =
                 Some(answer.int());
         }
-        self.know(complete, item.time.saturating_add(item.duration.unwrap_or(0)));
+        self.know(complete, item.end());
     }
 
-    /// A callback has shown an event complete.
-    pub(crate) fn called_back(&mut self, event: Id, time: u64) {
-        let complete = self.progress.shown(event);
-        self.know(complete, time);
+    /// A callback may show an event complete.
+    pub(crate) fn called_back(&mut self, notified: &Notified, time: u64) {
+        if let &Notified::Event { event, status: ..=0 } = notified {
+            let complete = self.progress.shown(event);
+            self.know(complete, time);
+        }
     }
 
     fn know(&mut self, complete: Vec<usize>, time: u64) {

@@ -10,7 +10,7 @@ use super::{Reducer, bisect};
 use crate::failure::Failure;
 use crate::flow::{Facts, reach};
 use crate::site::in_flight;
-use crate::trace::{Item, Trace, made, named};
+use crate::trace::{Item, Trace, named};
 
 /// The calls of a trace, and which need which.
 pub(super) struct Graph {
@@ -40,9 +40,7 @@ impl Graph {
             (0..fed.len()).find(|&at| fed[at] && trace.items[at].role().command().is_some());
         let ordered = first.unwrap_or(0)..trace.culprit().unwrap_or(0);
         for (at, item) in trace.items.iter().enumerate() {
-            events.extend(
-                item.reply.iter().flat_map(|reply| made(&item.call, reply)).map(|id| (id, at)),
-            );
+            events.extend(item.made().map(|id| (id, at)));
             // A user event stays with its status, and a map with its unmap.
             let sets =
                 (item.call.entry == Entry::clSetUserEventStatus).then(|| item.call.subject());
@@ -83,7 +81,7 @@ impl Graph {
                 continue;
             }
             *left += change;
-            exists.extend(item.reply.iter().flat_map(|reply| made(&item.call, reply)));
+            exists.extend(item.made());
             items.extend(without_lost_events(item.clone(), &exists));
         }
         let named: FxHashSet<_> = items.iter().flat_map(|item| named(&item.call)).collect();
@@ -100,12 +98,7 @@ impl Graph {
         }
         let died_elsewhere =
             self.trace.died_elsewhere || items.last().is_none_or(|it| it.reply.is_some());
-        Trace {
-            process: self.trace.process.clone(),
-            items,
-            death: self.trace.death,
-            died_elsewhere,
-        }
+        Trace { process: self.trace.process.clone(), items, died_elsewhere, ..self.trace }
     }
 }
 

@@ -172,8 +172,7 @@ impl Reducer<'_> {
         let outcome = self.judge.run(&probe, None)?;
         let seen = probe.script.checks().filter(|(_, check)| check.item >= last);
         let writes = seen.filter_map(|(op, check)| {
-            let (id, memory) = objects[check.item - last];
-            Some(read_back::write(launch, id, memory, *outcome.seen.get(&op)?))
+            Some(read_back::write_back(&probe.trace.items[check.item], *outcome.seen.get(&op)?))
         });
         let changed = with(writes.collect(), trace.items.len());
         let seeds = changed.items.len() - (trace.items.len() - last)..changed.items.len();

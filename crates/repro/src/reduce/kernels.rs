@@ -24,18 +24,18 @@ struct Program<'a, 'b> {
     needed_names: Vec<String>,
 }
 
-fn made(item: &Item) -> Id {
-    item.reply.as_ref().map_or(Id::NULL, |reply| reply.result.id())
-}
-
 fn is_build_of(item: &Item, program: Id) -> bool {
     item.role() == Role::Build && item.call.subject() == program
 }
 
 impl Reducer<'_> {
     pub(super) fn shrink_programs(&mut self) -> Result<()> {
-        let sources =
-            self.best.trace.items.iter().filter_map(|it| Some((made(it), programs::source(it)?)));
+        let sources = self
+            .best
+            .trace
+            .items
+            .iter()
+            .filter_map(|it| Some((it.result(), programs::source(it)?)));
         let (sources, mut is_stripped) = (sources.collect::<Vec<_>>(), true);
         for (id, text) in sources {
             let Some(code) = Code::read(&text) else {
@@ -72,9 +72,7 @@ impl Program<'_, '_> {
 
     fn options(&self) -> Vec<u8> {
         let build = self.reducer.best.trace.items.iter().rfind(|item| is_build_of(item, self.id));
-        build
-            .map(|item| item.call.find(|kind| kind == Kind::Options).bytes().to_vec())
-            .unwrap_or_default()
+        build.map(|item| item.options().bytes().to_vec()).unwrap_or_default()
     }
 
     fn with_options(&self, words: &[String]) -> Trace {
@@ -92,7 +90,7 @@ impl Program<'_, '_> {
         let created =
             self.reducer.best.trace.items.iter().filter_map(|item| match item.call.args() {
                 Args::clCreateKernel { program, kernel_name, .. } if program == self.id => {
-                    Some((kernel_name.text(), made(item)))
+                    Some((kernel_name.text(), item.result()))
                 }
                 _ => None,
             });
@@ -110,7 +108,8 @@ impl Program<'_, '_> {
         if text.is_empty() || self.validator.as_ref().is_some_and(|it| !it.accepts(&text)) {
             return Ok(false);
         }
-        let creates = |item: &&mut Item| made(item) == self.id && programs::source(item).is_some();
+        let creates =
+            |item: &&mut Item| item.result() == self.id && programs::source(item).is_some();
         trace
             .items
             .iter_mut()

@@ -52,8 +52,7 @@ fn truncated(
 ) -> Result<Option<Trace>> {
     let (mut trace, mut has_changed) = (trace.clone(), false);
     for item in &mut trace.items {
-        let is_made = item.reply.as_ref().is_some_and(|reply| reply.result.id() == buffer);
-        if !is_made && !named(&item.call).any(|id| id == buffer) {
+        if item.result() != buffer && !named(&item.call).any(|id| id == buffer) {
             continue;
         }
         let (position, length) = match (item.call.entry, item.call.args()) {

@@ -12,7 +12,7 @@ use super::{Check, Content, DUMMY, Op, Pitch, Script, Span, Step, Wanted, addres
 use crate::devices::Devices;
 use crate::flow::{Contents, Facts, reach};
 use crate::progress::Progress;
-use crate::trace::{Item, Trace, made, named};
+use crate::trace::{Item, Trace, named};
 
 pub(super) struct Lowering<'a> {
     pub(super) script: Script,
@@ -236,7 +236,7 @@ impl Lowering<'_> {
     }
 
     fn count_references(&mut self, item: &Item) {
-        let new = item.reply.iter().flat_map(|reply| made(&item.call, reply));
+        let new = item.made();
         self.objects.extend(new.map(|id| (id, 1)));
         match (item.role(), self.objects.get_mut(&item.call.subject())) {
             (Role::Retain, Some(references)) => *references += 1,

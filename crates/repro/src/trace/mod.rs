@@ -69,7 +69,6 @@ impl Item {
             }
             _ => true,
         });
-        (recorded.thread, recorded.overlapped) = (1, false);
         Item { number, recorded, is_culprit, correct, is_read_back: false }
     }
 
@@ -98,6 +97,10 @@ impl Item {
         Item::new(number, recorded)
     }
 
+    pub(crate) fn finish(number: usize, queue: Id) -> Item {
+        Item::added(number, Entry::clFinish, [Value::Id(queue)])
+    }
+
     pub(crate) fn role(&self) -> Role {
         self.call.row().role
     }
@@ -109,6 +112,31 @@ impl Item {
     /// The status of a call that returned without doing its work. It is 0 for a NULL result.
     pub(crate) fn error(&self) -> Option<i32> {
         self.reply.as_ref().filter(|reply| !reply.succeeded(&self.call)).map(|reply| reply.status)
+    }
+
+    /// The object that the call returned, or null.
+    pub(crate) fn result(&self) -> Id {
+        self.reply.as_ref().map_or(Id::NULL, |reply| reply.result.id())
+    }
+
+    /// Every object that the call made, its event included.
+    pub(crate) fn made(&self) -> impl Iterator<Item = Id> {
+        self.reply.iter().flat_map(|reply| made(&self.call, reply))
+    }
+
+    /// The answer to a query.
+    pub(crate) fn answer(&self) -> Option<&Value> {
+        self.reply.as_ref()?.info(&self.call)
+    }
+
+    /// The options of a build or a link.
+    pub(crate) fn options(&self) -> &Value {
+        self.call.find(|kind| kind == Kind::Options)
+    }
+
+    /// When the call returned, or else when it began.
+    pub(crate) fn end(&self) -> u64 {
+        self.time.saturating_add(self.duration.unwrap_or(0))
     }
 
     /// Changes the first argument of a kind, if the call has one.
@@ -159,12 +187,8 @@ impl Trace {
         let mut calls = Calls::of(data, process)?;
         let items = calls.by_ref().collect::<Result<_>>()?;
         let (death, died_elsewhere) = calls.ending();
-        Ok(Trace {
-            process: data.capture.processes()[process].clone(),
-            items,
-            death,
-            died_elsewhere,
-        })
+        let process = data.capture.processes()[process].clone();
+        Ok(Trace { process, items, death, died_elsewhere })
     }
 
     /// The root devices that the calls name, those that do work first.
@@ -192,7 +216,7 @@ impl Trace {
         let process = Process { command: Vec::new(), forked: false, ..self.process.clone() };
         writer.begin_process(&process)?;
         for item in &self.items {
-            let mut recorded = item.recorded.clone();
+            let mut recorded = Recorded { thread: 1, overlapped: false, ..item.recorded.clone() };
             recorded
                 .attachments
                 .extend(item.is_culprit.then_some(Attachment::Expected(item.correct)));

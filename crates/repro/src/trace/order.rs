@@ -31,7 +31,7 @@ pub(super) struct Order {
     /// The callbacks that are due for each event. Each holds a reference to it.
     callbacks: FxHashMap<Id, u32>,
     polled: FxHashSet<Id>,
-    unfinished: Vec<(u32, Item)>,
+    unfinished: Vec<Item>,
     guilty_thread: Option<u32>,
     has_exited: bool,
     ends_in_gap: bool,
@@ -48,7 +48,7 @@ impl Order {
         let number = self.records;
         match record {
             Record::Call(recorded) if recorded.reply.is_none() => {
-                self.unfinished.push((recorded.thread, Item::new(number, recorded)));
+                self.unfinished.push(Item::new(number, recorded));
             }
             Record::Call(recorded) => self.call(Item::new(number, recorded)),
             Record::Callback {
@@ -86,16 +86,16 @@ impl Order {
         }
         if self.death.is_some() {
             // The call that was at fault comes last, and no other may block before it.
-            unfinished.sort_by_key(|(thread, item)| (Some(*thread) == guilty, blocks(item)));
+            unfinished.sort_by_key(|item| (Some(item.thread) == guilty, blocks(item)));
             let last = unfinished.pop();
-            unfinished.retain(|(_, item)| !blocks(item));
-            self.items.extend(unfinished.into_iter().chain(last).map(|(_, item)| item));
+            unfinished.retain(|item| !blocks(item));
+            self.items.extend(unfinished.into_iter().chain(last));
         }
     }
 
     fn call(&mut self, item: Item) {
         let (number, subject) = (item.number, item.call.subject());
-        let answer = item.reply.as_ref().and_then(|reply| reply.info(&item.call));
+        let answer = item.answer();
         match (item.call.args(), item.call.query(), answer.map(|answer| answer.int() as i32)) {
             (_, Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS), Some(status @ ..=0)) => {
                 self.wait(number, subject, status);
@@ -143,11 +143,7 @@ impl Order {
                 return self.postponed.push(item);
             };
             item.set(|kind| kind == Kind::Blocking, Value::Int(0));
-            self.postponed.push(Item::added(
-                item.number,
-                Entry::clFinish,
-                [Value::Id(place.queue)],
-            ));
+            self.postponed.push(Item::finish(item.number, place.queue));
         }
         self.progress.take(self.placed, &item.call, item.reply.as_ref());
         self.placed += 1;

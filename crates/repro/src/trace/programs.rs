@@ -30,14 +30,6 @@ pub(crate) fn set_source(item: &mut Item, text: &[u8]) {
     item.reply.iter_mut().for_each(|reply| reply.outputs.clear());
 }
 
-fn options(item: &Item) -> &Value {
-    item.call.find(|kind| kind == Kind::Options)
-}
-
-fn result(item: &Item) -> Id {
-    item.reply.as_ref().map_or(Id::NULL, |reply| reply.result.id())
-}
-
 /// Puts included files into the sources. Kernels and devices, which drivers list in orders of their
 /// own, are asked for one by one.
 #[derive(Default)]
@@ -73,7 +65,7 @@ impl SelfContained {
                 // Drivers differ on what follows a terminator, so such strings stay as they were.
                 let Source { raw, text: given } = Source::of(&item.call)?;
                 let stays = |text: &Vec<u8>| **text == *given && !raw.starts_with(text);
-                let text = self.in_the_end.remove(&result(item)).filter(|text| !stays(text));
+                let text = self.in_the_end.remove(&item.result()).filter(|text| !stays(text));
                 text.inspect(|text| set_source(item, text));
             }
             _ if !item.succeeded() || item.is_culprit => {}
@@ -86,7 +78,7 @@ impl SelfContained {
 
     fn follow(&mut self, item: &mut Item) {
         if let Some(text) = source(item).filter(|_| item.succeeded()) {
-            self.so_far.insert(result(item), text);
+            self.so_far.insert(item.result(), text);
         } else if item.role() == Role::Build
             && let Some(text) = self.so_far.get_mut(&item.call.subject())
         {
@@ -118,7 +110,7 @@ fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
     let includes = includes(build);
     let is_whole;
     (*text, is_whole) = cltape_source::inline_includes(text, &includes);
-    let parsed = Options::parse(options(build).bytes());
+    let parsed = Options::parse(build.options().bytes());
     if is_whole && !parsed.include_dirs().is_empty() {
         let shorter = Value::from_bytes(parsed.without_include_dirs().as_bytes());
         build.set(|kind| kind == Kind::Options, shorter);
@@ -129,7 +121,7 @@ fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
 }
 
 fn kernels_by_name(item: &Item) -> Vec<Item> {
-    let kernels = item.reply.iter().flat_map(|reply| super::made(&item.call, reply));
+    let kernels = item.made();
     let names = item.kernel_names().into_iter().map(|name| Value::from_bytes(name.as_bytes()));
     let create = |(kernel, name)| {
         let program = Value::Id(item.call.subject());
@@ -160,13 +152,12 @@ impl Binaries {
         for &process in processes {
             let mut programs = FxHashMap::default();
             for item in Trace::read(data, process)?.items.iter().filter(|item| item.succeeded()) {
-                programs.extend(source(item).map(|text| (result(item), (text, Value::Null))));
+                programs.extend(source(item).map(|text| (item.result(), (text, Value::Null))));
                 let Some(program) = programs.get_mut(&item.call.subject()) else { continue };
                 if item.call.entry == Entry::clBuildProgram {
-                    program.1 = options(item).clone();
+                    program.1 = item.options().clone();
                 } else if item.call.query() == Some(cl::CL_PROGRAM_BINARIES) {
-                    let answer = item.reply.iter().filter_map(|reply| reply.info(&item.call));
-                    let binaries = answer.flat_map(Value::blobs).flatten();
+                    let binaries = item.answer().into_iter().flat_map(Value::blobs).flatten();
                     known.extend(binaries.map(|binary| (Blob::of(binary), program.clone())));
                 }
             }
@@ -181,7 +172,7 @@ impl Binaries {
             let known = binaries(item).find_map(|binary| self.0.get(&Blob::of(binary)));
             if let Some((text, options)) = known.filter(|_| item.succeeded()) {
                 set_source(item, text);
-                built_with.insert(result(item), options);
+                built_with.insert(item.result(), options);
             } else if item.role() == Role::Build
                 && let Some(&options) = built_with.get(&item.call.subject())
             {

@@ -79,28 +79,22 @@ pub(super) fn describe(
         (payloads.len(), (0..payloads.len()).filter(|&at| differs(at)).count());
     let alone =
         other.map_or(0, |it| count + it.1.payloads.len() - 2 * partners.iter().flatten().count());
-    let notes = [
-        (
-            count > MOST_TRANSFERS,
-            format!(
-                "Of {count} transfers, {MOST_TRANSFERS} are listed; `cltape extract` writes all."
-            ),
-        ),
-        (
-            missing > 0,
-            format!(
-                "The data of {missing} transfers is redacted, or beyond the page's {} MiB.",
-                MOST_BYTES >> 20
-            ),
-        ),
-        (
-            alone > 0,
-            format!(
-                "{alone} transfers have no partner in the other capture, and are not compared."
-            ),
-        ),
-    ];
-    left_out.extend(notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)));
+    if count > MOST_TRANSFERS {
+        left_out.push(format!(
+            "Of {count} transfers, {MOST_TRANSFERS} are listed; `cltape extract` writes all."
+        ));
+    }
+    if missing > 0 {
+        left_out.push(format!(
+            "The data of {missing} transfers is redacted, or beyond the page's {} MiB.",
+            MOST_BYTES >> 20
+        ));
+    }
+    if alone > 0 {
+        left_out.push(format!(
+            "{alone} transfers have no partner in the other capture, and are not compared."
+        ));
+    }
     let transfers = Vec::from_iter(transfers.into_iter().map(|(_, transfer)| transfer));
     Ok(json!({"transfers": transfers, "blobs": blobs, "count": count, "differing": differing}))
 }

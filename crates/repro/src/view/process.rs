@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cltape_api::{Id, Kind, Value, cl};
 use cltape_format::text::{printable, show};
-use cltape_format::{Attachment, Notified, Record, Recorded};
+use cltape_format::{Attachment, Notified, Record};
 use cltape_state::{Argument, Kernel, Tracker};
 use serde_json::{Value as Json, json};
 
@@ -100,16 +100,14 @@ impl Survey {
         contents: &Contents,
     ) {
         let (time, is_error) = match (record, call) {
-            (&Record::Call(Recorded { thread, time, .. }), Some((item, facts))) => {
-                self.call(item, facts, thread, tracker, contents);
+            (_, Some((item, facts))) => {
+                self.call(item, facts, tracker, contents);
                 let has_failed =
                     item.attachments.iter().any(|it| matches!(it, Attachment::Failed(_)));
-                (time, !item.succeeded() || has_failed)
+                (item.time, !item.succeeded() || has_failed)
             }
             (&Record::Callback { time, ref notified, .. }, _) => {
-                if let &Notified::Event { event, status: ..=0 } = notified {
-                    self.timing.called_back(event, time);
-                }
+                self.timing.called_back(notified, time);
                 (time, matches!(notified, Notified::ContextError(_)))
             }
             (Record::Crash { .. } | Record::OwnCrash { .. }, _) => (self.now, true),
@@ -127,24 +125,12 @@ impl Survey {
         }
     }
 
-    fn call(
-        &mut self,
-        item: &Item,
-        facts: &Facts,
-        thread: u32,
-        tracker: &Tracker,
-        contents: &Contents,
-    ) {
-        let (call, end) = (&item.call, item.time.saturating_add(item.duration.unwrap_or(0)));
+    fn call(&mut self, item: &Item, facts: &Facts, tracker: &Tracker, contents: &Contents) {
+        let (call, end) = (&item.call, item.end());
         (self.calls, self.now) = (self.calls + 1, self.now.max(end));
-        self.threads.entry(thread).or_default().push((
-            item.time,
-            end,
-            call.row().symbol().into(),
-            item.number,
-            1,
-        ));
-        self.timing.take(item, facts, thread);
+        let bar = (item.time, end, call.row().symbol().into(), item.number, 1);
+        self.threads.entry(item.thread).or_default().push(bar);
+        self.timing.take(item, facts);
         let bytes = tracker.memories.bytes_in_use();
         if bytes != self.memory.last().map_or(0, |last| last.1) {
             self.memory.push((item.time, bytes));
@@ -154,13 +140,10 @@ impl Survey {
             && call.query() == Some(cl::CL_PROGRAM_BUILD_LOG)
             && self.error_count <= MOST_ROWS
         {
-            let log = item.reply.as_ref().and_then(|reply| reply.info(call)).map(Value::text);
-            self.errors.extend(
-                log.map(|log| (item.number, format!("The build log:\n{}", printable(&log)))),
-            );
+            let log = item.answer().map(|log| printable(&log.text()));
+            self.errors.extend(log.map(|log| (item.number, format!("The build log:\n{log}"))));
         }
-        let made = item.reply.iter().flat_map(|reply| cltape_state::made(call, reply));
-        for id in made.chain(call.launched()) {
+        for id in item.made().chain(call.launched()) {
             self.kernel(id, item, tracker, contents);
         }
     }
@@ -214,56 +197,41 @@ impl Survey {
                 span(number).map(|(start, end)| (start, end, command.name.clone(), *number, 1));
             lanes.entry(lane).or_default().extend(bar);
         }
-        let mut limit = |count: usize, most: usize, what: &str| {
-            left_out.extend((count > most).then(|| what.replace("{}", &count.to_string())));
-        };
-        let fullest = lanes.values().map(Vec::len).max().unwrap_or(0);
-        limit(fullest, MOST_BARS, "A lane of the timeline has {} bars, so near ones are joined.");
-        limit(
-            self.records,
-            2 * MOST_CALLS,
-            &format!(
-                "Of {{}} lines of calls, the first and the last {MOST_CALLS} are listed; `cltape dump` has all."
-            ),
-        );
-        limit(
-            self.error_count,
-            MOST_ROWS,
-            &format!("Of {{}} errors, the first {MOST_ROWS} are listed."),
-        );
-        limit(
-            self.kernels.len(),
-            MOST_KERNELS,
-            &format!("Of {{}} kernels, {MOST_KERNELS} are listed."),
-        );
-        let most_launched = self.kernels.values().map(|it| it.numbers.len()).max().unwrap_or(0);
-        limit(
-            most_launched,
-            MOST_ROWS,
-            &format!(
-                "A kernel has {{}} launches. The first {MOST_ROWS} of each are listed, and its times count all."
-            ),
-        );
-        let source_bytes = contents.sources.iter().map(|source| source.text.len()).sum();
-        limit(
-            source_bytes,
-            MOST_SOURCE,
-            "The sources take {} bytes, so some are left out; `cltape extract` writes all.",
-        );
+        let bars = lanes.values().map(Vec::len).max().unwrap_or(0);
+        let (records, errors, kernels) = (self.records, self.error_count, self.kernels.len());
+        let launches = self.kernels.values().map(|it| it.numbers.len()).max().unwrap_or(0);
+        let bytes: usize = contents.sources.iter().map(|source| source.text.len()).sum();
+        if bars > MOST_BARS {
+            left_out
+                .push(format!("A lane of the timeline has {bars} bars, so near ones are joined."));
+        }
+        if records > 2 * MOST_CALLS {
+            left_out.push(format!("Of {records} lines of calls, the first and the last {MOST_CALLS} are listed; `cltape dump` has all."));
+        }
+        if errors > MOST_ROWS {
+            left_out.push(format!("Of {errors} errors, the first {MOST_ROWS} are listed."));
+        }
+        if kernels > MOST_KERNELS {
+            left_out.push(format!("Of {kernels} kernels, {MOST_KERNELS} are listed."));
+        }
+        if launches > MOST_ROWS {
+            left_out.push(format!("A kernel has {launches} launches. The first {MOST_ROWS} of each are listed, and its times count all."));
+        }
+        if bytes > MOST_SOURCE {
+            left_out.push(format!(
+                "The sources take {bytes} bytes, so some are left out; `cltape extract` writes all."
+            ));
+        }
 
         let lane = |((_, _, name), bars): ((u8, u32, String), Vec<Bar>)| {
             let bars = joined(bars, self.now);
             json!({"name": name, "bars": Vec::from_iter(bars.iter().map(|it| json!([it.0, it.1, &*it.2, it.3, it.4])))})
         };
-        let kernel = |((name, source), mut launches): ((Arc<str>, _), Launches)| {
+        let kernel = |((name, source), launches): ((Arc<str>, _), Launches)| {
+            let Launches { parameters, numbers, mut rows } = launches;
             let time =
                 |number: &usize| span(number).map_or(0, |(start, end)| end.saturating_sub(start));
-            launches
-                .rows
-                .iter_mut()
-                .zip(&launches.numbers)
-                .for_each(|(row, it)| row["time"] = time(it).into());
-            let Launches { parameters, numbers, rows } = launches;
+            rows.iter_mut().zip(&numbers).for_each(|(row, it)| row["time"] = time(it).into());
             let is_profiled =
                 numbers.iter().all(|it| commands.get(it).is_some_and(|it| it.measured.is_some()));
             json!({
