@@ -1,7 +1,6 @@
 //! An open capture, and its processes as plans to run.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cltape_api::{Entry, Id, Value, cl};
@@ -15,12 +14,9 @@ use crate::data::Data;
 use crate::devices::{Devices, IDENTITY};
 use crate::flow::Facts;
 use crate::script::Script;
-use crate::target::{Attempt, Outcome, Target};
+use crate::target::{PATIENCE, Target};
 use crate::trace::programs::{Binaries, binaries};
 use crate::trace::{Item, Trace};
-
-/// The least time that a call is given before it counts as a hang.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Recording {
     pub(crate) data: Data,
@@ -165,30 +161,12 @@ impl Recording {
         let probe = self.plan(Trace { items, death: None, ..trace.clone() });
         let recorded = IDENTITY.map(|query| self.devices.text(device, query));
         for target in targets {
-            let found = self.run(&probe, target, PATIENCE, 0)?.devices;
+            let found = target.run(&probe, &self.data, PATIENCE, 0, None)?.devices;
             if found.first().is_none_or(|(_, identity)| *identity != recorded) {
                 return Ok(portable);
             }
         }
         Ok(trace)
-    }
-
-    pub(crate) fn run(
-        &self,
-        plan: &Plan,
-        on: &Target,
-        limit: Duration,
-        number: u64,
-    ) -> Result<Outcome> {
-        on.run(&Attempt { script: &plan.script, data: &self.data, limit, number, capture: None })
-    }
-}
-
-impl Trace {
-    /// How long a call may take on another device before it counts as a hang.
-    pub(crate) fn patience(&self) -> Duration {
-        let longest = self.items.iter().filter_map(|item| item.duration).max().unwrap_or(0);
-        Duration::from_nanos(longest.saturating_mul(5)).max(PATIENCE)
     }
 }
 

@@ -240,7 +240,7 @@ impl Report<'_> {
     fn behaviour(&self, failure: &Failure) -> Result<(String, String)> {
         let Plan { trace, facts, script } = self.plan;
         let Some(at) = trace.culprit() else {
-            let seconds = self.reduce.setup.limit.unwrap_or(trace.patience()).as_secs_f64();
+            let seconds = self.reduce.setup.limit_for(trace).as_secs_f64();
             let is_hang = trace.death == Some(Death::Hang);
             let limit =
                 if is_hang { format!(", which was given {seconds} s") } else { String::new() };

@@ -9,12 +9,13 @@ use anyhow::{Result, bail};
 use cltape_format::text::{printable, shell_words};
 use cltape_launcher::counted;
 
+use crate::data::Data;
 use crate::findings::{Findings, sides};
 use crate::numbers::Tolerance;
 use crate::read_back;
 use crate::recording::{Plan, Recording};
 use crate::site::Site;
-use crate::target::{Attempt, Outcome, Target};
+use crate::target::{Outcome, PATIENCE, Target};
 use crate::trace::Trace;
 
 /// Where calls go, and how their results are judged.
@@ -39,6 +40,21 @@ impl Setup {
             recording.expect_results_of(reference, process, &mut trace)?;
         }
         recording.fitted(trace, &Vec::from_iter([&self.target].into_iter().chain(&self.reference)))
+    }
+
+    /// How long a call may take on another device before it counts as a hang.
+    pub(crate) fn limit_for(&self, trace: &Trace) -> Duration {
+        let longest = trace.items.iter().filter_map(|item| item.duration).max().unwrap_or(0);
+        self.limit.unwrap_or(Duration::from_nanos(longest.saturating_mul(5)).max(PATIENCE))
+    }
+
+    pub(crate) fn run_reference(
+        &self,
+        plan: &Plan,
+        data: &Data,
+        limit: Duration,
+    ) -> Result<Option<Outcome>> {
+        self.reference.as_ref().map(|it| it.run(plan, data, limit, 0, None)).transpose()
     }
 }
 
@@ -74,15 +90,12 @@ impl Rerun {
     }
 
     fn process(&self, recording: &Recording, plan: &Plan, out: &mut dyn Write) -> Result<bool> {
-        let Setup { target, reference, reference_capture, tolerance, limit } = &self.setup;
-        let data = &recording.data;
-        let (limit, capture) = (limit.unwrap_or(plan.trace.patience()), self.output.as_deref());
+        let Setup { target, reference_capture, tolerance, .. } = &self.setup;
+        let (data, limit) = (&recording.data, self.setup.limit_for(&plan.trace));
         plan.caveats().iter().for_each(|caveat| (self.say)(&format!("cltape: warning: {caveat}")));
-        let outcome =
-            target.run(&Attempt { script: &plan.script, data, limit, number: 0, capture })?;
+        let outcome = target.run(plan, data, limit, 0, self.output.as_deref())?;
         outcome.console.lines().for_each(self.say);
-        let reference =
-            reference.as_ref().map(|it| recording.run(plan, it, limit, 0)).transpose()?;
+        let reference = self.setup.run_reference(plan, data, limit)?;
         let reference = reference.as_ref();
 
         let has_reference = reference.is_some() || reference_capture.is_some();
@@ -104,19 +117,13 @@ impl Rerun {
             None => Site::recorded(&plan.trace, &plan.facts),
         };
         let sites = [expected, Site::observed(plan, &outcome)];
-        let ends_alike = Site::are_alike(&sites);
-        if !ends_alike {
-            writeln!(
-                out,
-                "the endings differ\n{}",
-                sides(names, sites.each_ref().map(Site::ending))
-            )?;
-        }
+        let endings = Site::difference(&sites, names);
+        write!(out, "{endings}")?;
         let stopped = [Some(&outcome), reference].into_iter().flatten().any(|it| it.is_early);
         if stopped {
             writeln!(out, "a call failed, so the calls after it were not issued")?;
         }
-        let is_same = findings.is_empty() && ends_alike && !stopped;
+        let is_same = findings.is_empty() && endings.is_empty() && !stopped;
         if is_same {
             let calls = counted(plan.script.steps().count() as u64, "call", "calls");
             let outputs = counted(findings.compared as u64, "output", "outputs");

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cltape_api::{Entry, Role};
 use rustc_hash::FxHashMap;
 
+use crate::findings::sides;
 use crate::flow::Facts;
 use crate::progress::Progress;
 use crate::recording::Plan;
@@ -30,11 +31,8 @@ pub(crate) struct Site {
 pub(crate) fn in_flight(trace: &Trace, count: usize, has_returned: bool) -> Vec<usize> {
     let mut progress = Progress::default();
     for (at, item) in trace.items[..count].iter().enumerate() {
-        progress.take(
-            at,
-            &item.call,
-            item.reply.as_ref().filter(|_| has_returned || at + 1 < count),
-        );
+        let reply = item.reply.as_ref().filter(|_| has_returned || at + 1 < count);
+        progress.take(at, &item.call, reply);
     }
     progress.in_flight().collect()
 }
@@ -81,26 +79,6 @@ fn distinct(kernels: impl Iterator<Item = Arc<str>>) -> Vec<Arc<str>> {
 }
 
 impl Site {
-    fn new(
-        death: Death,
-        trace: &Trace,
-        facts: &[Facts],
-        position: usize,
-        is_in_item: bool,
-    ) -> Site {
-        let commands = in_flight(trace, position + usize::from(is_in_item), !is_in_item);
-        let running = distinct(commands.into_iter().filter_map(|at| facts[at].kernel.clone()));
-        let item = is_in_item.then_some(position);
-        Site {
-            death,
-            item,
-            position,
-            entry: item.map(|at| trace.items[at].call.entry),
-            kernel: item.and_then(|at| facts[at].kernel.clone()),
-            running,
-        }
-    }
-
     pub(crate) fn recorded(trace: &Trace, facts: &[Facts]) -> Option<Site> {
         let (death, mut watch) = (trace.death?, Watch::default());
         trace.items.iter().zip(facts).for_each(|(item, facts)| watch.take(item, facts));
@@ -110,13 +88,17 @@ impl Site {
     pub(crate) fn observed(plan: &Plan, outcome: &Outcome) -> Option<Site> {
         let Plan { trace, facts, script } = plan;
         let death = outcome.death?;
-        Some(match outcome.last.filter(|_| !outcome.has_ended).map(|op| &script.ops[op]) {
-            Some(Op::Call(step)) => Site {
-                entry: Some(step.call.entry),
-                ..Site::new(death, trace, facts, step.item, !step.is_added)
-            },
-            _ => Site::new(death, trace, facts, trace.items.len(), false),
-        })
+        let step = match outcome.last.filter(|_| !outcome.has_ended).map(|op| &script.ops[op]) {
+            Some(Op::Call(step)) => Some(step),
+            _ => None,
+        };
+        let position = step.map_or(trace.items.len(), |step| step.item);
+        let item = step.filter(|step| !step.is_added).map(|step| step.item);
+        let commands = in_flight(trace, position + usize::from(item.is_some()), item.is_none());
+        let running = distinct(commands.into_iter().filter_map(|at| facts[at].kernel.clone()));
+        let (entry, kernel) =
+            (step.map(|it| it.call.entry), item.and_then(|at| facts[at].kernel.clone()));
+        Some(Site { death, item, position, entry, kernel, running })
     }
 
     /// The same signal or hang, with the same kernel running or else in the same entry point.
@@ -144,16 +126,16 @@ impl Site {
         self
     }
 
-    /// Whether two runs ended alike, where `None` is neither a crash nor a hang.
-    pub(crate) fn are_alike(sites: &[Option<Site>; 2]) -> bool {
+    /// A paragraph on how two runs ended, which is empty if they ended alike. `None` is neither a crash
+    /// nor a hang.
+    pub(crate) fn difference(sites: &[Option<Site>; 2], names: [&str; 2]) -> String {
+        let ending =
+            |site: &Option<Site>| site.as_ref().map_or("no crash or hang".into(), Site::describe);
         match sites {
-            [Some(first), Some(second)] => first.is_like(second),
-            [first, second] => first.is_none() && second.is_none(),
+            [None, None] => String::new(),
+            [Some(first), Some(second)] if first.is_like(second) => String::new(),
+            _ => format!("the endings differ\n{}\n", sides(names, sites.each_ref().map(ending))),
         }
-    }
-
-    pub(crate) fn ending(site: &Option<Site>) -> String {
-        site.as_ref().map_or("no crash or hang".into(), Site::describe)
     }
 
     /// Whether a kernel is to blame, and not the call that happened to wait for it.

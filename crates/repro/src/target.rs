@@ -18,8 +18,11 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::data::Data;
 use crate::issue::{BACKTRACE, Event, JOB, JOURNAL, Job, SUBCOMMAND};
-use crate::script::Script;
+use crate::recording::Plan;
 use crate::trace::Death;
+
+/// The least time that a call is given before it counts as a hang.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// How long `cltape record` may take before its application starts and after it has ended.
 const GRACE: Duration = Duration::from_secs(120);
@@ -46,16 +49,6 @@ pub struct Target {
     pub check: bool,
     /// Every build gets `-cl-opt-disable`.
     pub unoptimised: bool,
-}
-
-pub(crate) struct Attempt<'a> {
-    pub(crate) script: &'a Script,
-    pub(crate) data: &'a Data,
-    pub(crate) limit: Duration,
-    /// Added to the seed, so that what is random differs from one attempt to the next.
-    pub(crate) number: u64,
-    /// Where to record it.
-    pub(crate) capture: Option<&'a Path>,
 }
 
 /// What happened. Ops are named by their positions.
@@ -115,22 +108,31 @@ impl Target {
         self.device.is_some() || !self.faults.is_empty() || !self.fail.is_empty()
     }
 
-    pub(crate) fn run(&self, attempt: &Attempt<'_>) -> Result<Outcome> {
-        let scratch = tempfile::tempdir_in(&attempt.data.folder)?;
+    /// Issues a plan's calls, each within `limit`, and records them if `capture` is given. `attempt` is
+    /// added to the seed, so that what is random differs from one attempt to the next.
+    pub(crate) fn run(
+        &self,
+        plan: &Plan,
+        data: &Data,
+        limit: Duration,
+        attempt: u64,
+        capture: Option<&Path>,
+    ) -> Result<Outcome> {
+        let scratch = tempfile::tempdir_in(&data.folder)?;
         let (folder, cltape) = (scratch.path(), std::env::current_exe()?);
         let mut command = Command::new(&cltape);
-        let is_wrapped = self.is_stacked() || attempt.capture.is_some();
+        let is_wrapped = self.is_stacked() || capture.is_some();
         if is_wrapped {
-            match attempt.capture {
+            match capture {
                 None => command.arg("mock"),
                 Some(capture) => command.args(["record", "-o"]).arg(capture),
             };
-            command.args(self.options(attempt.number)).args(["--quiet", "--"]).arg(&cltape);
+            command.args(self.options(attempt)).args(["--quiet", "--"]).arg(&cltape);
         }
         let job = Job {
-            script: attempt.script,
-            capture: attempt.data.path.clone().into(),
-            data: attempt.data.folder.clone().into(),
+            script: &plan.script,
+            capture: data.path.clone().into(),
+            data: data.folder.clone().into(),
             drivers: (!is_wrapped).then(|| cltape_launcher::libraries(&self.drivers)),
             is_unoptimised: self.unoptimised,
         };
@@ -139,7 +141,7 @@ impl Target {
         let console = File::create(folder.join("console"))?;
         command.arg(SUBCOMMAND).arg(folder).env("TMPDIR", folder);
         command.stdout(console.try_clone()?).stderr(console);
-        let status = watch.wait(spawn(&mut command)?, attempt.limit)?;
+        let status = watch.wait(spawn(&mut command)?, limit)?;
 
         let mut outcome = watch.outcome;
         outcome.console = printable(&String::from_utf8_lossy(&fs::read(folder.join("console"))?));

@@ -178,11 +178,7 @@ impl Comparison {
                 counted(count as u64, "redacted output differs", "redacted outputs differ");
             format!("{outputs}, first {first}\n")
         });
-        if !Site::are_alike(&self.sites) {
-            let endings = sides(NAMES, self.sites.each_ref().map(Site::ending));
-            text += &format!("the endings differ\n{endings}\n");
-        }
-        text
+        text + &Site::difference(&self.sites, NAMES)
     }
 
     /// What is the same.

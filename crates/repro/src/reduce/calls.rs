@@ -133,9 +133,9 @@ fn without_lost_events(mut item: Item, exists: &FxHashSet<Id>) -> Option<Item> {
 impl Reducer<'_> {
     pub(super) fn graph(&self, trace: Trace) -> Graph {
         let facts = Facts::of(&trace);
-        let is_wrong_result = matches!(self.judge.failure(), Some(Failure::WrongResult));
+        let is_wrong_result = self.judge.is_wrong_result();
         // No data can make a read crash or fail.
-        let reads_matter = is_wrong_result || self.judge.failure().is_none();
+        let reads_matter = is_wrong_result || self.judge.failure.is_none();
         Graph::new(trace, &facts, is_wrong_result, |it| reads_matter || it.output.is_none())
     }
 
@@ -143,7 +143,7 @@ impl Reducer<'_> {
     fn suspects(&self) -> Vec<Vec<usize>> {
         let trace = &self.best.trace;
         let all = || 0..trace.items.len();
-        let guilty = match self.judge.failure() {
+        let guilty = match &self.judge.failure {
             None => return vec![all().collect()],
             Some(Failure::Death(site)) => site.item,
             Some(_) => trace.culprit(),
@@ -191,7 +191,7 @@ impl Reducer<'_> {
                 );
             }
         }
-        match self.judge.failure() {
+        match &self.judge.failure {
             None => bail!(
                 "the command does not exit with 0 for the whole capture, so there is nothing to keep"
             ),
@@ -223,7 +223,6 @@ impl Reducer<'_> {
                 kept = fewer;
             }
             Ok(drops)
-        })?;
-        Ok(())
+        })
     }
 }

@@ -6,7 +6,7 @@ use cltape_format::{Attachment, Blob};
 use rustc_hash::FxHashMap;
 use rustix::process::Signal;
 
-use super::{Reducer, bisect};
+use super::{Reducer, bisect, largest_set};
 use crate::failure::Failure;
 use crate::flow::Touch;
 use crate::read_back;
@@ -43,21 +43,16 @@ impl Reducer<'_> {
                 let kernels: Vec<_> =
                     self.best.facts.iter().filter_map(|it| it.kernel.clone()).collect();
                 unused.retain(|(name, _)| kernels.iter().all(|kernel| kernel.as_bytes() != *name));
-                let mut kept = vec![true; text.len()];
-                let has_dropped = bisect(&unused, |functions| {
-                    let mut fewer = kept.clone();
-                    functions.iter().for_each(|(_, range)| fewer[range.clone()].fill(false));
+                let dropped = largest_set(&unused, |functions| {
+                    let mut kept = vec![true; text.len()];
+                    functions.iter().for_each(|(_, range)| kept[range.clone()].fill(false));
                     let left: Vec<_> =
-                        text.iter().zip(&fewer).filter(|it| *it.1).map(|it| *it.0).collect();
+                        text.iter().zip(kept).filter(|it| it.1).map(|it| *it.0).collect();
                     let mut trace = self.best.trace.clone();
                     programs::set_source(&mut trace.items[at], left.trim_ascii_start());
-                    let drops = !left.trim_ascii().is_empty() && self.offer(trace)?;
-                    if drops {
-                        kept = fewer;
-                    }
-                    Ok(drops)
+                    Ok(!left.trim_ascii().is_empty() && self.offer(trace)?)
                 })?;
-                if !has_dropped {
+                if dropped.is_empty() {
                     break;
                 }
             }
@@ -95,7 +90,7 @@ impl Reducer<'_> {
     pub(super) fn may_change_data(&self) -> bool {
         let is_fault =
             |signal| [Signal::SEGV, Signal::BUS, Signal::FPE].map(Signal::as_raw).contains(&signal);
-        match self.judge.failure() {
+        match &self.judge.failure {
             _ if self.judge.has_reference() => true,
             Some(Failure::Death(_)) if self.judge.checks_steps() => true,
             Some(Failure::Death(site)) => matches!(site.death, Death::Signal(it) if !is_fault(it)),
@@ -111,7 +106,7 @@ impl Reducer<'_> {
             || self.judge.knows_the_crash()
             || self.judge.checks_steps();
         self.may_change_data()
-            || (matches!(self.judge.failure(), Some(Failure::Death(_))) && is_drivers)
+            || (matches!(self.judge.failure, Some(Failure::Death(_))) && is_drivers)
     }
 
     pub(super) fn may_change_launch(&self) -> bool {
@@ -126,9 +121,8 @@ impl Reducer<'_> {
             return Ok(());
         }
         let data = &self.judge.recording.data;
-        let needs_values =
-            matches!(self.judge.failure(), Some(Failure::WrongResult)) || self.judge.is_hang();
-        let cleared = bisect(&senders, |senders| {
+        let needs_values = self.judge.is_wrong_result() || self.judge.is_hang();
+        bisect(&senders, |senders| {
             let mut trace = self.best.trace.clone();
             for &at in senders {
                 for attachment in &mut trace.items[at].attachments {
@@ -143,16 +137,14 @@ impl Reducer<'_> {
                 return Ok(true);
             }
             self.offer(trace)
-        });
-        cleared.map(drop)
+        })
     }
 
     /// Gives the last launch its inputs as data, in place of the commands that computed them.
     pub(super) fn replace_computation(&mut self) -> Result<bool> {
         // Without a reference, what the device computed before may be what is wrong.
-        let is_unknown =
-            |it: &Failure| matches!(it, Failure::WrongResult) && !self.judge.has_reference();
-        if self.judge.failure().is_none_or(is_unknown) {
+        let is_unknown = self.judge.is_wrong_result() && !self.judge.has_reference();
+        if is_unknown || self.judge.failure.is_none() {
             return Ok(false);
         }
         let (trace, facts) = (&self.best.trace, &self.best.facts);

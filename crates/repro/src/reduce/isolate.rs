@@ -14,9 +14,7 @@ impl Reducer<'_> {
     /// difference is handed on. Keeps one whose error is as large as the user's, and prefers the
     /// kernel that the user saw fail.
     pub(super) fn isolate_launch(&mut self) -> Result<()> {
-        if !matches!(self.judge.failure(), Some(Failure::WrongResult))
-            || !self.judge.has_reference()
-        {
+        if !self.judge.is_wrong_result() || !self.judge.has_reference() {
             return Ok(());
         }
         let recording = self.judge.recording;

@@ -17,17 +17,11 @@ use crate::failure::Failure;
 use crate::findings::{Findings, Output};
 use crate::recording::{Plan, Recording};
 use crate::site::Site;
-use crate::target::{self, Attempt, Outcome, Target};
+use crate::target::{self, Outcome, Target};
 use crate::trace::{Death, Trace, programs};
 
 /// A failure that shows this often in a row is taken to show every time.
 const STEADY: u32 = 3;
-
-pub(super) enum Test {
-    Fails(Failure),
-    /// The user's command decides.
-    Command,
-}
 
 /// An edit may make a loop endless. Kernels get this long, and ten times what the whole run took.
 const LEAST_PATIENCE: Duration = Duration::from_secs(3);
@@ -48,7 +42,8 @@ pub(crate) enum Checked {
 pub(super) struct Judge<'a> {
     pub(super) settings: &'a Reduce<'a>,
     pub(super) recording: &'a Recording,
-    pub(super) test: Test,
+    /// `None` where the user's command decides.
+    pub(super) failure: Option<Failure>,
     pub(super) limit: Duration,
     /// Calls are accepted when they fail `needed` times within `allowed` runs.
     needed: u32,
@@ -77,13 +72,13 @@ impl<'a> Judge<'a> {
     pub(super) fn new(
         settings: &'a Reduce<'a>,
         recording: &'a Recording,
-        test: Test,
+        failure: Option<Failure>,
         limit: Duration,
     ) -> Judge<'a> {
         Judge {
             settings,
             recording,
-            test,
+            failure,
             limit,
             needed: 1,
             allowed: 1,
@@ -98,15 +93,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub(super) fn failure(&self) -> Option<&Failure> {
-        match &self.test {
-            Test::Fails(failure) => Some(failure),
-            Test::Command => None,
-        }
-    }
-
-    pub(super) fn keep(&mut self, failure: Option<Failure>) {
-        self.test = failure.map_or(Test::Command, Test::Fails);
+    pub(super) fn is_wrong_result(&self) -> bool {
+        matches!(self.failure, Some(Failure::WrongResult))
     }
 
     pub(super) fn has_reference(&self) -> bool {
@@ -131,12 +119,12 @@ impl<'a> Judge<'a> {
 
     /// An edit of a kernel can cause a failure of its own, so the judge gets stricter.
     pub(super) fn prepare_for_kernels(&mut self, plan: &Plan) -> Result<()> {
-        if matches!(self.failure(), Some(Failure::Death(_))) && !self.is_hang() {
+        if matches!(self.failure, Some(Failure::Death(_))) && !self.is_hang() {
             let mut site = || self.run(plan, None).map(|outcome| crash_site(&outcome.backtrace));
             let (first, second) = (site()?, site()?);
             self.frames = if first == second { first } else { Vec::new() };
         }
-        if matches!(self.failure(), Some(Failure::Error { .. }))
+        if matches!(self.failure, Some(Failure::Error { .. }))
             || !plan.facts.iter().any(|it| it.launches)
         {
             return Ok(());
@@ -165,13 +153,13 @@ impl<'a> Judge<'a> {
     fn is_defined(&self, plan: &Plan) -> Result<bool> {
         let checker =
             Target { device: self.recording.engine()?.device, check: true, ..Target::default() };
-        let outcome = self.recording.run(plan, &checker, self.limit, 0)?;
+        let outcome = checker.run(plan, &self.recording.data, self.limit, 0, None)?;
         Ok(outcome.is_success && outcome.has_ended && !outcome.is_early)
     }
 
     /// Whether each sighting takes the whole time limit.
     pub(super) fn is_hang(&self) -> bool {
-        matches!(self.failure(), Some(Failure::Death(site)) if site.death == Death::Hang)
+        matches!(&self.failure, Some(Failure::Death(site)) if site.death == Death::Hang)
     }
 
     /// Finds out how often calls that have just failed do so, and sets the retries to suit.
@@ -221,7 +209,7 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn is_possible(&self, plan: &Plan) -> bool {
-        match self.failure() {
+        match &self.failure {
             Some(Failure::Death(site)) => site.may_be_in(&plan.trace, &plan.facts),
             Some(_) => plan.trace.culprit().is_some(),
             None => !plan.trace.items.is_empty(),
@@ -230,10 +218,9 @@ impl<'a> Judge<'a> {
 
     /// Runs calls on the target, with a seed that no earlier run had.
     pub(super) fn run(&mut self, plan: &Plan, capture: Option<&Path>) -> Result<Outcome> {
-        let (script, data, limit, number) =
-            (&plan.script, &self.recording.data, self.limit, self.runs);
+        let number = self.runs;
         self.runs += 1;
-        self.settings.setup.target.run(&Attempt { script, data, limit, number, capture })
+        self.settings.setup.target.run(plan, &self.recording.data, self.limit, number, capture)
     }
 
     /// The reference is taken to give the same each time.
@@ -241,7 +228,8 @@ impl<'a> Judge<'a> {
         let Some(reference) = &self.settings.setup.reference else { return Ok(None) };
         let name = Blob::of(&postcard::to_stdvec(&plan.script)?);
         if self.last_reference.as_ref().is_none_or(|(known, _)| *known != name) {
-            self.last_reference = Some((name, self.recording.run(plan, reference, self.limit, 0)?));
+            let outcome = reference.run(plan, &self.recording.data, self.limit, 0, None)?;
+            self.last_reference = Some((name, outcome));
         }
         Ok(self.last_reference.as_ref().map(|(_, outcome)| outcome.clone()))
     }
@@ -260,7 +248,7 @@ impl<'a> Judge<'a> {
         plan: &Plan,
         capture: Option<&Path>,
     ) -> Result<Option<Sighting>> {
-        let Some(failure) = self.failure().cloned() else {
+        let Some(failure) = self.failure.clone() else {
             return Ok(self.ask_command(plan)?.then(Sighting::default));
         };
         let outcome = self.run(plan, capture)?;
@@ -298,11 +286,8 @@ impl<'a> Judge<'a> {
         let path = data.folder.join("candidate.cltape");
         plan.trace.write(data, BufWriter::new(File::create(&path)?))?;
         let mut command = Command::new(&self.settings.command[0]);
-        command
-            .args(&self.settings.command[1..])
-            .arg(path)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.args(&self.settings.command[1..]).arg(path);
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         self.runs += 1;
         let status = target::wait(&mut target::spawn(&mut command)?, self.limit)?;
         Ok(status.is_some_and(|status| status.success()))

@@ -6,7 +6,7 @@ use cltape_launcher::counted;
 use cltape_source::Options;
 
 use super::syntax::{Validator, translated};
-use super::{Reducer, bisect};
+use super::{Reducer, bisect, largest_set};
 use crate::failure::Failure;
 use crate::kernel::{Code, Edit};
 use crate::trace::{Item, Trace, programs};
@@ -48,13 +48,9 @@ impl Reducer<'_> {
                 program.rename()?;
                 program.shrink()?;
                 program.rename()?;
-                let needed = std::mem::take(&mut program.needed_names);
-                program
-                    .reducer
-                    .remains
-                    .names
-                    .extend(needed.into_iter().filter(|name| program.code.mentions(name)));
-                let lines = counted(program.code.text().lines().count() as u64, "line", "lines");
+                let Program { code, needed_names, .. } = program;
+                self.remains.names.extend(needed_names.into_iter().filter(|it| code.mentions(it)));
+                let lines = counted(code.text().lines().count() as u64, "line", "lines");
                 self.announce(&format!("reduced a kernel source to {lines}"));
             } else {
                 is_stripped = false;
@@ -110,11 +106,9 @@ impl Program<'_, '_> {
         }
         let creates =
             |item: &&mut Item| item.result() == self.id && programs::source(item).is_some();
-        trace
-            .items
-            .iter_mut()
-            .filter(creates)
-            .for_each(|it| programs::set_source(it, text.as_bytes()));
+        for item in trace.items.iter_mut().filter(creates) {
+            programs::set_source(item, text.as_bytes());
+        }
         let fails = self.reducer.offer(trace)?;
         if fails {
             self.code = code;
@@ -150,7 +144,7 @@ impl Program<'_, '_> {
         }
         names.retain(|name| !self.needed_names.contains(name));
         let (original, mut renamed) = (self.trace(), Vec::new());
-        let (kernels, failure) = (self.kernels(), self.reducer.judge.failure().cloned());
+        let (kernels, failure) = (self.kernels(), self.reducer.judge.failure.clone());
         let is_kernel = |name: &String| kernels.iter().any(|(kernel, _)| kernel == name);
         let mut rename = |more: &[String]| {
             let chosen = names.iter().filter(|name| renamed.contains(*name) || more.contains(name));
@@ -163,13 +157,13 @@ impl Program<'_, '_> {
                     item.set(|kind| kind == Kind::Text, Value::from_bytes(name.as_bytes()));
                 }
             }
-            let before = self.reducer.judge.failure().cloned();
-            self.reducer.judge.keep(failure.clone().map(|failure| failure.renamed(&new)));
+            let before = self.reducer.judge.failure.clone();
+            self.reducer.judge.failure = failure.clone().map(|failure| failure.renamed(&new));
             let renames = code == self.code || self.offer(code, trace)?;
             if renames {
                 renamed.extend_from_slice(more);
             } else {
-                self.reducer.judge.keep(before);
+                self.reducer.judge.failure = before;
             }
             Ok(renames)
         };
@@ -185,13 +179,8 @@ impl Program<'_, '_> {
 
     /// Makes as many of these edits as keep the failure. They must not depend on each other.
     fn make_many(&mut self, edits: Vec<Edit>) -> Result<()> {
-        let (base, mut made) = (self.code.clone(), Vec::new());
-        let tried = bisect(&edits, |more| {
-            let fails = self.offer(base.apply(made.iter().chain(more)), self.trace())?;
-            made.extend(more.iter().filter(|_| fails).cloned());
-            Ok(fails)
-        });
-        tried.map(drop)
+        let base = self.code.clone();
+        largest_set(&edits, |edits| self.offer(base.apply(edits), self.trace())).map(drop)
     }
 
     /// Tries the edits of a pass in turn, and asks the pass again after each that was made.
@@ -215,7 +204,7 @@ impl Program<'_, '_> {
     }
 
     fn shrink(&mut self) -> Result<()> {
-        let is_build_error = matches!(self.reducer.judge.failure(), Some(Failure::Error { entry, .. }) if entry.row().role == Role::Build);
+        let is_build_error = matches!(self.reducer.judge.failure, Some(Failure::Error { entry, .. }) if entry.row().role == Role::Build);
         // Any mistake in the source would keep such an error, unless something tells them apart.
         let is_judged =
             !is_build_error || self.validator.is_some() || self.reducer.judge.knows_the_error();
@@ -225,8 +214,7 @@ impl Program<'_, '_> {
         }
         self.drop_options()?;
         self.make_many(self.code.separations())?;
-        let is_wrong_result = matches!(self.reducer.judge.failure(), Some(Failure::WrongResult));
-        if is_wrong_result {
+        if self.reducer.judge.is_wrong_result() {
             self.make_many(self.code.initialisations())?;
         }
         loop {
@@ -248,29 +236,20 @@ impl Program<'_, '_> {
 
     fn drop_options(&mut self) -> Result<()> {
         let options = String::from_utf8_lossy(&self.options()).into_owned();
-        let mut left: Vec<_> = options.split_whitespace().map(String::from).collect();
+        let words: Vec<_> = options.split_whitespace().map(String::from).collect();
         // The language stays, since the reference and clang would read another.
-        let optional: Vec<_> =
-            left.iter().filter(|it| !it.starts_with("-cl-std")).cloned().collect();
-        let tried = bisect(&optional, |words| {
-            let fewer: Vec<_> = left.iter().filter(|word| !words.contains(word)).cloned().collect();
-            let drops = self.reducer.offer(self.with_options(&fewer))?;
-            if drops {
-                left = fewer;
-            }
-            Ok(drops)
-        });
-        tried.map(drop)
+        let optional: Vec<_> = words.iter().filter(|it| !it.starts_with("-cl-std")).collect();
+        largest_set(&optional, |dropped| {
+            let left: Vec<_> = words.iter().filter(|it| !dropped.contains(it)).cloned().collect();
+            self.reducer.offer(self.with_options(&left))
+        })?;
+        Ok(())
     }
 
     /// Callers come first, since each call that goes may take whole functions with it.
     fn drop_statements(&mut self) -> Result<()> {
         for name in self.code.functions().into_iter().rev().map(|function| function.name) {
-            let Some(before) =
-                self.code.functions().iter().any(|it| it.name == name).then(|| self.code.len())
-            else {
-                continue;
-            };
+            let before = self.code.len();
             for depth in 0.. {
                 let function = self.code.functions().into_iter().find(|it| it.name == name);
                 match function.and_then(|it| self.code.without_statements(&it, depth)) {

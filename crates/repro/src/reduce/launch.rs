@@ -4,7 +4,7 @@ use anyhow::Result;
 use cltape_api::{Args, Entry, Id, Kind, Value};
 use cltape_format::Attachment;
 
-use super::{Reducer, bisect};
+use super::{Reducer, largest_set};
 use crate::data::Data;
 use crate::trace::{Trace, named};
 
@@ -136,21 +136,17 @@ impl Reducer<'_> {
         let data = &self.judge.recording.data;
         for at in 0..self.best.trace.items.len() {
             let Some(sent) = self.best.trace.items[at].sent() else { continue };
-            let mut bytes = data.read(sent)?;
+            let bytes = data.read(sent)?;
             let size = bytes.len().div_ceil(PARTS).max(1).next_multiple_of(16);
             let parts =
                 bytes.chunks(size).enumerate().filter(|(_, part)| part.iter().any(|&it| it != 0));
-            bisect(&parts.map(|(index, _)| index).collect::<Vec<_>>(), |parts| {
+            largest_set(&parts.map(|(index, _)| index).collect::<Vec<_>>(), |parts| {
                 let (mut fewer, mut trace) = (bytes.clone(), self.best.trace.clone());
                 let chosen = fewer.chunks_mut(size).enumerate().filter(|it| parts.contains(&it.0));
                 chosen.for_each(|(_, part)| part.fill(0));
                 trace.items[at].attachments.retain(|it| !matches!(it, Attachment::Sent(_)));
                 trace.items[at].attachments.push(Attachment::Sent(data.add(&fewer)?));
-                let clears = self.offer(trace)?;
-                if clears {
-                    bytes = fewer;
-                }
-                Ok(clears)
+                self.offer(trace)
             })?;
         }
         Ok(())

@@ -23,7 +23,7 @@ use crate::rerun::Setup;
 use crate::target::Interrupted;
 use crate::trace::Trace;
 pub(crate) use judge::Checked;
-use judge::{Judge, Test};
+use judge::Judge;
 pub use result::Reduced;
 pub(crate) use result::Remains;
 
@@ -64,18 +64,17 @@ impl Reduce<'_> {
         }
         let output = Output::new(output)?;
         output.draft(|_| Ok(()))?;
-        let (test, trace) = self.find_failure(recording)?;
+        let (failure, trace) = self.find_failure(recording)?;
         let best = recording.plan(trace);
         best.caveats().iter().for_each(|caveat| (self.say)(&format!("warning: {caveat}")));
-        if let Test::Fails(failure) = &test {
+        if let Some(failure) = &failure {
             let call =
                 best.trace.culprit().map(|at| format!(", at call {}", best.trace.items[at].number));
             let failure = failure.describe(&best.trace, &best.facts);
             (self.say)(&format!("reducing {failure}{}", call.unwrap_or_default()));
         }
-        let (original, limit) =
-            (best.trace.clone(), self.setup.limit.unwrap_or(best.trace.patience()));
-        let judge = Judge::new(self, recording, test, limit);
+        let (original, limit) = (best.trace.clone(), self.setup.limit_for(&best.trace));
+        let judge = Judge::new(self, recording, failure, limit);
         let mut reducer = Reducer { judge, best, output: &output, remains: Remains::default() };
         reducer.isolate_launch()?;
         reducer.slice()?;
@@ -86,14 +85,15 @@ impl Reduce<'_> {
         reducer.finish(&original, is_interrupted, counts)
     }
 
-    /// The failure is the recording's if it shows one. Otherwise a rerun has to show it.
-    fn find_failure(&self, recording: &Recording) -> Result<(Test, Trace)> {
+    /// The failure is the recording's if it shows one. Otherwise a rerun has to show it. There
+    /// is none where the user's command decides.
+    fn find_failure(&self, recording: &Recording) -> Result<(Option<Failure>, Trace)> {
         let is_one = recording.processes.len() == 1;
         if !is_one && (self.call.is_some() || !self.command.is_empty()) {
             bail!("the capture has several processes; choose one with --process");
         }
         if !self.command.is_empty() {
-            return Ok((Test::Command, Trace::read(&recording.data, recording.processes[0])?));
+            return Ok((None, Trace::read(&recording.data, recording.processes[0])?));
         }
         let read = |&process: &usize| self.setup.trace(recording, process);
         let traces = recording.processes.iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -102,7 +102,7 @@ impl Reduce<'_> {
                 trace.blame_recorded(self.call, guesses)?;
                 let found = Failure::recorded(&trace, &crate::flow::Facts::of(&trace));
                 if let Some(failure) = found {
-                    return Ok(Some((Test::Fails(failure), trace)));
+                    return Ok(Some((Some(failure), trace)));
                 }
             }
             Ok(None)
@@ -116,7 +116,7 @@ impl Reduce<'_> {
         for run in 0..self.tries {
             for plan in &plans {
                 if let Some((failure, trace)) = self.observe(recording, plan, run.into())? {
-                    return Ok((Test::Fails(failure), trace));
+                    return Ok((Some(failure), trace));
                 }
             }
             // An error that the application survived.
@@ -137,14 +137,13 @@ impl Reduce<'_> {
         plan: &Plan,
         run: u64,
     ) -> Result<Option<(Failure, Trace)>> {
-        let Setup { target, reference, tolerance, limit, .. } = &self.setup;
-        let limit = limit.unwrap_or(plan.trace.patience());
+        let (setup, data, limit) =
+            (&self.setup, &recording.data, self.setup.limit_for(&plan.trace));
         (self.progress)("looking for a failure");
-        let outcome = recording.run(plan, target, limit, run)?;
-        let reference =
-            reference.as_ref().map(|it| recording.run(plan, it, limit, 0)).transpose()?;
+        let outcome = setup.target.run(plan, data, limit, run, None)?;
+        let reference = setup.run_reference(plan, data, limit)?;
         let runs = (reference.as_ref(), &outcome);
-        let findings = Findings::of_rerun(plan, &recording.data, runs, *tolerance, true)?;
+        let findings = Findings::of_rerun(plan, data, runs, setup.tolerance, true)?;
         Ok(Failure::observed(plan, &outcome, &findings))
     }
 }
@@ -162,7 +161,7 @@ impl Reducer<'_> {
         self.drop_functions()?;
         self.fold_writes()?;
         // The calls of a command's capture are never run, so their answers would not fit other code.
-        if self.judge.settings.keeps_kernels || self.judge.failure().is_none() {
+        if self.judge.settings.keeps_kernels || self.judge.failure.is_none() {
             return self.clear_data();
         }
         self.judge.prepare_for_kernels(&self.best)?;
@@ -204,7 +203,7 @@ fn save(trace: &Trace, data: &crate::data::Data, output: &Output) -> Result<()> 
 }
 
 /// Offers to drop ever smaller runs of `units`, from the end. `drops` says whether it did.
-fn bisect<T: Clone>(units: &[T], mut drops: impl FnMut(&[T]) -> Result<bool>) -> Result<bool> {
+fn bisect<T: Clone>(units: &[T], mut drops: impl FnMut(&[T]) -> Result<bool>) -> Result<()> {
     let (mut left, mut size) = (units.to_vec(), units.len());
     while size > 0 && !left.is_empty() {
         let mut kept = Vec::new();
@@ -217,12 +216,30 @@ fn bisect<T: Clone>(units: &[T], mut drops: impl FnMut(&[T]) -> Result<bool>) ->
         left = kept.concat();
         size = if size == 1 { 0 } else { size.div_ceil(2) };
     }
-    Ok(left.len() < units.len())
+    Ok(())
+}
+
+/// The same for a caller that starts from the whole each time. `drops` gets the units that have been
+/// dropped so far, and then the next run. Gives all that were dropped.
+fn largest_set<T: Clone>(
+    units: &[T],
+    mut drops: impl FnMut(&[T]) -> Result<bool>,
+) -> Result<Vec<T>> {
+    let mut dropped = Vec::new();
+    bisect(units, |run| {
+        let more = [&dropped, run].concat();
+        let is_spare = drops(&more)?;
+        if is_spare {
+            dropped = more;
+        }
+        Ok(is_spare)
+    })?;
+    Ok(dropped)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::bisect;
+    use super::{bisect, largest_set};
 
     #[test]
     fn bisecting_leaves_only_what_is_needed_in_few_tries() {
@@ -233,7 +250,14 @@ mod tests {
             left.retain(|unit| !(is_spare && run.contains(unit)));
             Ok(is_spare)
         });
-        assert!(dropped.unwrap() && tries < 50, "{tries}");
+        assert!(dropped.is_ok() && tries < 50, "{tries}");
         assert_eq!(left, [123, 800]);
+    }
+
+    #[test]
+    fn each_offer_holds_what_was_dropped_before() {
+        // Either of 2 and 5 can go, but not both.
+        let drops = |set: &[u32]| Ok(!(set.contains(&2) && set.contains(&5)));
+        assert_eq!(largest_set(&[1, 2, 3, 4, 5, 6], drops).unwrap(), [4, 5, 6, 3, 1]);
     }
 }

@@ -81,7 +81,7 @@ impl Reducer<'_> {
     }
 
     fn record(&mut self, reduced: &mut Reduced) -> Result<()> {
-        let Some(failure) = self.judge.failure().cloned() else { return Ok(()) };
+        let Some(failure) = self.judge.failure.clone() else { return Ok(()) };
         let folder = &self.judge.recording.data.folder;
         let path = folder.join("failing.cltape");
         for _ in 0..self.judge.settings.tries.saturating_mul(2) {
