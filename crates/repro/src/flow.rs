@@ -8,8 +8,8 @@ use cltape_format::Attachment;
 use cltape_format::text::printable;
 use cltape_source::Param;
 use cltape_state::{
-    Access, Analyses, Image, MapAction, Memories, Memory, Mode, Operand, Rows, Settings, Store,
-    Tracker, Via,
+    Access, Analyses, Image, MapAction, Memories, Memory, Mode, Operand, Place, Rows, Settings,
+    Store, Tracker, Via,
 };
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
@@ -24,6 +24,8 @@ pub(crate) struct Facts {
     /// The kernel that it creates, asks about, sets up or launches.
     pub(crate) kernel: Option<Arc<str>>,
     pub(crate) launches: bool,
+    /// Where a command stands in its queue.
+    pub(crate) place: Option<Place>,
     /// The parameter that it sets.
     pub(crate) param: Option<Param>,
     /// The calls without which it would not be valid. Its wait list is not among them.
@@ -218,6 +220,7 @@ impl Flow {
         let command = self.tracker.describe(call, item.reply.as_ref());
         (facts.launches, facts.input, facts.output) =
             (command.is_launch, command.input, command.output);
+        facts.place = self.tracker.place(call);
         facts.image = named(call).find_map(|id| memories.get(id)?.image);
         for Operand { access, object, via } in command.operands {
             let origin = match via {

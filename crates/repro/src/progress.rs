@@ -40,6 +40,11 @@ impl Progress {
         next.is_some_and(|(stamp, _)| stamp.queue == queue)
     }
 
+    /// How many references the application has to an object.
+    pub(crate) fn references(&self, id: Id) -> u32 {
+        self.tracker.objects().counts(id).map_or(0, |(references, _)| references)
+    }
+
     pub(crate) fn is_pending(&self, event: Id) -> bool {
         self.tracker.event(event).is_some_and(|event| self.by_stamp.contains_key(&event.stamp))
     }

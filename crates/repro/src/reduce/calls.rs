@@ -3,7 +3,6 @@
 
 use anyhow::{Result, bail};
 use cltape_api::{Entry, Id, Ids, Kind, Role, Value};
-use cltape_state::queue_flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reducer, bisect};
@@ -33,7 +32,7 @@ impl Graph {
             |it: &Facts| [&it.needs[..], if needs_data(it) { &it.feeds } else { &[] }].concat();
         let mut needs: Vec<Vec<_>> = facts.iter().map(needs).collect();
         let (mut events, mut pinned) = (FxHashMap::default(), Vec::from_iter(trace.culprit()));
-        let keeps_order = keeps_order && may_race(&trace);
+        let keeps_order = keeps_order && may_race(facts);
         // From the first command whose data reaches the culprit, up to that.
         let fed = reach(facts.len(), trace.culprit(), |at| facts[at].feeds.iter().copied());
         let first =
@@ -103,14 +102,9 @@ impl Graph {
 }
 
 /// Whether commands can run in another order than that of their calls.
-fn may_race(trace: &Trace) -> bool {
-    let commands = trace.items.iter().filter(|item| item.role().command().is_some());
-    let out_of_order = cltape_api::cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    commands.map(|item| item.call.subject()).collect::<FxHashSet<_>>().len() > 1
-        || trace
-            .items
-            .iter()
-            .any(|it| queue_flags(&it.call).is_some_and(|flags| flags & out_of_order != 0))
+fn may_race(facts: &[Facts]) -> bool {
+    let places = || facts.iter().filter_map(|facts| facts.place);
+    places().zip(places().skip(1)).any(|(one, next)| one.queue != next.queue || !one.precedes_all)
 }
 
 /// `None` for a call that did nothing but wait for them.
@@ -224,5 +218,31 @@ impl Reducer<'_> {
             }
             Ok(drops)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::Value::Null;
+    use cltape_api::{Class, Id, call, cl};
+
+    use crate::flow::Flow;
+    use crate::trace::Item;
+
+    #[test]
+    fn commands_may_race_once_their_queue_is_set_out_of_order() {
+        let queue = Id::new(Class::Queue, 1);
+        let out_of_order = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        for (enable, expected) in [(0, false), (1, true)] {
+            let calls = [
+                (call!(clCreateCommandQueue, Null, Null, 0), queue),
+                (call!(clSetCommandQueueProperty, queue, out_of_order, enable), Id::NULL),
+                (call!(clEnqueueTask, queue), Id::NULL),
+                (call!(clEnqueueTask, queue), Id::NULL),
+            ];
+            let mut flow = Flow::default();
+            let facts = calls.map(|(call, made)| flow.take(&Item::giving(0, call, made)));
+            assert_eq!(super::may_race(&facts), expected);
+        }
     }
 }

@@ -92,8 +92,7 @@ impl Lowering<'_> {
         if named(&item.call).any(|id| id.is(Class::Foreign)) {
             return Some("a handle that is not an OpenCL object");
         }
-        let has_object =
-            named(&item.call).all(|id| id.is_fixed() || self.objects.contains_key(&id));
+        let has_object = named(&item.call).all(|id| id.is_fixed() || self.objects.contains(&id));
         let is_left_out =
             |at: &usize| self.script.left_out.binary_search_by_key(at, |it| it.0).is_ok();
         if !has_object || facts.needs.iter().any(is_left_out) {

@@ -14,16 +14,17 @@ use crate::flow::{Contents, Facts, reach};
 use crate::progress::Progress;
 use crate::trace::{Item, Trace, named};
 
+#[derive(Default)]
 pub(super) struct Lowering<'a> {
     pub(super) script: Script,
-    trace: &'a Trace,
+    items: &'a [Item],
     facts: &'a [Facts],
     progress: Progress,
     pub(super) blocks: u32,
     /// The calls whose uninitialised memory may reach a check.
     pub(super) reaches_check: Vec<bool>,
-    /// The objects that the script has made, and the references to each.
-    pub(super) objects: FxHashMap<Id, u32>,
+    /// The objects that the script has made, even if they are gone again.
+    pub(super) objects: FxHashSet<Id>,
     /// The memory that each map or SVM allocation gave, by item.
     pub(super) given: FxHashMap<usize, Span>,
     /// The host memory of each shared allocation, and the last command that used it.
@@ -42,16 +43,11 @@ impl Script {
         let feeds = |at: usize| facts[at].feeds.iter().copied();
         let mut lowering = Lowering {
             script: Script { devices: wanted(trace, devices), ..Script::default() },
-            trace,
+            items: &trace.items,
             facts,
-            progress: Progress::default(),
             blocks: DUMMY,
             reaches_check: reach(facts.len(), checked.map(|(at, _)| at), feeds),
-            objects: FxHashMap::default(),
-            given: FxHashMap::default(),
-            shared: FxHashMap::default(),
-            at_end: BTreeMap::new(),
-            at_start: BTreeMap::new(),
+            ..Lowering::default()
         };
         (0..facts.len()).for_each(|at| lowering.item(at));
         let in_flight: Vec<_> = lowering.progress.in_flight().collect();
@@ -101,7 +97,7 @@ impl Span {
 
 impl Lowering<'_> {
     fn item(&mut self, at: usize) {
-        let (item, facts) = (&self.trace.items[at], &self.facts[at]);
+        let (item, facts) = (&self.items[at], &self.facts[at]);
         if let Some(cause) = self.obstacle(item, facts) {
             return self.script.left_out.push((at, cause));
         }
@@ -110,16 +106,10 @@ impl Lowering<'_> {
         let mut reply = item.reply.clone();
         let mapped = reply.as_mut().filter(|_| item.succeeded());
         let mapped = mapped.and_then(|reply| self.name_memory(at, &call, reply));
-        let is_compared = is_compared(item);
-        self.script.ops.push(Op::Call(Step {
-            item: at,
-            is_added: false,
-            call,
-            reply,
-            is_compared,
-        }));
+        let step = Step { item: at, is_added: false, call, reply, is_compared: is_compared(item) };
+        self.script.ops.push(Op::Call(step));
         if item.succeeded() {
-            self.count_references(item);
+            self.objects.extend(item.made());
             self.expect(at, item, facts, mapped.or(output));
         }
         let complete = self.progress.take(at, &item.call, item.reply.as_ref());
@@ -134,10 +124,10 @@ impl Lowering<'_> {
         let mut awaited = Vec::from_iter(facts.unmaps);
         let frees = item.role() == Role::Free
             || item.call.row().command_type() == Some(cl::CL_COMMAND_SVM_FREE);
-        let is_last = item.role() == Role::Release && self.objects.get(&subject) == Some(&1);
+        let is_last = item.role() == Role::Release && self.progress.references(subject) == 1;
         if frees || (is_last && subject.is(Class::Mem)) {
             let maps = |&&command: &&usize| {
-                let names = || named(&self.trace.items[command].call).any(|id| id == subject);
+                let names = || named(&self.items[command].call).any(|id| id == subject);
                 frees || (self.given.contains_key(&command) && names())
             };
             awaited.extend(self.at_end.keys().filter(maps));
@@ -170,7 +160,7 @@ impl Lowering<'_> {
                 }
                 _ => None,
             });
-            let has_check = |user: &usize| snapshot(&self.trace.items[*user], rows).is_some();
+            let has_check = |user: &usize| snapshot(&self.items[*user], rows).is_some();
             let is_coherent = store.shared.is_some_and(|(_, it)| it == Sharing::Coherent);
             if let Some(user) =
                 user.filter(|it| changed.is_some() || (is_coherent && has_check(it)))
@@ -193,7 +183,7 @@ impl Lowering<'_> {
 
     /// Gives a block to the memory that a call maps or allocates.
     fn name_memory(&mut self, at: usize, call: &Call, reply: &mut Reply) -> Option<Span> {
-        let (item, facts) = (&self.trace.items[at], &self.facts[at]);
+        let (item, facts) = (&self.items[at], &self.facts[at]);
         let allocated = facts.allocates.as_ref().map(|store| store.size);
         let size = allocated.or(facts.output.map(|rows| rows.length())).unwrap_or(0);
         let mut span = Span { address: 0, size: [size, 1, 1], pitch: Pitch::Fixed([size; 2]) };
@@ -235,16 +225,6 @@ impl Lowering<'_> {
         }
     }
 
-    fn count_references(&mut self, item: &Item) {
-        let new = item.made();
-        self.objects.extend(new.map(|id| (id, 1)));
-        match (item.role(), self.objects.get_mut(&item.call.subject())) {
-            (Role::Retain, Some(references)) => *references += 1,
-            (Role::Release, Some(references)) => *references = references.saturating_sub(1),
-            _ => {}
-        }
-    }
-
     fn wait_for(&mut self, command: usize, before: usize) {
         if let Some(queue) = self.progress.queue_of(command) {
             self.finish(queue, before);
@@ -253,7 +233,8 @@ impl Lowering<'_> {
 
     fn finish(&mut self, queue: Id, before: usize) {
         let (call, reply) = (Call::new(Entry::clFinish, [Value::Id(queue)]), Reply::default());
-        if self.progress.is_held(&call) || self.objects.get(&queue) == Some(&0) {
+        let is_released = self.objects.contains(&queue) && self.progress.references(queue) == 0;
+        if is_released || self.progress.is_held(&call) {
             return;
         }
         let complete = self.progress.take(before, &call, Some(&reply));

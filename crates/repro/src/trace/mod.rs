@@ -97,6 +97,13 @@ impl Item {
         Item::new(number, recorded)
     }
 
+    /// A call of cltape's own that returns this object.
+    pub(crate) fn giving(number: usize, call: Call, made: Id) -> Item {
+        let mut item = Item::added(number, call.entry, call.values);
+        item.reply = Some(Reply { result: Value::handle(made), ..Reply::default() });
+        item
+    }
+
     pub(crate) fn finish(number: usize, queue: Id) -> Item {
         Item::added(number, Entry::clFinish, [Value::Id(queue)])
     }

@@ -1,7 +1,7 @@
 //! Making programs independent of the machine that recorded them.
 
 use anyhow::Result;
-use cltape_api::{Args, Entry, Id, Kind, Reply, Role, Value, cl};
+use cltape_api::{Args, Call, Entry, Id, Kind, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Recorded};
 use cltape_source::{Include, Options};
 use cltape_state::Source;
@@ -124,10 +124,8 @@ fn kernels_by_name(item: &Item) -> Vec<Item> {
     let kernels = item.made();
     let names = item.kernel_names().into_iter().map(|name| Value::from_bytes(name.as_bytes()));
     let create = |(kernel, name)| {
-        let program = Value::Id(item.call.subject());
-        let mut created = Item::added(item.number, Entry::clCreateKernel, [program, name]);
-        created.reply = Some(Reply { result: Value::Id(kernel), ..Reply::default() });
-        created
+        let call = Call::new(Entry::clCreateKernel, [Value::Id(item.call.subject()), name]);
+        Item::giving(item.number, call, kernel)
     };
     kernels.zip(names).map(create).collect()
 }
