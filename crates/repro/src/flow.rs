@@ -165,11 +165,7 @@ impl Flow {
             Role::Command(_) | Role::Stage => self.find_operands(item, &mut facts),
             _ => MapAction::None,
         };
-        let known = cltape_state::Facts {
-            kernel_names: item.kernel_names(),
-            includes: programs::includes(item),
-        };
-        self.tracker.begin(call, item.reply.as_ref(), known);
+        self.tracker.begin(call, item.reply.as_ref(), programs::tracker_facts(item));
         let destroyed = self.tracker.take_destroyed();
         self.destroyed.extend(destroyed.iter().map(|it| (it.id, it.state.changed_by)));
         match item.role() {

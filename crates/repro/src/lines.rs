@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cltape_api::{Class, Kind, Role};
+use cltape_api::{Call, Class, Id, Kind, Role};
 use cltape_format::text::{RecordLine, printable, show};
 use cltape_format::{Record, Recorded};
 use cltape_source::{Param, ParamKind};
-use cltape_state::{Facts, Settings, Tracker};
+use cltape_state::{Settings, Tracker};
 
 use crate::numbers::Element;
 use crate::trace::programs;
@@ -77,19 +77,20 @@ impl Lines {
             }
             return;
         };
-        if let Some(name) = call.launched().and_then(|kernel| self.tracker.kernel_name(kernel)) {
-            *self.launches.entry(name).or_default() += u64::from(reply.succeeded(call));
-        }
-        let is_code = |id: cltape_api::Id| id.is(Class::Program) || id.is(Class::Kernel);
         let role = call.row().role;
-        if matches!(role, Role::Create | Role::Build | Role::Retain | Role::Release)
+        if role.command().is_some() {
+            let launched = self.tracker.commands_in(call).iter().filter_map(Call::launched);
+            for name in launched.filter_map(|kernel| self.tracker.kernel_name(kernel)) {
+                *self.launches.entry(name).or_default() += u64::from(reply.succeeded(call));
+            }
+        }
+        let is_code = |id: Id| {
+            matches!(id.class(), Some(Class::Program | Class::Kernel | Class::CommandBuffer))
+        };
+        if matches!(role, Role::Create | Role::Build | Role::Stage | Role::Retain | Role::Release)
             && (is_code(call.subject()) || is_code(reply.result.id()))
         {
-            let facts = Facts {
-                kernel_names: recorded.kernel_names(),
-                includes: programs::includes(recorded),
-            };
-            self.tracker.begin(call, Some(reply), facts);
+            self.tracker.begin(call, Some(reply), programs::tracker_facts(recorded));
             let made =
                 cltape_state::made(call, reply).filter_map(|id| self.tracker.kernel_name(id));
             made.for_each(|name| _ = self.launches.entry(name).or_default());
@@ -111,7 +112,21 @@ impl Lines {
 
 #[cfg(test)]
 mod tests {
-    use super::{Param, ParamKind, typed};
+    use cltape_format::Record;
+
+    use super::{Lines, Param, ParamKind, typed};
+    use crate::trace::tests::command_buffer_run;
+
+    #[test]
+    fn a_launch_in_a_command_buffer_counts_each_time_that_the_buffer_is_enqueued() {
+        for times in [0, 1, 100] {
+            let mut lines = Lines::default();
+            command_buffer_run(times)
+                .into_iter()
+                .for_each(|it| lines.follow(&Record::Call(it.recorded)));
+            assert_eq!(Vec::from_iter(lines.kernels()), [("k", times as u64)]);
+        }
+    }
 
     #[test]
     fn a_value_is_shown_as_its_type_only_if_its_size_fits() {

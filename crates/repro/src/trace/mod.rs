@@ -244,3 +244,29 @@ impl Trace {
         Ok(writer.finish()?)
     }
 }
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use cltape_api::Value::Null;
+    use cltape_api::{Class, Id, call};
+
+    use super::Item;
+
+    /// Calls that put one launch of the kernel `k` in a command buffer, and enqueue that so often.
+    pub(crate) fn command_buffer_run(times: usize) -> Vec<Item> {
+        let [queue, kernel, commands] =
+            [Class::Queue, Class::Kernel, Class::CommandBuffer].map(|class| Id::new(class, 1));
+        let set_up = [
+            (call!(clCreateKernel, Null, "k"), kernel),
+            (call!(clCreateCommandBufferKHR, 1, [queue]), commands),
+            (
+                call!(clCommandNDRangeKernelKHR, commands, Null, Null, kernel, 1, Null, [8]),
+                Id::NULL,
+            ),
+            (call!(clReleaseKernel, kernel), Id::NULL),
+        ];
+        let run = (call!(clEnqueueCommandBufferKHR, 0, Null, commands), Id::NULL);
+        let calls = set_up.into_iter().chain(vec![run; times]).zip(1..);
+        calls.map(|((call, made), number)| Item::giving(number, call, made)).collect()
+    }
+}

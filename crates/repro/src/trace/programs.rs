@@ -4,7 +4,7 @@ use anyhow::Result;
 use cltape_api::{Args, Call, Entry, Id, Kind, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Recorded};
 use cltape_source::{Include, Options};
-use cltape_state::Source;
+use cltape_state::{Facts, Source};
 use rustc_hash::FxHashMap;
 
 use super::{Item, Trace};
@@ -87,17 +87,19 @@ impl SelfContained {
     }
 }
 
+/// What the tracker needs to know of a call beside its arguments and its reply.
+pub(crate) fn tracker_facts(recorded: &Recorded) -> Facts {
+    Facts { kernel_names: recorded.kernel_names(), includes: includes(recorded) }
+}
+
 /// The files that a build may have read.
 pub(crate) fn includes(build: &Recorded) -> Vec<Include> {
     let mut includes = Vec::new();
     for attachment in &build.attachments {
         if let Attachment::Include { name, from, content } = attachment {
             let from = from.map(|from| from as usize).filter(|&from| from < includes.len());
-            includes.push(Include {
-                name: name.clone(),
-                from,
-                content: content.as_deref().map(Vec::from),
-            });
+            let content = content.as_deref().map(Vec::from);
+            includes.push(Include { name: name.clone(), from, content });
         }
     }
     includes

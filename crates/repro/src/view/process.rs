@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use cltape_api::{Id, Kind, Value, cl};
+use cltape_api::{Call, Id, Kind, Value, cl};
 use cltape_format::text::{printable, show};
 use cltape_format::{Attachment, Notified, Record};
 use cltape_state::{Argument, Kernel, Tracker};
@@ -32,6 +32,8 @@ type Bar = (u64, u64, Arc<str>, usize, usize);
 #[derive(Default)]
 struct Launches {
     parameters: Vec<String>,
+    /// A launch in a command buffer has one call, and counts each time that the buffer is enqueued.
+    count: usize,
     /// The numbers of all the calls, and the details of the first.
     numbers: Vec<usize>,
     rows: Vec<Json>,
@@ -49,10 +51,19 @@ pub(super) struct Survey {
     threads: BTreeMap<u32, Vec<Bar>>,
     timing: Timing,
     memory: Vec<(u64, u64)>,
-    /// By name and source.
-    kernels: BTreeMap<(Arc<str>, Option<usize>), Launches>,
+    kernels: BTreeMap<Key, Launches>,
     /// The sizes of launches in two dimensions, from which the page guesses the width of a buffer.
     shapes: BTreeSet<[u64; 2]>,
+}
+
+/// A kernel's name, and the position of its source.
+type Key = (&'static str, Option<usize>);
+
+fn key(kernel: Id, tracker: &Tracker, contents: &Contents) -> Option<Key> {
+    Some((
+        tracker.kernel_name(kernel)?,
+        contents.programs.get(&tracker.get(kernel)?.parent).copied(),
+    ))
 }
 
 fn argument(kernel: &Kernel, index: u64, argument: &Argument) -> String {
@@ -146,13 +157,20 @@ impl Survey {
         for id in item.made().chain(call.launched()) {
             self.kernel(id, item, tracker, contents);
         }
+        if item.role().command().is_some() && item.error().is_none() {
+            for id in tracker.commands_in(call).iter().filter_map(Call::launched) {
+                let launches =
+                    key(id, tracker, contents).and_then(|key| self.kernels.get_mut(&key));
+                launches.into_iter().for_each(|launches| launches.count += 1);
+            }
+        }
     }
 
     /// A call has made this object, or has launched it.
     fn kernel(&mut self, id: Id, item: &Item, tracker: &Tracker, contents: &Contents) {
-        let Some((kernel, object)) = tracker.kernel(id).zip(tracker.get(id)) else { return };
-        let key =
-            (kernel.signature.name.as_str().into(), contents.programs.get(&object.parent).copied());
+        let Some((kernel, key)) = tracker.kernel(id).zip(key(id, tracker, contents)) else {
+            return;
+        };
         let launches = self.kernels.entry(key).or_insert_with(|| Launches {
             parameters: kernel.signature.params.iter().map(declaration).collect(),
             ..Launches::default()
@@ -227,15 +245,15 @@ impl Survey {
             let bars = joined(bars, self.now);
             json!({"name": name, "bars": Vec::from_iter(bars.iter().map(|it| json!([it.0, it.1, &*it.2, it.3, it.4])))})
         };
-        let kernel = |((name, source), launches): ((Arc<str>, _), Launches)| {
-            let Launches { parameters, numbers, mut rows } = launches;
+        let kernel = |((name, source), launches): (Key, Launches)| {
+            let Launches { parameters, count, numbers, mut rows } = launches;
             let time =
                 |number: &usize| span(number).map_or(0, |(start, end)| end.saturating_sub(start));
             rows.iter_mut().zip(&numbers).for_each(|(row, it)| row["time"] = time(it).into());
             let is_profiled =
                 numbers.iter().all(|it| commands.get(it).is_some_and(|it| it.measured.is_some()));
             json!({
-                "name": &*name, "source": source, "parameters": parameters, "count": numbers.len(), "rows": rows,
+                "name": name, "source": source, "parameters": parameters, "count": count, "rows": rows,
                 "time": numbers.iter().map(time).fold(0, u64::saturating_add), "isProfiled": is_profiled,
             })
         };
@@ -265,7 +283,23 @@ impl Survey {
 
 #[cfg(test)]
 mod tests {
-    use super::{MOST_BARS, joined};
+    use cltape_format::Record;
+
+    use super::{Contents, MOST_BARS, Survey, joined};
+    use crate::flow::Flow;
+    use crate::trace::tests::command_buffer_run;
+
+    #[test]
+    fn a_launch_in_a_command_buffer_counts_each_time_that_the_buffer_is_enqueued() {
+        for times in [0, 1, 100] {
+            let (mut survey, mut flow, contents) = <(Survey, Flow, Contents)>::default();
+            for item in command_buffer_run(times) {
+                let (facts, record) = (flow.take(&item), Record::Call(item.recorded.clone()));
+                survey.take(item.number, &record, Some((&item, &facts)), flow.tracker(), &contents);
+            }
+            assert_eq!(survey.finish(&contents, &mut Vec::new())["kernels"][0]["count"], times);
+        }
+    }
 
     #[test]
     fn a_million_bars_are_joined_and_none_is_lost() {
