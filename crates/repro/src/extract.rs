@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cltape_api::cl;
 use cltape_format::Blob;
 use rustc_hash::FxHashMap;
 
@@ -58,17 +57,12 @@ impl Extract {
                 } else if let Some(first) = written.get(&blob) {
                     writeln!(out, "{stem}  not written: the same bytes as {first}")?;
                 } else {
-                    let argument =
-                        payload.argument.as_ref().map(|it| format!("; {}", it.describe()));
-                    for (extension, bytes, shape) in
-                        self.files(payload, &recording.data.read(blob)?)
-                    {
+                    let argument = payload.argument.as_ref();
+                    let argument = argument.map_or(String::new(), |it| format!("; {it}"));
+                    let (shape, files) = self.files(payload, &recording.data.read(blob)?);
+                    for (extension, bytes) in files {
                         write(&format!("{stem}.{extension}"), &bytes)?;
-                        writeln!(
-                            out,
-                            "{stem}.{extension}  {shape}{}",
-                            argument.as_deref().unwrap_or_default()
-                        )?;
+                        writeln!(out, "{stem}.{extension}  {shape}{argument}")?;
                     }
                     written.insert(blob, stem);
                 }
@@ -77,37 +71,27 @@ impl Extract {
         Ok(())
     }
 
-    /// Each file by its extension, with words for its shape. An image that PNG cannot hold exactly
-    /// becomes an array too.
-    fn files(&self, payload: &Payload, bytes: &[u8]) -> Vec<(&'static str, Vec<u8>, String)> {
+    /// Words for the shape of the data, and each file by its extension. An image that PNG cannot hold
+    /// exactly becomes an array too.
+    fn files(&self, payload: &Payload, bytes: &[u8]) -> (String, Vec<(&'static str, Vec<u8>)>) {
         let Some(pixels) = payload.pixels else {
             let element = self.element.unwrap_or(payload.element()).fitting(payload.blob.length);
             let count = (bytes.len() / element.size()) as u64;
-            return vec![(
-                "npy",
-                npy(element, &[count], bytes),
+            return (
                 format!("{count} {}", element.name()),
-            )];
+                vec![("npy", npy(element, &[count], bytes))],
+            );
         };
         let (element, [width, height, depth]) = (payload.element(), pixels.size);
         let channels = pixels.bytes / element.size() as u64;
         let shape = format!("{width} x {} pixels of {channels} {}", height * depth, element.name());
-        let array = (!matches!(
-            pixels.format[1],
-            cl::CL_UNORM_INT8 | cl::CL_UNSIGNED_INT8 | cl::CL_UNORM_INT16 | cl::CL_UNSIGNED_INT16
-        ))
-        .then(|| {
-            (
-                "npy",
-                npy(element, &[depth, height, width, channels][usize::from(depth == 1)..], bytes),
-            )
-        });
-        let picture = png(pixels, bytes).map(|png| ("png", png));
-        picture
-            .into_iter()
-            .chain(array)
-            .map(|(extension, bytes)| (extension, bytes, shape.clone()))
-            .collect()
+        let mut files = Vec::from_iter(png(pixels, bytes).map(|png| ("png", png)));
+        let channel = Element::of_channel(pixels.format[1]);
+        if !matches!(channel, Some(Element::Unsigned(1 | 2))) {
+            let sizes = [depth, height, width, channels];
+            files.push(("npy", npy(element, &sizes[usize::from(depth == 1)..], bytes)));
+        }
+        (shape, files)
     }
 }
 
@@ -139,10 +123,8 @@ fn png(pixels: Pixels, bytes: &[u8]) -> Option<Vec<u8>> {
         rows.push(0);
         for pixel in row.chunks_exact(pixels.bytes as usize) {
             for &channel in channels {
-                let value = pixel
-                    .chunks_exact(element.size())
-                    .nth(channel)
-                    .map_or(0.0, |it| element.value(it));
+                let value = pixel.chunks_exact(element.size()).nth(channel);
+                let value = value.map_or(0.0, |it| element.value(it));
                 match element {
                     _ if is_wide => rows.extend((value as u16).to_be_bytes()),
                     Element::Float(_) => rows.push((value * 255.0).round() as u8),

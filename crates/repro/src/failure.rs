@@ -1,8 +1,8 @@
 //! The failure that a reduction keeps, and how it is found in a recording or a rerun.
 
 use anyhow::{Result, bail};
-use cltape_api::{Entry, Role, cl};
-use cltape_format::Blob;
+use cltape_api::{Entry, Reply, Role, cl};
+use cltape_format::{Attachment, Blob};
 use rustc_hash::FxHashMap;
 
 use crate::findings::{Findings, call_name, status_text};
@@ -100,10 +100,9 @@ impl Failure {
             Failure::Death(site)
         } else if let Some((at, status)) = errors.next() {
             trace.items.truncate(at + 1);
-            trace.items[at].reply = Some(cltape_api::Reply::status(status));
-            trace.items[at]
-                .attachments
-                .retain(|it| !matches!(it, cltape_format::Attachment::Received(_)));
+            let item = &mut trace.items[at];
+            item.reply = Some(Reply::status(status));
+            item.attachments.retain(|it| !matches!(it, Attachment::Received(_)));
             trace.blame(at, None);
             Failure::Error { entry: trace.items[at].call.entry, status }
         } else {
@@ -120,20 +119,18 @@ impl Failure {
     }
 
     pub(crate) fn describe(&self, trace: &Trace, facts: &[Facts]) -> String {
-        match (self, trace.culprit()) {
-            (Failure::Death(site), _) => site.describe(),
-            (&Failure::Error { status, .. }, Some(at)) => {
-                format!(
-                    "{} from {}",
-                    status_text(Some(status)),
-                    call_name(&trace.items[at], &facts[at])
-                )
+        let at = match (self, trace.culprit()) {
+            (Failure::Death(site), _) => return site.describe(),
+            (_, None) => return "a failure".into(),
+            (_, Some(at)) => at,
+        };
+        let call = call_name(&trace.items[at], &facts[at]);
+        match (self, &facts[at].origin) {
+            (&Failure::Error { status, .. }, _) => {
+                format!("{} from {call}", status_text(Some(status)))
             }
-            (_, Some(at)) => match &facts[at].origin {
-                Some(origin) => format!("a wrong result in {}", origin.describe()),
-                None => format!("a wrong result from {}", call_name(&trace.items[at], &facts[at])),
-            },
-            (_, None) => "a failure".into(),
+            (_, Some(origin)) => format!("a wrong result in {origin}"),
+            (_, None) => format!("a wrong result from {call}"),
         }
     }
 }

@@ -104,13 +104,6 @@ impl Findings {
         self.statuses.is_empty() && self.outputs.is_empty()
     }
 
-    /// The differing output that was computed first.
-    pub(crate) fn first_output(&self, trace: &Trace, facts: &[Facts]) -> Option<&Output> {
-        let computed =
-            |output: &&Output| computed_by(&trace.items[output.item], &facts[output.item]);
-        self.outputs.iter().min_by_key(computed)
-    }
-
     /// Of the outputs with the largest errors, the one that was computed first.
     pub(crate) fn worst_output(&self, trace: &Trace, facts: &[Facts]) -> Option<&Output> {
         let largest = self.outputs.iter().map(|output| output.mismatch.size()).fold(0.0, f64::max);
@@ -118,16 +111,18 @@ impl Findings {
         large.min_by_key(|output| computed_by(&trace.items[output.item], &facts[output.item]))
     }
 
-    /// A paragraph for the first status and one for the first output.
+    /// A paragraph for the first status and one for the output that was computed first.
     pub(crate) fn describe(&self, trace: &Trace, facts: &[Facts], names: [&str; 2]) -> String {
         let status = self.statuses.first().map(|&(at, errors)| {
             let first = status_difference(&trace.items[at], &facts[at], errors, names);
             statuses_differ(self.statuses.len(), &first)
         });
-        let output = self.first_output(trace, facts).map(|Output { item, mismatch, .. }| {
-            let first = output_difference(&trace.items[*item], &facts[*item], mismatch, names);
-            outputs_differ(self.outputs.len(), self.compared, &first)
-        });
+        let computed = |it: &&Output| computed_by(&trace.items[it.item], &facts[it.item]);
+        let output =
+            self.outputs.iter().min_by_key(computed).map(|Output { item, mismatch, .. }| {
+                let first = output_difference(&trace.items[*item], &facts[*item], mismatch, names);
+                outputs_differ(self.outputs.len(), self.compared, &first)
+            });
         status.into_iter().chain(output).collect()
     }
 }
@@ -178,15 +173,10 @@ pub(crate) fn headline(item: &Item, facts: &Facts) -> String {
 /// What a read gives, by the launch that wrote it.
 pub(crate) fn output_name(item: &Item, facts: &Facts) -> String {
     match &facts.origin {
-        Some(origin) if item.is_read_back => {
-            format!("{}, after call {}", origin.describe(), origin.number)
+        Some(origin) if item.is_read_back => format!("{origin}, after call {}", origin.number),
+        Some(origin) => {
+            format!("{origin}, launched by call {} and read by call {}", origin.number, item.number)
         }
-        Some(origin) => format!(
-            "{}, launched by call {} and read by call {}",
-            origin.describe(),
-            origin.number,
-            item.number
-        ),
         None => format!("the data of {}", headline(item, facts)),
     }
 }

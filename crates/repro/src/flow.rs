@@ -1,5 +1,6 @@
 //! What each call needs from earlier ones: its objects, and the data that it reads.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -137,11 +138,11 @@ impl Facts {
     }
 }
 
-impl Origin {
-    pub(crate) fn describe(&self) -> String {
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.param.as_ref().map(|param| &param.name).filter(|name| !name.is_empty());
         let name = name.map(|name| format!(" ({})", printable(name))).unwrap_or_default();
-        format!("kernel {:?}, argument {}{name}", self.kernel, self.index)
+        write!(f, "kernel {:?}, argument {}{name}", self.kernel, self.index)
     }
 }
 
@@ -314,7 +315,7 @@ impl Flow {
 pub(crate) fn reach<I: IntoIterator<Item = usize>>(
     count: usize,
     from: impl IntoIterator<Item = usize>,
-    edges: impl Fn(usize) -> I,
+    mut edges: impl FnMut(usize) -> I,
 ) -> Vec<bool> {
     let (mut reached, mut due) = (vec![false; count], Vec::from_iter(from));
     while let Some(position) = due.pop() {

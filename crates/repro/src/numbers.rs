@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::str::FromStr;
 
 use cltape_api::cl;
+use half::f16;
 use serde::{Deserialize, Serialize};
 
 use crate::pixels::Pixels;
@@ -91,7 +92,7 @@ impl Element {
         match self {
             Element::Signed(_) => ((bits << unused) as i64 >> unused) as f64,
             Element::Unsigned(_) => bits as f64,
-            Element::Float(2) => half(bits as u16).into(),
+            Element::Float(2) => f16::from_bits(bits as u16).into(),
             Element::Float(4) => f32::from_bits(bits as u32).into(),
             Element::Float(_) => f64::from_bits(bits),
         }
@@ -102,7 +103,7 @@ impl Element {
         match self {
             Element::Signed(_) => ((bits << unused) as i64 >> unused).to_string(),
             Element::Unsigned(_) => bits.to_string(),
-            Element::Float(2) => format!("{:?}", half(bits as u16)),
+            Element::Float(2) => format!("{:?}", f16::from_bits(bits as u16).to_f32()),
             Element::Float(4) => format!("{:?}", f32::from_bits(bits as u32)),
             Element::Float(_) => format!("{:?}", f64::from_bits(bits)),
         }
@@ -150,17 +151,6 @@ impl Element {
 
 fn bits(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
-fn half(bits: u16) -> f32 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 31), f32::from(bits & 1023));
-    let size = match exponent {
-        0 => fraction * 2f32.powi(-24),
-        31 if fraction == 0.0 => f32::INFINITY,
-        31 => f32::NAN,
-        _ => (1024.0 + fraction) * 2f32.powi(exponent - 25),
-    };
-    if bits >> 15 == 0 { size } else { -size }
 }
 
 /// When two values count as the same.
@@ -212,11 +202,10 @@ impl Mismatch {
         allowed: u64,
     ) -> Option<Mismatch> {
         let size = element.size();
-        let total = first.len().min(second.len()) / size;
-        let mut found = Mismatch { element, total, count: 0, worst: 0, first: Vec::new() };
-        for (index, (one, other)) in
-            first.chunks_exact(size).zip(second.chunks_exact(size)).enumerate()
-        {
+        let pairs = first.chunks_exact(size).zip(second.chunks_exact(size));
+        let mut found =
+            Mismatch { element, total: pairs.len(), count: 0, worst: 0, first: Vec::new() };
+        for (index, (one, other)) in pairs.enumerate() {
             if one == other {
                 continue;
             }
@@ -229,9 +218,8 @@ impl Mismatch {
             if found.first.len() < SHOWN {
                 let is_shown = element.is_float() && distance != u64::MAX;
                 let distance = if is_shown { distance.to_string() } else { String::new() };
-                found
-                    .first
-                    .push((index * size, [element.show(one), element.show(other), distance]));
+                let cells = [element.show(one), element.show(other), distance];
+                found.first.push((index * size, cells));
             }
         }
         (found.count > 0).then_some(found)

@@ -110,10 +110,9 @@ fn hashed_all(binaries: &[Option<Bytes>]) -> Value {
 
 fn hashed_sizes(sizes: &mut Value) {
     if let Value::Ints(sizes) = sizes {
-        sizes
-            .iter_mut()
-            .filter(|size| **size != 0)
-            .for_each(|size| *size = hashed(b"").len() as u64);
+        for size in sizes.iter_mut().filter(|size| **size != 0) {
+            *size = hashed(b"").len() as u64;
+        }
     }
 }
 
@@ -171,13 +170,8 @@ fn texts(recorded: &Recorded) -> impl Iterator<Item = (&'static str, &[u8])> {
     });
     let values = arguments.chain(answers.map(|answer| ("the driver's answers", answer)));
     let pieces = values.flat_map(|(kind, value)| {
-        value
-            .blobs()
-            .iter()
-            .flatten()
-            .map(|piece| &**piece)
-            .chain([value.bytes()])
-            .map(move |it| (kind, it))
+        let blobs = value.blobs().iter().flatten().map(|piece| &**piece);
+        blobs.chain([value.bytes()]).map(move |it| (kind, it))
     });
     let includes = recorded.attachments.iter().flat_map(|attachment| match attachment {
         Attachment::Include { name, content, .. } => {

@@ -89,13 +89,9 @@ fn plain(text: &str) -> String {
     let mut safe = String::new();
     let text: Vec<_> = printable(text).replace(['\n', '\t'], " ").chars().collect();
     for (at, &character) in text.iter().enumerate() {
-        let is_inside = || {
-            at > 0
-                && [at - 1, at + 1]
-                    .iter()
-                    .all(|&it| text.get(it).is_some_and(char::is_ascii_alphanumeric))
-        };
-        if "\\`*[]<>|&~#@$".contains(character) || (character == '_' && !is_inside()) {
+        let is_word = |at: usize| text.get(at).is_some_and(char::is_ascii_alphanumeric);
+        let is_inside = at > 0 && is_word(at - 1) && is_word(at + 1);
+        if "\\`*[]<>|&~#@$".contains(character) || (character == '_' && !is_inside) {
             safe.push('\\');
         }
         safe.push(character);
@@ -177,9 +173,8 @@ impl Report<'_> {
     /// The section on the sources, if there are any.
     fn kernels(&self) -> String {
         let items = &self.plan.trace.items;
-        let sources = items
-            .iter()
-            .filter_map(|it| Some((it.reply.as_ref()?.result.id(), programs::source(it)?)));
+        let returned = items.iter().filter(|item| item.reply.is_some());
+        let sources = returned.filter_map(|it| Some((it.result(), programs::source(it)?)));
         let mut text = String::new();
         for (index, (program, source)) in sources.enumerate() {
             let builds = items.iter().filter(|item| item.call.subject() == program);
@@ -230,10 +225,8 @@ impl Report<'_> {
             ("Observed on", process.stack.to_string()),
         ];
         let rows = rows.iter().filter(|(_, value)| !value.is_empty());
-        "| | |\n|---|---|\n".to_owned()
-            + &rows
-                .map(|(name, value)| format!("| {name} | {} |\n", plain(value)))
-                .collect::<String>()
+        let rows = rows.map(|(name, value)| format!("| {name} | {} |\n", plain(value)));
+        format!("| | |\n|---|---|\n{}", String::from_iter(rows))
     }
 
     /// What should happen, and what does.
@@ -325,20 +318,18 @@ impl Report<'_> {
                 lines.extend(self.remains());
             }
             let options = item.options().text();
-            lines.extend(
-                (!options.trim().is_empty()).then(|| format!("The build options {options:?}.")),
-            );
-            lines.extend(
-                programs::binaries(item)
-                    .map(|it| format!("A program binary of {} bytes.", it.len())),
-            );
+            if !options.trim().is_empty() {
+                lines.push(format!("The build options {options:?}."));
+            }
+            for binary in programs::binaries(item) {
+                lines.push(format!("A program binary of {} bytes.", binary.len()));
+            }
         }
         let Exported { files, inline_bytes, .. } = self.exported;
         lines.extend(files.iter().map(|(name, size)| format!("{size} bytes of data, in {name}.")));
-        lines.extend(
-            (*inline_bytes > 0).then(|| format!("{inline_bytes} bytes of data, in {SOURCE}.")),
-        );
-        if files.is_empty() && *inline_bytes == 0 {
+        if *inline_bytes > 0 {
+            lines.push(format!("{inline_bytes} bytes of data, in {SOURCE}."));
+        } else if files.is_empty() {
             lines.push("No data from the application, except sizes and kernel arguments.".into());
         }
         lines.push(format!(

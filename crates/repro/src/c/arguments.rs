@@ -130,12 +130,9 @@ impl Function<'_, '_> {
                 format!("&(cl_buffer_region){{{}}}", sizes().collect::<Vec<_>>().join(", "))
             }
             (Kind::SyncPoints(_), _) => {
-                let name = |&it: &u64| match self
-                    .names
-                    .get(Variable::SyncPoint(step.call.subject(), it))
-                {
-                    Some(name) => name.into(),
-                    None => it.to_string(),
+                let name = |&it: &u64| {
+                    let name = self.names.get(Variable::SyncPoint(step.call.subject(), it));
+                    name.map_or(it.to_string(), String::from)
                 };
                 array("cl_uint", ints.iter().map(name))
             }

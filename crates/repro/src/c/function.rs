@@ -45,23 +45,16 @@ impl Function<'_, '_> {
                     (_, Content::Filled(byte)) => ("input", self.program.filled(size, byte)),
                     (_, Content::Data(data)) => ("input", self.program.bytes(data, None)?),
                 };
-                format!(
-                    "unsigned char *{} = {value};",
-                    self.names.add(Variable::Block(block), stem)
-                )
+                let name = self.names.add(Variable::Block(block), stem);
+                format!("unsigned char *{name} = {value};")
             }
             Op::Store { to, data } => {
                 let (place, bytes) = (self.pointer(to.address), self.program.bytes(*data, None)?);
-                match self.padding(to) {
-                    None => format!(
-                        "{}({place}, {bytes}, {});",
-                        self.program.using("store"),
-                        data.length
-                    ),
-                    Some(shape) => {
-                        format!("{}({place}, {bytes}, {shape});", self.program.using("store_rows"))
-                    }
-                }
+                let (store, shape) = match self.padding(to) {
+                    None => ("store", data.length.to_string()),
+                    Some(shape) => ("store_rows", shape),
+                };
+                format!("{}({place}, {bytes}, {shape});", self.program.using(store))
             }
             Op::Check(check) => self.check(check)?,
             &Op::Free { block } => {
@@ -137,10 +130,8 @@ impl Function<'_, '_> {
                 let found =
                     format!("{}({name}, {})", self.program.using("find_device"), device.twins);
                 let driver = text::string(device.driver.as_bytes());
-                (
-                    Class::Device,
-                    format!("{}({found}, {name}, {driver})", self.program.using("announced")),
-                )
+                let announced = self.program.using("announced");
+                (Class::Device, format!("{announced}({found}, {name}, {driver})"))
             }
             Some(device) => {
                 let device = self.object(device.id);

@@ -93,18 +93,15 @@ impl ExportC {
         let source =
             heading(recording, &plans[0], failure.as_deref(), path) + &program.source(&bodies);
 
-        let files: Vec<_> = program
-            .files
-            .iter()
-            .enumerate()
-            .map(|(at, blob)| (program.file(at), blob.length))
-            .collect();
-        for ((name, _), &blob) in files.iter().zip(&program.files) {
-            let (file, folder) = (path.with_file_name(name), path.with_file_name(&program.folder));
+        let mut files = Vec::new();
+        for (at, &blob) in program.files.iter().enumerate() {
+            let name = program.file(at);
+            let (file, folder) = (path.with_file_name(&name), path.with_file_name(&program.folder));
             let bytes = recording.data.read(blob)?;
             let made = if folder.is_dir() { Ok(()) } else { std::fs::create_dir(folder) };
             made.and_then(|()| std::fs::write(&file, bytes))
                 .with_context(|| format!("cannot write {}", file.display()))?;
+            files.push((name, blob.length));
         }
         crate::files::write(path, source.as_bytes())?;
         let caveats = plans.iter().flat_map(Plan::caveats).collect();
@@ -175,11 +172,8 @@ impl Program<'_> {
                     return Ok(self.filled(blob.length, bytes.first().copied().unwrap_or(0)));
                 } else if bytes.len() <= LARGEST_INLINE {
                     self.inline_bytes += bytes.len();
-                    return Ok(format!(
-                        "{}({size}, {})",
-                        self.using("copied"),
-                        text::values(&bytes, element)
-                    ));
+                    let values = text::values(&bytes, element);
+                    return Ok(format!("{}({size}, {values})", self.using("copied")));
                 }
                 self.files.push(blob);
                 self.files.len() - 1
@@ -207,19 +201,12 @@ impl Program<'_> {
             self.switches.iter().map(|name| format!("#define {name}\n")).collect();
         out += PREAMBLE;
         if self.uses.contains("COMPARE") {
-            _ = writeln!(
-                out,
-                "\n/* How far apart two floats may be. */\n#define ULPS {}",
-                text::number(self.tolerance.ulps)
-            );
+            let ulps = text::number(self.tolerance.ulps);
+            _ = writeln!(out, "\n/* How far apart two floats may be. */\n#define ULPS {ulps}");
         }
         for (index, source) in self.sources.iter().enumerate() {
-            _ = writeln!(
-                out,
-                "\nstatic const char *const {} ={};",
-                source_name(index),
-                text::long_string(source)
-            );
+            let (name, source) = (source_name(index), text::long_string(source));
+            _ = writeln!(out, "\nstatic const char *const {name} ={source};");
         }
         out.extend(self.declarations.iter().map(|line| format!("\n{line}\n")));
         for part in self.support() {

@@ -31,11 +31,9 @@ impl Diff {
     pub fn run(&self, recordings: [&Recording; 2], out: &mut dyn Write) -> Result<bool> {
         let [first, second] = recordings;
         let mut is_same = first.processes.len() == second.processes.len();
-        let mut has_introduced = false;
-        for (&one, &other) in first.processes.iter().zip(&second.processes) {
+        for (at, (&one, &other)) in first.processes.iter().zip(&second.processes).enumerate() {
             let pair = [Side::new(first, one)?, Side::new(second, other)?];
-            let introduction = (!std::mem::replace(&mut has_introduced, true))
-                .then(|| properties::describe(&pair, self.all));
+            let introduction = (at == 0).then(|| properties::describe(&pair, self.all));
             let command = shell_words(&pair[0].process().command);
             let comparison = Comparison::of(pair, self.tolerance)?;
             write!(out, "{}", introduction.unwrap_or_default())?;
@@ -50,11 +48,8 @@ impl Diff {
         }
         let counts = recordings.map(|recording| recording.processes.len());
         if counts[0] != counts[1] {
-            writeln!(
-                out,
-                "the numbers of processes differ\n{}",
-                sides(NAMES, counts.map(|it| it.to_string()))
-            )?;
+            let counts = sides(NAMES, counts.map(|it| it.to_string()));
+            writeln!(out, "the numbers of processes differ\n{counts}")?;
         } else if is_same && counts[0] > 1 {
             writeln!(out, "no difference in {} processes", counts[0])?;
         }
@@ -65,11 +60,8 @@ impl Diff {
                 Exit::Status(status) => format!("status {status}"),
                 Exit::Signal(signal) => signal_name(signal),
             };
-            writeln!(
-                out,
-                "the commands ended differently\n{}",
-                sides(NAMES, [one, other].map(ending))
-            )?;
+            let endings = sides(NAMES, [one, other].map(ending));
+            writeln!(out, "the commands ended differently\n{endings}")?;
             is_same = false;
         }
         Ok(is_same)

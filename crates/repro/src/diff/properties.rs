@@ -31,11 +31,8 @@ pub(super) fn describe(pair: &[Side<'_>; 2], all: bool) -> String {
     let ids = pair.each_ref().map(Side::device);
     let label = |at: usize| {
         let Side { recording, .. } = &pair[at];
-        printable(&format!(
-            "{}: {}",
-            recording.data.name(),
-            recording.label(pair[at].process(), ids[at])
-        ))
+        let device = recording.label(pair[at].process(), ids[at]);
+        printable(&format!("{}: {device}", recording.data.name()))
     };
     let mut text = format!("captures\n{}\n", sides(NAMES, [0, 1].map(label)));
 

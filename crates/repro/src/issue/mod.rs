@@ -193,10 +193,10 @@ impl Issuer<'_> {
         let reply = self.driver.call(&call);
         if !reply.succeeded(&call) {
             self.tell(&Event::Failed(at, reply.status))?;
-            if call.row().role == Role::Build {
-                self.build_log(call.subject())
-                    .map(|log| self.tell(&Event::BuildLog(log)))
-                    .transpose()?;
+            if call.row().role == Role::Build
+                && let Some(log) = self.build_log(call.subject())
+            {
+                self.tell(&Event::BuildLog(log))?;
             }
             let had_succeeded = step.reply.as_ref().is_some_and(|it| it.succeeded(&step.call));
             return Ok(!(had_succeeded && step.is_compared && call.row().role != Role::Ask));
@@ -257,10 +257,8 @@ impl Issuer<'_> {
         let call = &step.call;
         self.objects.extend(made(call, recorded).zip(made(call, reply)));
         if call.row().returns == Returns::Pointer && recorded.succeeded(call) {
-            self.blocks.insert(
-                split(recorded.result.int()).0,
-                (reply.result.to_pointer(), reply.pitches(call)),
-            );
+            let (block, _) = split(recorded.result.int());
+            self.blocks.insert(block, (reply.result.to_pointer(), reply.pitches(call)));
         }
         let point =
             |reply: &Reply| reply.output(call, |kind| kind == Kind::OutUint).map(Value::int);

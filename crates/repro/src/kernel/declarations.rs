@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Code, Edit, Span, is_name, is_type};
+use crate::flow::reach;
 
 pub(crate) struct Function {
     pub(crate) name: String,
@@ -66,29 +67,22 @@ impl Code {
     /// An edit to drop each outer declaration or function that these kernels do not lead to.
     pub(crate) fn without_unreachable(&self, kernels: &[String]) -> Vec<Edit> {
         let (items, mut owners) = (self.items(), FxHashMap::<&str, Vec<usize>>::default());
-        let mut due = Vec::new();
+        let mut roots = Vec::new();
         for (index, (span, function)) in items.iter().enumerate() {
             let names =
                 function.as_ref().map_or_else(|| self.declared(span.clone()), |it| vec![&it.name]);
             names.into_iter().for_each(|name| owners.entry(name).or_default().push(index));
-            let is_root = function.as_ref().is_some_and(|function| {
-                if kernels.is_empty() {
-                    function.is_kernel
-                } else {
-                    kernels.contains(&function.name)
-                }
-            });
-            due.extend((is_root || self.at(span.start).starts_with('#')).then_some(index));
+            let is_wanted =
+                |it: &Function| kernels.contains(&it.name) || (kernels.is_empty() && it.is_kernel);
+            let is_root = function.as_ref().is_some_and(is_wanted);
+            roots.extend((is_root || self.at(span.start).starts_with('#')).then_some(index));
         }
-        let mut reached = FxHashSet::default();
-        while let Some(index) = due.pop() {
-            if reached.insert(index) {
-                let names = items[index].0.clone().filter_map(|at| owners.remove(self.at(at)));
-                due.extend(names.flatten());
-            }
-        }
-        let unreached = items.iter().enumerate().filter(|(index, _)| !reached.contains(index));
-        unreached.map(|(_, (span, _))| Edit::remove(span.clone())).collect()
+        let reached = reach(items.len(), roots, |index| {
+            let used = items[index].0.clone().filter_map(|at| owners.remove(self.at(at)));
+            Vec::from_iter(used.flatten())
+        });
+        let unreached = items.iter().zip(reached).filter(|(_, is_reached)| !is_reached);
+        unreached.map(|((span, _), _)| Edit::remove(span.clone())).collect()
     }
 
     /// The declarations of members and of local variables, each with the span that could use it.

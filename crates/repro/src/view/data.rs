@@ -63,7 +63,7 @@ pub(super) fn describe(
         let mut transfer = json!({
             "call": number, "entry": entry.row().symbol(), "direction": direction, "size": blob.length,
             "object": if object.is_null() { "memory".into() } else { object.to_string() },
-            "argument": argument.as_ref().map(|argument| argument.describe()),
+            "argument": argument.as_ref().map(|argument| argument.to_string()),
             "type": payload.element().name(), "blob": store(own.0, *blob)?, "differs": differs(at),
             "image": pixels.map(|it| json!({"width": it.size[0], "origin": it.origin, "bytes": it.bytes, "order": it.channels()})),
         });

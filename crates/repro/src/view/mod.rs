@@ -38,22 +38,17 @@ impl View<'_> {
             left_out
                 .push(format!("This is the first of {count} processes; --process picks another."));
         }
-        let (mut records, mut count) = (capture.records(recording.processes[0]), 0);
+        let process = recording.processes[0];
+        let (mut records, mut count) = (capture.records(process), 0);
         while records.advance()?.is_some() {
             count += 1;
         }
         let mut survey = Survey::new(count);
-        let contents = Contents::of(
-            recording,
-            recording.processes[0],
-            |number, record, call, flow, contents| {
-                survey.take(number, record, call, flow.tracker(), contents);
-            },
-        )?;
-        let other = self
-            .other
-            .map(|it| Contents::of(it, it.processes[0], |_, _, _, _, _| {}))
-            .transpose()?;
+        let contents = Contents::of(recording, process, |number, record, call, flow, contents| {
+            survey.take(number, record, call, flow.tracker(), contents);
+        })?;
+        let read = |other: &Recording| Contents::of(other, other.processes[0], |_, _, _, _, _| {});
+        let other = self.other.map(read).transpose()?;
         let mut document = survey.finish(&contents, &mut left_out);
         document["data"] =
             data::describe((recording, &contents), self.other.zip(other.as_ref()), &mut left_out)?;
@@ -64,8 +59,7 @@ impl View<'_> {
         };
         document["capture"] = about(recording)?;
         document["other"] = self.other.map(about).transpose()?.into();
-        document["command"] =
-            shell_words(&capture.processes()[recording.processes[0]].command).into();
+        document["command"] = shell_words(&capture.processes()[process].command).into();
         document["ended"] = json!(capture.run().exit.map(|exit| match exit {
             Exit::Status(status) => format!("exit {status}"),
             Exit::Signal(signal) => signal_name(signal),
