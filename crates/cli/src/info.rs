@@ -27,7 +27,7 @@ impl Arguments {
         let mut out = io::stdout().lock();
         let mut row = |label: &str, text: String| writeln!(out, "{label:<13}{}", printable(&text));
 
-        row("size", counted(capture.size(), "byte", "bytes"))?;
+        row("size", counted(capture.size(), "byte"))?;
         if let Some(exit) = capture.run().exit {
             row("command", shell_words(&capture.run().command))?;
             let ended = match exit {
@@ -80,13 +80,12 @@ impl Arguments {
             let &Counts {
                 calls, failed, threads, builds, commands, launches, sent, received, ..
             } = counts;
-            let (calls, threads) =
-                (counted(calls, "call", "calls"), counted(threads as u64, "thread", "threads"));
+            let (calls, threads) = (counted(calls, "call"), counted(threads, "thread"));
             row("", format!("{calls} on {threads}, of which {failed} failed"))?;
             let work = [
-                counted(builds, "build", "builds"),
-                counted(commands, "command", "commands"),
-                counted(launches, "launch", "launches"),
+                counted(builds, "build"),
+                counted(commands, "command"),
+                counted(launches, "launch"),
             ];
             row("", format!("{}; {sent} bytes sent, {received} received", work.join(", ")))?;
             counts.endings.iter().try_for_each(|ending| row("", ending.clone()))?;
@@ -95,7 +94,7 @@ impl Arguments {
                 lines.follow(record);
             }
             for (name, launches) in lines.kernels() {
-                row("kernel", format!("{name:?}, {}", counted(launches, "launch", "launches")))?;
+                row("kernel", format!("{name:?}, {}", counted(launches, "launch")))?;
             }
         }
         Ok(summary.gaps.into_iter().try_for_each(|gap| row("not recorded", gap))?)

@@ -134,9 +134,9 @@ impl Stack {
                 _ => (launch.say)(&format!("{finding}\n")),
             }
         }
-        let failing = all.iter().filter(|finding| checking.fails_on(finding)).count() as u64;
+        let failing = all.iter().filter(|finding| checking.fails_on(finding)).count();
         if failing > 0 {
-            (launch.say)(&format!("cltape: {}", counted(failing, "finding", "findings")));
+            (launch.say)(&format!("cltape: {}", counted(failing, "finding")));
         } else if ended.exit != Exit::Status(0) {
             (launch.note)("cltape: if it passes without --check, `cltape check` finds out why");
         }

@@ -83,12 +83,11 @@ impl<'a> Emulations<'a> {
     /// `verified` launches came from the capture of `device`.
     fn summary(&self, verified: u64, device: &str) -> String {
         let (verified, emulated) =
-            (counted(verified, "launch", "launches"), self.kernels.values().sum::<u64>());
+            (counted(verified, "launch"), self.kernels.values().sum::<u64>());
         let mut text = format!("cltape: {verified} verified on {device}, {emulated} emulated");
         let kernels = self.kernels.iter().map(|(name, launches)| format!("{name} ({launches})"));
         let kernels = listed(kernels, ", ");
-        let mut others =
-            Vec::from_iter((self.builds > 0).then(|| counted(self.builds, "build", "builds")));
+        let mut others = Vec::from_iter((self.builds > 0).then(|| counted(self.builds, "build")));
         // Where a launch is emulated, it goes without saying that the calls around it are.
         if emulated == 0 {
             others.extend(self.has_reads.then(|| "data that the application read".into()));

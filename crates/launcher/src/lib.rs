@@ -36,4 +36,4 @@ pub use refresh::{Refresh, Refreshed};
 pub use replay::Replay;
 pub use stack::{Base, Emulated, Stack};
 pub use system::libraries;
-pub use wording::{counted, indented, last_lines};
+pub use wording::{counted, counted_as, indented, last_lines};

@@ -110,8 +110,8 @@ impl Record {
             (launch.say)(&format!("cltape: warning: the capture does not hold {}", printable(gap)));
         }
         let calls =
-            counted(summary.processes.values().map(|counts| counts.calls).sum(), "call", "calls");
-        let processes = counted(summary.processes.len() as u64, "process", "processes");
+            counted(summary.processes.values().map(|counts| counts.calls).sum::<u64>(), "call");
+        let processes = counted(summary.processes.len(), "process");
         let emulated = stack.emulated().map(|device| format!(", on an emulated {}", device.name()));
         let emulated = emulated.unwrap_or_default();
         (launch.note)(&format!(

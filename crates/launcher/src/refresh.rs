@@ -173,7 +173,7 @@ impl fmt::Display for Refreshed {
         match self {
             Refreshed::UpToDate => f.write_str("up to date"),
             Refreshed::Recorded { device, added, dropped, kept } => {
-                write!(f, "recorded {} on {device}", counted(*added, "launch", "launches"))?;
+                write!(f, "recorded {} on {device}", counted(*added, "launch"))?;
                 if *dropped > 0 {
                     write!(f, ", dropped {dropped} of the old recording")?;
                 }

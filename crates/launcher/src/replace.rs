@@ -41,7 +41,7 @@ fn loss(old: &Summary, new: &Summary) -> Option<String> {
         let now = if now.is_empty() { "no device" } else { &now };
         Some(format!("was recorded on {before}, and this run was on {now}"))
     } else {
-        let launches = counted(old.launches(), "launch", "launches");
+        let launches = counted(old.launches(), "launch");
         (old.launches() > 0 && new.launches() == 0)
             .then(|| format!("had {launches}, and this run has none"))
     }

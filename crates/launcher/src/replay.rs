@@ -90,7 +90,7 @@ impl Replay {
         let summary = if self.fallback {
             fallback::summary(&self.open()?, usage.used_launches(), &ended.reports)?
         } else {
-            let launches = counted(usage.launches as u64, "recorded launch", "recorded launches");
+            let launches = counted(usage.launches, "recorded launch");
             format!("cltape: replayed {} of {launches}", usage.used_launches())
         };
         // Even a quiet run says that its results are not all the device's.
@@ -109,7 +109,7 @@ impl Replay {
         let what = if used == 0 && commands > 0 && !self.allow_empty {
             format!(
                 "the run enqueued nothing, where the recording has {}",
-                counted(commands as u64, "command", "commands")
+                counted(commands, "command")
             )
         } else if self.mode == Match::Strict && used < commands {
             format!(

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use cltape_api::{cl, status_name};
 use cltape_format::Blob;
-use cltape_launcher::counted;
+use cltape_launcher::{counted, counted_as};
 
 use crate::data::Data;
 use crate::flow::Facts;
@@ -128,12 +128,12 @@ impl Findings {
 }
 
 pub(crate) fn statuses_differ(count: usize, first: &str) -> String {
-    format!("{}, first at {first}\n", counted(count as u64, "status differs", "statuses differ"))
+    format!("{}, first at {first}\n", counted_as(count, "status differs", "statuses differ"))
 }
 
 pub(crate) fn outputs_differ(count: usize, compared: usize, first: &str) -> String {
     let verb = if count == 1 { "differs" } else { "differ" };
-    format!("{count} of {} {verb}, first {first}\n", counted(compared as u64, "output", "outputs"))
+    format!("{count} of {} {verb}, first {first}\n", counted(compared, "output"))
 }
 
 pub(crate) fn status_difference(

@@ -66,7 +66,7 @@ impl Recording {
             Some(None) => bail!(
                 "{} has {}; `cltape info` lists them, and --process counts them from 1",
                 path.display(),
-                counted(all.len() as u64, "process", "processes")
+                counted(all.len(), "process")
             ),
         };
         Ok(recording)
@@ -178,7 +178,7 @@ impl Plan {
             let item = &self.trace.items[first];
             caveats.push(format!(
                 "{} cannot be issued; the first is call {}, {}, with {cause}",
-                counted(self.script.left_out.len() as u64, "call", "calls"),
+                counted(self.script.left_out.len(), "call"),
                 item.number,
                 item.call.entry.name(),
             ));

@@ -144,8 +144,8 @@ impl Report<'_> {
             text,
             "\n## How often\n\nIn {hits} of {}. Each run was a new process that made the {} of `{SOURCE}`, \
              which were reduced from the application's {calls_before}.\n",
-            counted(runs.into(), "run", "runs"),
-            counted(calls as u64, "call", "calls"),
+            counted(runs, "run"),
+            counted(calls, "call"),
         );
         let run = if hits < runs {
             "for run in $(seq 100); do ./repro || break; done"
@@ -302,11 +302,7 @@ impl Report<'_> {
                 if kernels.is_empty() {
                     kernels.extend(facts.iter().filter_map(|it| it.kernel.as_deref()).take(1));
                 }
-                let size = counted(
-                    source.split_inclusive(|&it| it == b'\n').count() as u64,
-                    "line",
-                    "lines",
-                );
+                let size = counted(source.split_inclusive(|&it| it == b'\n').count(), "line");
                 let names = if kernels.is_empty() {
                     String::new()
                 } else {

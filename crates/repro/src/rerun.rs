@@ -125,14 +125,14 @@ impl Rerun {
         }
         let is_same = findings.is_empty() && endings.is_empty() && !stopped;
         if is_same {
-            let calls = counted(plan.script.steps().count() as u64, "call", "calls");
-            let outputs = counted(findings.compared as u64, "output", "outputs");
+            let calls = counted(plan.script.steps().count(), "call");
+            let outputs = counted(findings.compared, "output");
             let ending =
                 sites[1].as_ref().map(|site| format!("; both ended by {}", site.describe()));
             writeln!(out, "no difference in {calls} and {outputs}{}", ending.unwrap_or_default())?;
         }
         if findings.unwritten > 0 {
-            let bytes = counted(findings.unwritten as u64, "byte", "bytes");
+            let bytes = counted(findings.unwritten, "byte");
             writeln!(out, "not compared: {bytes} of new memory that the rerun never wrote")?;
         }
         Ok(is_same)

@@ -146,8 +146,7 @@ fn calls(capture: &Capture) -> Result<Vec<String>> {
             dropped += 1;
         }
     }
-    first
-        .extend((dropped > 0).then(|| format!("[{} left out]", counted(dropped, "call", "calls"))));
+    first.extend((dropped > 0).then(|| format!("[{} left out]", counted(dropped, "call"))));
     first.extend(last.iter().map(|record| RecordLine(record).to_string()));
     Ok(first)
 }

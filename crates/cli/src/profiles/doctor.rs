@@ -42,7 +42,7 @@ impl Arguments {
         }
         let works = diagnosis.is_reachable && diagnosis.usable != 0;
         let conclusion = if works {
-            format!("OpenCL works, with {}.", counted(diagnosis.usable as u64, "device", "devices"))
+            format!("OpenCL works, with {}.", counted(diagnosis.usable, "device"))
         } else {
             "OpenCL does not work here. `cltape mock --device NAME` and `cltape replay` need no driver.".into()
         };

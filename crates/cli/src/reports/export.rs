@@ -49,7 +49,7 @@ impl Arguments {
         exported.caveats.iter().for_each(|caveat| say(format!("warning: {caveat}")));
         let files = match exported.files.len() {
             0 => String::new(),
-            count => format!(" and {} beside it", counted(count as u64, "data file", "data files")),
+            count => format!(" and {} beside it", counted(count, "data file")),
         };
         let sign = exported
             .failure

@@ -113,8 +113,8 @@ pub(super) fn conclude(reduced: &Reduced, place: &std::path::Path) -> Verdict {
     crate::say(&format!(
         "cltape: {} {} to {calls} in {}; the result is in {}",
         if is_interrupted { "interrupted, having reduced" } else { "reduced" },
-        counted(calls_before as u64, "call", "calls"),
-        counted(runs, "run", "runs"),
+        counted(calls_before, "call"),
+        counted(runs, "run"),
         place.display()
     ));
     if is_interrupted { Verdict::Ended(Exit::Signal(crate::SIGINT)) } else { crate::done(()) }

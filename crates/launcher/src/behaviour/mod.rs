@@ -65,7 +65,7 @@ impl Summarised {
         let Summarised { ending, gist, .. } = self;
         match self.findings {
             0 => format!("{ending}; {gist}"),
-            count => format!("{ending}; {}; {gist}", counted(count as u64, "finding", "findings")),
+            count => format!("{ending}; {}; {gist}", counted(count, "finding")),
         }
     }
 }
@@ -210,7 +210,7 @@ fn launches(activity: &Activity) -> impl Iterator<Item = String> {
     activity.launches.iter().flat_map(|(kernel, shapes)| {
         let lines =
             shapes.iter().map(|(shape, &count)| times(&format!("{kernel}: {shape}"), count));
-        shortened(lines.collect(), MOST_SHAPES, ["more shape", "more shapes"])
+        shortened(lines.collect(), MOST_SHAPES, "more shape")
     })
 }
 
@@ -218,10 +218,10 @@ fn digest(bytes: &[u8]) -> String {
     format!("hash {:016x}", XxHash3_64::oneshot(bytes))
 }
 
-fn shortened(mut lines: Vec<String>, most: usize, [one, many]: [&str; 2]) -> Vec<String> {
+fn shortened(mut lines: Vec<String>, most: usize, noun: &str) -> Vec<String> {
     if lines.len() > most {
         let rest = lines.split_off(most);
-        let count = counted(rest.len() as u64, one, many);
+        let count = counted(rest.len(), noun);
         lines.push(format!("[{count}, {}]", digest(rest.join("\n").as_bytes())));
     }
     lines
@@ -236,5 +236,5 @@ fn output(bytes: &[u8]) -> Vec<String> {
         return vec![format!("[{} bytes that are not text, {}]", bytes.len(), digest(bytes))];
     }
     let lines = bytes.split_inclusive(|&byte| byte == b'\n').map(line).collect();
-    shortened(lines, MOST_LINES, ["more line", "more lines"])
+    shortened(lines, MOST_LINES, "more line")
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cltape_api::{Form, Kind, Value};
 use cltape_format::text::{printable, show};
-use cltape_launcher::counted;
+use cltape_launcher::{counted, counted_as};
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
@@ -163,19 +163,18 @@ impl Comparison {
         let mut text = String::new();
         for (alone, name) in self.alone.iter().zip(NAMES) {
             text += &alone.paragraph(|count, first| {
-                let calls = counted(count as u64, "call is", "calls are");
+                let calls = counted_as(count, "call is", "calls are");
                 format!("{calls} only in {name}, first {first}\n")
             });
         }
         text += &self.changed.paragraph(|count, first| {
-            let calls = counted(count as u64, "call has", "calls have");
+            let calls = counted_as(count, "call has", "calls have");
             format!("{calls} other arguments, first {first}\n")
         });
         text += &self.statuses.paragraph(statuses_differ);
         text += &self.outputs.paragraph(|count, first| outputs_differ(count, self.compared, first));
         text += &self.withheld.paragraph(|count, first| {
-            let outputs =
-                counted(count as u64, "redacted output differs", "redacted outputs differ");
+            let outputs = counted_as(count, "redacted output differs", "redacted outputs differ");
             format!("{outputs}, first {first}\n")
         });
         text + &Site::difference(&self.sites, NAMES)
@@ -183,9 +182,9 @@ impl Comparison {
 
     /// What is the same.
     pub(super) fn agreement(&self, is_all: bool) -> String {
-        let outputs = counted(self.compared as u64, "output", "outputs");
+        let outputs = counted(self.compared, "output");
         if is_all {
-            let calls = counted(self.calls as u64, "call", "calls");
+            let calls = counted(self.calls, "call");
             format!("no difference in {calls} that do work and {outputs}\n")
         } else if self.outputs.count + self.withheld.count == 0 {
             format!("no difference in {outputs}\n")

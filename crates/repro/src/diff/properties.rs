@@ -6,7 +6,7 @@ use std::fmt::Write;
 use cltape_api::info::QUERIES;
 use cltape_api::{Entry, Value, cl};
 use cltape_format::text::{printable, show};
-use cltape_launcher::counted;
+use cltape_launcher::counted_as;
 
 use super::{NAMES, Side};
 use crate::devices::IDENTITY;
@@ -59,8 +59,7 @@ pub(super) fn describe(pair: &[Side<'_>; 2], all: bool) -> String {
     let count = rows.len();
     rows.retain(|(query, _)| all || TELLING.contains(&query.value));
     if count > 0 {
-        let properties =
-            counted(count as u64, "device property differs", "device properties differ");
+        let properties = counted_as(count, "device property differs", "device properties differ");
         let more = if rows.len() < count { "; --all lists them" } else { "" };
         _ = writeln!(text, "{properties}{more}");
     }

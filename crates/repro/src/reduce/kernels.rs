@@ -50,7 +50,7 @@ impl Reducer<'_> {
                 program.rename()?;
                 let Program { code, needed_names, .. } = program;
                 self.remains.names.extend(needed_names.into_iter().filter(|it| code.mentions(it)));
-                let lines = counted(code.text().lines().count() as u64, "line", "lines");
+                let lines = counted(code.text().lines().count(), "line");
                 self.announce(&format!("reduced a kernel source to {lines}"));
             } else {
                 is_stripped = false;

@@ -127,7 +127,7 @@ impl Reduce<'_> {
         bail!(
             "there is no failure to reduce: no call fails, and {} gave the same results; \
              say which results are correct with --reference, or give a command after --",
-            counted(self.tries.into(), "rerun", "reruns")
+            counted(self.tries, "rerun")
         )
     }
 
@@ -191,7 +191,7 @@ impl Reducer<'_> {
     }
 
     fn announce(&self, stage: &str) {
-        let calls = counted(self.best.trace.items.len() as u64, "call", "calls");
+        let calls = counted(self.best.trace.items.len(), "call");
         (self.judge.settings.say)(&format!("{calls} left: {stage}"));
     }
 }

@@ -66,12 +66,11 @@ impl Check {
             warnings.extend((!warnings.contains(warning)).then(|| warning.clone()));
         }
         let unused = self.checking.suppress.iter().filter(|it| !all().any(|found| it.hides(found)));
-        warnings.extend(unused.map(|it| {
-            format!(
-                "a suppression of {} hid nothing; correct it in cltape.ron, or remove it",
-                it.name.name()
-            )
-        }));
+        for name in unused.map(|it| it.name.name()) {
+            warnings.push(format!(
+                "a suppression of {name} hid nothing; correct it in cltape.ron, or remove it"
+            ));
+        }
         let has_failed = findings.iter().any(|finding| self.checking.fails_on(finding));
         Ok(Checked { findings, has_failed, suppressed: hidden.as_slice().len(), warnings, runs })
     }
@@ -88,20 +87,14 @@ impl Checked {
 
     /// "2 errors, 1 note"
     fn totals(&self) -> String {
-        let count =
-            |severity| self.findings.iter().filter(|it| it.severity() == severity).count() as u64;
-        let mut parts = vec![match count(Severity::Error) {
-            0 => "no errors".to_owned(),
-            errors => counted(errors, "error", "errors"),
-        }];
-        let others = [
-            (count(Severity::Warning), "warning", "warnings"),
-            (count(Severity::Note), "note", "notes"),
-            (self.suppressed as u64, "suppressed", "suppressed"),
-        ];
-        parts.extend(
-            others.iter().filter(|it| it.0 > 0).map(|&(n, one, many)| counted(n, one, many)),
-        );
+        let count = |severity| self.findings.iter().filter(|it| it.severity() == severity).count();
+        let (errors, warnings, notes) =
+            (count(Severity::Error), count(Severity::Warning), count(Severity::Note));
+        let mut parts =
+            vec![if errors == 0 { "no errors".into() } else { counted(errors, "error") }];
+        parts.extend((warnings > 0).then(|| counted(warnings, "warning")));
+        parts.extend((notes > 0).then(|| counted(notes, "note")));
+        parts.extend((self.suppressed > 0).then(|| format!("{} suppressed", self.suppressed)));
         parts.join(", ")
     }
 

@@ -13,7 +13,9 @@ use cltape_findings::{Kind, Severity};
 use cltape_format::Exit;
 use cltape_format::text::{printable, shell_words, signal_name};
 use cltape_launcher::behaviour::Filter;
-use cltape_launcher::{Ending, Launch, Observed, Stack, Verdict, counted, indented, last_lines};
+use cltape_launcher::{
+    Ending, Launch, Observed, Stack, Verdict, counted, counted_as, indented, last_lines,
+};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 
 use crate::{Pool, Shard};
@@ -100,7 +102,7 @@ impl Sweep {
             self.only.is_empty() || self.only.iter().any(|part| site.title.contains(part))
         });
         ensure!(!sites.is_empty(), "no call of the run matches --only");
-        let fallible = counted(sites.len() as u64, "call that can fail", "calls that can fail");
+        let fallible = counted_as(sites.len(), "call that can fail", "calls that can fail");
         let (before, sites) = (sites.len(), if self.all { sites } else { sites::sampled(sites) });
         let scope = match sites.len() {
             tried if tried == before => fallible,
@@ -197,10 +199,10 @@ impl Sweep {
         let mut totals = BTreeMap::<_, u64>::new();
         results.iter().for_each(|trial| *totals.entry(trial.1).or_default() += 1);
         let gap = if findings.is_empty() { "" } else { "\n" };
-        writeln!(out, "{gap}{} over {scope}", counted(results.len() as u64, "run", "runs"))?;
+        writeln!(out, "{gap}{} over {scope}", counted(results.len(), "run"))?;
         for (reaction, count) in totals {
             writeln!(out, "{count:6}  {}", reaction.text())?;
         }
-        writeln!(out, "{}", counted(findings.len() as u64, "finding", "findings"))
+        writeln!(out, "{}", counted(findings.len(), "finding"))
     }
 }
