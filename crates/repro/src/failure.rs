@@ -5,7 +5,7 @@ use cltape_api::{Entry, Reply, Role, cl};
 use cltape_format::{Attachment, Blob};
 use rustc_hash::FxHashMap;
 
-use crate::findings::{Findings, call_name, status_text};
+use crate::differences::{Differences, call_name, status_text};
 use crate::flow::Facts;
 use crate::recording::Plan;
 use crate::site::Site;
@@ -86,10 +86,10 @@ impl Failure {
     pub(crate) fn observed(
         plan: &Plan,
         outcome: &Outcome,
-        findings: &Findings,
+        differences: &Differences,
     ) -> Option<(Failure, Trace)> {
         let mut trace = plan.trace.clone();
-        let mut errors = findings.statuses.iter().filter_map(|&(at, errors)| match errors {
+        let mut errors = differences.statuses.iter().filter_map(|&(at, errors)| match errors {
             [None, Some(status)] if trace.items[at].role() != Role::Ask => Some((at, status)),
             _ => None,
         });
@@ -106,7 +106,7 @@ impl Failure {
             trace.blame(at, None);
             Failure::Error { entry: trace.items[at].call.entry, status }
         } else {
-            let output = findings.worst_output(&plan.trace, &plan.facts)?;
+            let output = differences.worst_output(&plan.trace, &plan.facts)?;
             trace.blame(output.item, Some(output.expected));
             Failure::WrongResult
         };

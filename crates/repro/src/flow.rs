@@ -42,7 +42,7 @@ pub(crate) struct Facts {
     /// The map that it ends.
     pub(crate) unmaps: Option<usize>,
     pub(crate) allocates: Option<Arc<Store>>,
-    pub(crate) contents: Contents,
+    pub(crate) definedness: Definedness,
     /// The launch that last wrote what it reads.
     pub(crate) origin: Option<Arc<Origin>>,
     /// The image that a command names.
@@ -51,7 +51,7 @@ pub(crate) struct Facts {
 
 /// Whether the bytes that a call allocates or reads were ever initialised.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Contents {
+pub(crate) enum Definedness {
     #[default]
     Defined,
     /// A kernel may have left some of them alone.
@@ -81,7 +81,7 @@ pub(crate) struct Origin {
 #[derive(Clone, PartialEq, Eq)]
 struct Written {
     by: usize,
-    contents: Contents,
+    definedness: Definedness,
     origin: Option<Arc<Origin>>,
 }
 
@@ -251,9 +251,9 @@ impl Flow {
             return;
         };
         if facts.input.is_none() && item.received().is_none() {
-            facts.contents = Contents::Undefined;
+            facts.definedness = Definedness::Undefined;
         }
-        self.write(&store, 0..store.size, facts.contents, None);
+        self.write(&store, 0..store.size, facts.definedness, None);
         facts.allocates = Some(store);
     }
 
@@ -261,11 +261,11 @@ impl Flow {
         for (store, rows) in facts.shared_stores() {
             let is_it = |found: &Attachment| matches!(found, Attachment::SharedBefore { address, .. } if *address == rows.start());
             if item.attachments.iter().any(is_it) {
-                self.write(store, 0..store.size, Contents::Defined, None);
+                self.write(store, 0..store.size, Definedness::Defined, None);
             }
         }
         if mapping == MapAction::MapInvalidated {
-            facts.contents = Contents::Undefined;
+            facts.definedness = Definedness::Undefined;
             return;
         }
         let mut read = Vec::new();
@@ -279,21 +279,24 @@ impl Flow {
             for written in earlier {
                 facts.feeds.extend(Some(written.by).filter(|&by| by != self.tracker.number()));
                 facts.origin = written.origin.clone().or(facts.origin.take());
-                read.push(written.contents);
+                read.push(written.definedness);
             }
         }
         let is_copy =
             !facts.launches && facts.touches.iter().all(|it| it.access.mode != Mode::Modify);
-        facts.contents = match read.iter().find(|&&contents| contents != Contents::Defined) {
-            None => Contents::Defined,
-            _ if is_copy && read.iter().all(|&it| it == Contents::Undefined) => Contents::Undefined,
-            _ => Contents::Doubtful,
-        };
+        facts.definedness =
+            match read.iter().find(|&&definedness| definedness != Definedness::Defined) {
+                None => Definedness::Defined,
+                _ if is_copy && read.iter().all(|&it| it == Definedness::Undefined) => {
+                    Definedness::Undefined
+                }
+                _ => Definedness::Doubtful,
+            };
         for Touch { access, origin, .. } in
             facts.touches.iter().filter(|it| it.access.mode != Mode::Read)
         {
             let origin = origin.as_ref().or(facts.origin.as_ref()).cloned();
-            self.write(&access.store, access.range.clone(), facts.contents, origin);
+            self.write(&access.store, access.range.clone(), facts.definedness, origin);
         }
     }
 
@@ -301,11 +304,11 @@ impl Flow {
         &mut self,
         store: &Store,
         range: Range<u64>,
-        contents: Contents,
+        definedness: Definedness,
         origin: Option<Arc<Origin>>,
     ) {
         if !range.is_empty() {
-            let written = Written { by: self.tracker.number(), contents, origin };
+            let written = Written { by: self.tracker.number(), definedness, origin };
             self.written.entry(store.number).or_default().insert(range, written);
         }
     }

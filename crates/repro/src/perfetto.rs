@@ -10,7 +10,7 @@ use cltape_format::text::{CallLine, RecordLine, shell_words};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
-use crate::findings::status_text;
+use crate::differences::status_text;
 use crate::flow::Flow;
 use crate::recording::Recording;
 use crate::timing::{Timed, Timing};

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use crate::diff::{differing_argument, works};
-use crate::findings::headline;
+use crate::differences::headline;
 use crate::flow::Facts;
 use crate::recording::Recording;
 use crate::trace::Trace;

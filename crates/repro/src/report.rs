@@ -9,8 +9,8 @@ use cltape_format::text::{CallLine, printable};
 use cltape_launcher::counted;
 
 use crate::c::{ExportC, Exported};
+use crate::differences::status_text;
 use crate::failure::Failure;
-use crate::findings::status_text;
 use crate::numbers::Mismatch;
 use crate::recording::{Plan, Recording};
 use crate::redact::without_folders;

@@ -10,7 +10,7 @@ use cltape_format::text::{printable, shell_words};
 use cltape_launcher::counted;
 
 use crate::data::Data;
-use crate::findings::{Findings, sides};
+use crate::differences::{Differences, sides};
 use crate::numbers::Tolerance;
 use crate::read_back;
 use crate::recording::{Plan, Recording};
@@ -109,8 +109,9 @@ impl Rerun {
         if let Some((first, second)) = first.zip(device_label(&outcome)) {
             writeln!(out, "devices\n{}", sides(names, [first, second + target.label()]))?;
         }
-        let findings = Findings::of_rerun(plan, data, (reference, &outcome), *tolerance, false)?;
-        write!(out, "{}", findings.describe(&plan.trace, &plan.facts, names))?;
+        let differences =
+            Differences::of_rerun(plan, data, (reference, &outcome), *tolerance, false)?;
+        write!(out, "{}", differences.describe(&plan.trace, &plan.facts, names))?;
 
         let expected = match reference {
             Some(reference) => Site::observed(plan, reference),
@@ -123,16 +124,16 @@ impl Rerun {
         if stopped {
             writeln!(out, "a call failed, so the calls after it were not issued")?;
         }
-        let is_same = findings.is_empty() && endings.is_empty() && !stopped;
+        let is_same = differences.is_empty() && endings.is_empty() && !stopped;
         if is_same {
             let calls = counted(plan.script.steps().count(), "call");
-            let outputs = counted(findings.compared, "output");
+            let outputs = counted(differences.compared, "output");
             let ending =
                 sites[1].as_ref().map(|site| format!("; both ended by {}", site.describe()));
             writeln!(out, "no difference in {calls} and {outputs}{}", ending.unwrap_or_default())?;
         }
-        if findings.unwritten > 0 {
-            let bytes = counted(findings.unwritten, "byte");
+        if differences.unwritten > 0 {
+            let bytes = counted(differences.unwritten, "byte");
             writeln!(out, "not compared: {bytes} of new memory that the rerun never wrote")?;
         }
         Ok(is_same)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cltape_api::{Entry, Role};
 use rustc_hash::FxHashMap;
 
-use crate::findings::sides;
+use crate::differences::sides;
 use crate::flow::Facts;
 use crate::progress::Progress;
 use crate::recording::Plan;

@@ -137,13 +137,13 @@ impl Target {
             is_unoptimised: self.unoptimised,
         };
         fs::write(folder.join(JOB), postcard::to_stdvec(&job)?)?;
-        let mut watch = Watch::new(&folder.join(JOURNAL))?;
+        let mut journal = Journal::new(&folder.join(JOURNAL))?;
         let console = File::create(folder.join("console"))?;
         command.arg(SUBCOMMAND).arg(folder).env("TMPDIR", folder);
         command.stdout(console.try_clone()?).stderr(console);
-        let status = watch.wait(spawn(&mut command)?, limit)?;
+        let status = journal.wait(spawn(&mut command)?, limit)?;
 
-        let mut outcome = watch.outcome;
+        let mut outcome = journal.outcome;
         outcome.console = printable(&String::from_utf8_lossy(&fs::read(folder.join("console"))?));
         outcome.is_success = status.success();
         let frames = fs::read_to_string(folder.join(BACKTRACE)).unwrap_or_default();
@@ -151,13 +151,13 @@ impl Target {
         let frames = frames.lines().skip_while(|frame| frame.starts_with(&own));
         let frames = frames.take_while(|frame| !frame.starts_with(&own));
         outcome.backtrace = frames.map(|frame| frame.trim().into()).collect();
-        if let Some(cause) = watch.refusal {
+        if let Some(cause) = journal.refusal {
             bail!("{cause}");
         }
         if is_wrapped && status.code() == Some(FAILED.into()) {
             bail!("the rerun failed: {}", outcome.console.trim());
         }
-        if watch.process.is_none() {
+        if journal.process.is_none() {
             bail!("the rerun did not start ({status}): {}", outcome.console.trim());
         }
         outcome.death = outcome.death.or(match (status.signal(), status.code()) {
@@ -184,19 +184,19 @@ pub(crate) fn wait(child: &mut Child, limit: Duration) -> Result<Option<ExitStat
 }
 
 /// Follows the journal of a rerun.
-struct Watch {
-    journal: File,
+struct Journal {
+    file: File,
     unread: Vec<u8>,
     outcome: Outcome,
     process: Option<Pid>,
     refusal: Option<String>,
 }
 
-impl Watch {
-    fn new(journal: &Path) -> Result<Watch> {
-        let journal = File::create_new(journal)?;
+impl Journal {
+    fn new(path: &Path) -> Result<Journal> {
+        let file = File::create_new(path)?;
         let outcome = Outcome::default();
-        Ok(Watch { journal, unread: Vec::new(), outcome, process: None, refusal: None })
+        Ok(Journal { file, unread: Vec::new(), outcome, process: None, refusal: None })
     }
 
     /// Sleeps until a call could have met its limit, and then looks when the last one began.
@@ -207,7 +207,7 @@ impl Watch {
                 break status;
             }
             if self.read() {
-                let age = self.journal.metadata()?.modified()?.elapsed().unwrap_or_default();
+                let age = self.file.metadata()?.modified()?.elapsed().unwrap_or_default();
                 heard = Instant::now() - age.min(heard.elapsed());
             }
             let silence = heard.elapsed();
@@ -230,7 +230,7 @@ impl Watch {
     /// False if there is nothing new.
     fn read(&mut self) -> bool {
         let is_new =
-            std::io::Read::read_to_end(&mut self.journal, &mut self.unread).is_ok_and(|n| n > 0);
+            std::io::Read::read_to_end(&mut self.file, &mut self.unread).is_ok_and(|n| n > 0);
         let (outcome, mut rest) = (&mut self.outcome, &self.unread[..]);
         while let Ok((event, after)) = postcard::take_from_bytes(rest) {
             match event {

@@ -92,7 +92,7 @@ impl Arguments {
             return Ok(crate::done(()));
         }
         let check = self.check()?;
-        super::fleet::in_pool(Some(self.jobs), |pool| {
+        super::parallel::in_pool(Some(self.jobs), |pool| {
             let checked = check.run(pool)?;
             // A closed pipe must not turn a failure into a pass.
             _ = checked.print(self.verbose);

@@ -1,10 +1,10 @@
 //! The subcommands that run an application.
 
 pub(crate) mod check;
-mod fleet;
 pub(crate) mod init;
 pub(crate) mod launch;
 pub(crate) mod mock;
+mod parallel;
 pub(crate) mod record;
 pub(crate) mod refresh;
 pub(crate) mod replay;

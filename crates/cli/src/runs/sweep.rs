@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     timeout: Option<Duration>,
 
     #[command(flatten)]
-    fleet: super::fleet::Arguments,
+    parallel: super::parallel::Arguments,
 
     /// The application and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
@@ -44,14 +44,14 @@ impl Arguments {
             options: self.device.words(),
             stack: self.device.stack()?,
             launch: Launch { timeout: self.timeout, ..Launch::new(self.command) },
-            filters: self.fleet.redact.clone(),
+            filters: self.parallel.redact.clone(),
             only: self.only,
             all: self.all,
-            shard: self.fleet.shard.unwrap_or_default(),
+            shard: self.parallel.shard.unwrap_or_default(),
         };
         if sweep.stack.emulated().is_some_and(|device| device.is_dry()) {
             crate::say("cltape: warning: no kernel runs, so some wrong results will look right");
         }
-        super::fleet::in_pool(self.fleet.jobs, |pool| sweep.run(pool).map(crate::judged))
+        super::parallel::in_pool(self.parallel.jobs, |pool| sweep.run(pool).map(crate::judged))
     }
 }

@@ -100,7 +100,7 @@ pub(crate) struct Arguments {
     seed: Option<u64>,
 
     #[command(flatten)]
-    fleet: super::fleet::Arguments,
+    parallel: super::parallel::Arguments,
 
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
@@ -135,9 +135,9 @@ impl Arguments {
             !plan.cells.is_empty(),
             "--only matches no run; it looks for its text in names such as app@mali-g610"
         );
-        let cells = self.fleet.shard.unwrap_or_default().of(plan.cells);
+        let cells = self.parallel.shard.unwrap_or_default().of(plan.cells);
 
-        super::fleet::in_pool(self.fleet.jobs, |pool| {
+        super::parallel::in_pool(self.parallel.jobs, |pool| {
             let results = pool.map(&cells, |cell| cell.run(self.update, self.html.is_some()))?;
             // A closed pipe must not turn a failure into a pass.
             _ = report::print(&results);
@@ -168,7 +168,7 @@ impl Arguments {
             fallback: self.fallback.then_some(true),
             allow_empty: self.allow_empty.then_some(true),
             timeout: self.timeout,
-            filters: self.fleet.redact.clone(),
+            filters: self.parallel.redact.clone(),
             ..Options::default()
         };
         let mut project = if self.command.is_empty() {

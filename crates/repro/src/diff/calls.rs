@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::{NAMES, Side};
-use crate::findings::{
+use crate::differences::{
     computed_by, headline, output_difference, output_name, outputs_differ, sides,
     status_difference, statuses_differ,
 };
-use crate::flow::{Contents, Facts};
+use crate::flow::{Definedness, Facts};
 use crate::numbers::{Element, Mismatch, Tolerance};
 use crate::site::Site;
 use crate::trace::{Item, holds_handle, programs};
@@ -137,7 +137,7 @@ impl Comparison {
     ) -> Result<()> {
         let [Some(one), Some(other)] = items.map(|item| item.received()) else { return Ok(()) };
         let is_output =
-            items[0].role().command().is_some() && facts.contents != Contents::Undefined;
+            items[0].role().command().is_some() && facts.definedness != Definedness::Undefined;
         if !is_output || one.length != other.length {
             return Ok(());
         }

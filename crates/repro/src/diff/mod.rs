@@ -10,7 +10,7 @@ use anyhow::Result;
 use cltape_format::Exit;
 use cltape_format::text::{shell_words, signal_name};
 
-use crate::findings::sides;
+use crate::differences::sides;
 use crate::numbers::Tolerance;
 use crate::recording::Recording;
 use calls::Comparison;

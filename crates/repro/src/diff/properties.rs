@@ -10,7 +10,7 @@ use cltape_launcher::counted_as;
 
 use super::{NAMES, Side};
 use crate::devices::IDENTITY;
-use crate::findings::sides;
+use crate::differences::sides;
 
 /// The properties that most often explain a difference, which are the ones shown unless all are.
 const TELLING: [u32; 8] = [

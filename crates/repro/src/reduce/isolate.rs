@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 
 use super::Reducer;
+use crate::differences::Output;
 use crate::failure::Failure;
-use crate::findings::Output;
 use crate::read_back;
 use crate::trace::Trace;
 
@@ -39,13 +39,13 @@ impl Reducer<'_> {
         }
         let plan = recording.plan(Trace { items, ..probe.trace });
         let outcome = self.judge.run(&plan, None)?;
-        let mut findings = self.judge.compare(&plan, (None, &outcome))?;
+        let mut differences = self.judge.compare(&plan, (None, &outcome))?;
         let is_read_back = |at: usize| plan.trace.items[at].is_read_back;
-        findings.outputs.retain(|output| is_read_back(output.item));
+        differences.outputs.retain(|output| is_read_back(output.item));
 
         let mut checks = plan.script.checks().filter(|(_, check)| is_read_back(check.item));
         let rounds = checks.any(|(op, check)| outcome.seen.get(&op) != check.recorded.as_ref());
-        if findings.outputs.is_empty() && rounds && outcome.has_ended && !outcome.is_early {
+        if differences.outputs.is_empty() && rounds && outcome.has_ended && !outcome.is_early {
             bail!(
                 "there is no failure to reduce: on equal inputs, every kernel agrees with the reference within the tolerance, \
                  and the results differ more only because later kernels magnify that rounding; \
@@ -55,7 +55,7 @@ impl Reducer<'_> {
         let kernel_of =
             |facts: &crate::flow::Facts| facts.origin.as_ref().map(|it| it.kernel.clone());
         let seen_in = chain.trace.culprit().and_then(|at| kernel_of(&chain.facts[at]));
-        let large = findings.outputs.iter().filter(|output| self.judge.is_as_large(output));
+        let large = differences.outputs.iter().filter(|output| self.judge.is_as_large(output));
         let Some(&Output { item, expected, .. }) =
             large.min_by_key(|output| kernel_of(&plan.facts[output.item]) != seen_in)
         else {

@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 
 use super::Reduce;
 use super::likeness::{crash_site, first_error};
+use crate::differences::{Differences, Output};
 use crate::failure::Failure;
-use crate::findings::{Findings, Output};
 use crate::recording::{Plan, Recording};
 use crate::site::Site;
 use crate::target::{self, Outcome, Target};
@@ -65,7 +65,7 @@ pub(super) struct Judge<'a> {
 #[derive(Default)]
 pub(super) struct Sighting {
     pub(super) outcome: Outcome,
-    pub(super) findings: Findings,
+    pub(super) differences: Differences,
 }
 
 impl<'a> Judge<'a> {
@@ -238,8 +238,8 @@ impl<'a> Judge<'a> {
         &self,
         plan: &Plan,
         runs: (Option<&Outcome>, &Outcome),
-    ) -> Result<Findings> {
-        Findings::of_rerun(plan, &self.recording.data, runs, self.settings.setup.tolerance, true)
+    ) -> Result<Differences> {
+        Differences::of_rerun(plan, &self.recording.data, runs, self.settings.setup.tolerance, true)
     }
 
     /// One run, which is recorded if `capture` is given.
@@ -274,11 +274,13 @@ impl<'a> Judge<'a> {
             self.reference_fails = true;
             return Ok(None);
         }
-        let mut findings = self.compare(plan, (reference.as_ref(), &outcome))?;
-        findings.outputs.retain(|it| plan.trace.items[it.item].is_culprit && self.is_as_large(it));
-        self.size = self.size.or(findings.outputs.first().map(|output| output.mismatch.size()));
-        let shows = !matches!(failure, Failure::WrongResult) || !findings.outputs.is_empty();
-        Ok(shows.then_some(Sighting { outcome, findings }))
+        let mut differences = self.compare(plan, (reference.as_ref(), &outcome))?;
+        differences
+            .outputs
+            .retain(|it| plan.trace.items[it.item].is_culprit && self.is_as_large(it));
+        self.size = self.size.or(differences.outputs.first().map(|output| output.mismatch.size()));
+        let shows = !matches!(failure, Failure::WrongResult) || !differences.outputs.is_empty();
+        Ok(shows.then_some(Sighting { outcome, differences }))
     }
 
     fn ask_command(&mut self, plan: &Plan) -> Result<bool> {

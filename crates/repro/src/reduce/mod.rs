@@ -16,8 +16,8 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use cltape_launcher::{Output, counted};
 
+use crate::differences::Differences;
 use crate::failure::Failure;
-use crate::findings::Findings;
 use crate::recording::{Plan, Recording};
 use crate::rerun::Setup;
 use crate::target::Interrupted;
@@ -143,8 +143,8 @@ impl Reduce<'_> {
         let outcome = setup.target.run(plan, data, limit, run, None)?;
         let reference = setup.run_reference(plan, data, limit)?;
         let runs = (reference.as_ref(), &outcome);
-        let findings = Findings::of_rerun(plan, data, runs, setup.tolerance, true)?;
-        Ok(Failure::observed(plan, &outcome, &findings))
+        let differences = Differences::of_rerun(plan, data, runs, setup.tolerance, true)?;
+        Ok(Failure::observed(plan, &outcome, &differences))
     }
 }
 

@@ -116,7 +116,7 @@ impl Reducer<'_> {
         };
         trace.items.retain(|item| item.role() != Role::Ask || is_asked(item));
         let is_command = |item: &Item| item.role().command().is_some();
-        let culprit = match (failure, sighting.findings.outputs.first()) {
+        let culprit = match (failure, sighting.differences.outputs.first()) {
             (&Failure::Error { entry, status }, _) => trace
                 .items
                 .iter()
@@ -129,7 +129,7 @@ impl Reducer<'_> {
             }
             _ => None,
         };
-        let correct = sighting.findings.outputs.first().map(|output| output.expected);
+        let correct = sighting.differences.outputs.first().map(|output| output.expected);
         culprit.inspect(|&at| trace.blame(at, correct));
     }
 }

@@ -7,7 +7,7 @@ use cltape_state::Rows;
 
 use super::lower::Lowering;
 use super::{Content, DUMMY, Op, Purpose, Span, address};
-use crate::flow::{Contents, Facts};
+use crate::flow::{Definedness, Facts};
 use crate::numbers::UNWRITTEN;
 use crate::trace::{Item, named};
 
@@ -230,7 +230,7 @@ impl Lowering<'_> {
 
     /// Has new memory start with a known pattern, so that a check can tell what nothing wrote.
     fn mark_unwritten(&mut self, at: usize, facts: &Facts, call: &mut Call) {
-        let is_wanted = facts.contents == Contents::Undefined && self.reaches_check[at];
+        let is_wanted = facts.definedness == Definedness::Undefined && self.reaches_check[at];
         let Some(store) = facts.allocates.as_ref().filter(|_| is_wanted) else { return };
         let block = self.allocate(store.size, Content::Filled(UNWRITTEN), Purpose::Input);
         self.at_end.entry(at).or_default().push(Op::Free { block });

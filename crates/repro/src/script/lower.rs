@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, Content, DUMMY, Op, Pitch, Script, Span, Step, Wanted, address};
 use crate::devices::Devices;
-use crate::flow::{Contents, Facts, reach};
+use crate::flow::{Definedness, Facts, reach};
 use crate::progress::Progress;
 use crate::trace::{Item, Trace, named};
 
@@ -38,7 +38,7 @@ impl Script {
     pub(crate) fn of(trace: &Trace, facts: &[Facts], devices: &Devices) -> Script {
         let checked = trace.items.iter().zip(facts).enumerate();
         let checked = checked.filter(|(_, (item, facts))| {
-            is_checked(item, facts) && facts.contents == Contents::Doubtful
+            is_checked(item, facts) && facts.definedness == Definedness::Doubtful
         });
         let feeds = |at: usize| facts[at].feeds.iter().copied();
         let mut lowering = Lowering {
@@ -63,7 +63,7 @@ impl Script {
 fn is_checked(item: &Item, facts: &Facts) -> bool {
     (item.received().is_some() || item.is_read_back)
         && item.role().command().is_some()
-        && facts.contents != Contents::Undefined
+        && facts.definedness != Definedness::Undefined
 }
 
 fn wanted(trace: &Trace, devices: &Devices) -> Vec<Wanted> {
@@ -216,7 +216,7 @@ impl Lowering<'_> {
                 at: span,
                 recorded: item.received(),
                 element: facts.element().fitting(span.size[0]),
-                is_doubtful: facts.contents == Contents::Doubtful,
+                is_doubtful: facts.definedness == Definedness::Doubtful,
             };
             self.at_end.entry(at).or_default().insert(0, Op::Check(check));
         } else if let Some(store) = facts.allocates.as_ref().filter(|it| it.shared.is_some()) {

@@ -14,7 +14,7 @@ use crate::trace::{Item, Trace};
 
 /// Calls are named by their positions in the first of the two runs.
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct Differences {
     /// A call and its error in each run.
     pub(crate) statuses: Vec<(usize, [Option<i32>; 2])>,
     pub(crate) outputs: Vec<Output>,
@@ -51,7 +51,7 @@ pub(crate) fn sides(names: [&str; 2], texts: [String; 2]) -> String {
     format!("  {:width$}  {}\n  {:width$}  {}", names[0], texts[0], names[1], texts[1])
 }
 
-impl Findings {
+impl Differences {
     /// Compares a rerun with a rerun on a reference driver, or else with the recording. With
     /// `is_judged`, a read that is known to be wrong is compared with what it should give.
     pub(crate) fn of_rerun(
@@ -60,8 +60,8 @@ impl Findings {
         (reference, outcome): (Option<&Outcome>, &Outcome),
         tolerance: Tolerance,
         is_judged: bool,
-    ) -> Result<Findings> {
-        let mut findings = Findings::default();
+    ) -> Result<Differences> {
+        let mut differences = Differences::default();
         for (op, step) in plan.script.steps().filter(|(_, step)| step.is_compared) {
             let item = &plan.trace.items[step.item];
             let recorded = item.reply.as_ref().map(|_| item.error());
@@ -69,7 +69,7 @@ impl Findings {
             if let Some((expected, actual)) =
                 expected.zip(outcome.error(op)).filter(|(a, b)| a != b)
             {
-                findings.statuses.push((step.item, [expected, actual]));
+                differences.statuses.push((step.item, [expected, actual]));
             }
         }
         for (op, check) in plan.script.checks() {
@@ -77,7 +77,7 @@ impl Findings {
                 plan.trace.items[check.item].correct.filter(|_| is_judged).or(check.recorded);
             let expected = reference.map_or(known, |reference| reference.seen.get(&op).copied());
             let Some((expected, &actual)) = expected.zip(outcome.seen.get(&op)) else { continue };
-            findings.compared += 1;
+            differences.compared += 1;
             if expected == actual {
                 continue;
             }
@@ -89,15 +89,15 @@ impl Findings {
                 "the data of call {number} is not of the size that it read; if the capture was edited, correct it"
             );
             if check.is_doubtful && reference.is_none() {
-                findings.unwritten += excuse_unwritten(&mut wanted, &got, element);
+                differences.unwritten += excuse_unwritten(&mut wanted, &got, element);
             }
             let allowed = tolerance.allowed(element, plan.facts[check.item].is_rounded());
             if let Some(mismatch) = Mismatch::of(&wanted, &got, element, allowed) {
                 let expected = if is_judged { data.add(&wanted)? } else { expected };
-                findings.outputs.push(Output { item: check.item, expected, mismatch });
+                differences.outputs.push(Output { item: check.item, expected, mismatch });
             }
         }
-        Ok(findings)
+        Ok(differences)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
