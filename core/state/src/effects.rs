@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cltape_api::{Args, Call, Direction, Id, Pointer, Reply, cl};
 use smallvec::SmallVec;
 
-use crate::{Mapping, Memories, Memory, Rows, Store};
+use crate::{HostRows, Mapping, Memories, Memory, Part, Rows, Store, Transfer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -91,143 +91,7 @@ impl Memories {
     }
 
     fn try_effects(&self, call: &Call, reply: Option<&Reply>) -> Option<Effects> {
-        let writes = call.row().direction() == Some(Direction::ToDevice);
         Some(match call.args() {
-            Args::clEnqueueReadBuffer { buffer, offset, size, ptr, .. }
-            | Args::clEnqueueWriteBuffer { buffer, offset, size, ptr, .. } => Effects::transfer(
-                self.linear(buffer, offset, size, writes)?,
-                Rows::linear(ptr, size)?,
-            ),
-            Args::clEnqueueReadBufferRect {
-                buffer,
-                buffer_origin,
-                host_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                host_row_pitch,
-                host_slice_pitch,
-                ptr,
-                ..
-            }
-            | Args::clEnqueueWriteBufferRect {
-                buffer,
-                buffer_origin,
-                host_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                host_row_pitch,
-                host_slice_pitch,
-                ptr,
-                ..
-            } => Effects::transfer(
-                self.rect(
-                    buffer,
-                    buffer_origin,
-                    region,
-                    [buffer_row_pitch, buffer_slice_pitch],
-                    writes,
-                )?,
-                Rows::pitched(
-                    ptr,
-                    triple(host_origin)?,
-                    triple(region)?,
-                    [host_row_pitch, host_slice_pitch],
-                )?,
-            ),
-            Args::clEnqueueReadImage {
-                image, origin, region, row_pitch, slice_pitch, ptr, ..
-            }
-            | Args::clEnqueueWriteImage {
-                image,
-                origin,
-                region,
-                input_row_pitch: row_pitch,
-                input_slice_pitch: slice_pitch,
-                ptr,
-                ..
-            } => Effects::transfer(
-                self.pixels(image, origin, region, writes)?,
-                self.get(image)?.image?.rows(
-                    ptr,
-                    [0; 3],
-                    triple(region)?,
-                    [row_pitch, slice_pitch],
-                )?,
-            ),
-
-            Args::clEnqueueFillBuffer { buffer, offset, size, .. } => {
-                Effects::on([self.linear(buffer, offset, size, WRITES)?])
-            }
-            Args::clEnqueueFillImage { image, origin, region, .. } => {
-                Effects::on([self.pixels(image, origin, region, WRITES)?])
-            }
-            Args::clEnqueueCopyBuffer {
-                src_buffer,
-                dst_buffer,
-                src_offset,
-                dst_offset,
-                size,
-                ..
-            } => Effects::on([
-                self.linear(src_buffer, src_offset, size, READS)?,
-                self.linear(dst_buffer, dst_offset, size, WRITES)?,
-            ]),
-            Args::clEnqueueCopyBufferRect {
-                src_buffer,
-                dst_buffer,
-                src_origin,
-                dst_origin,
-                region,
-                src_row_pitch,
-                src_slice_pitch,
-                dst_row_pitch,
-                dst_slice_pitch,
-                ..
-            } => Effects::on([
-                self.rect(src_buffer, src_origin, region, [src_row_pitch, src_slice_pitch], READS)?,
-                self.rect(
-                    dst_buffer,
-                    dst_origin,
-                    region,
-                    [dst_row_pitch, dst_slice_pitch],
-                    WRITES,
-                )?,
-            ]),
-            Args::clEnqueueCopyImage {
-                src_image,
-                dst_image,
-                src_origin,
-                dst_origin,
-                region,
-                ..
-            } => Effects::on([
-                self.pixels(src_image, src_origin, region, READS)?,
-                self.pixels(dst_image, dst_origin, region, WRITES)?,
-            ]),
-            Args::clEnqueueCopyImageToBuffer {
-                src_image,
-                dst_buffer,
-                src_origin,
-                region,
-                dst_offset,
-                ..
-            } => Effects::on([
-                self.pixels(src_image, src_origin, region, READS)?,
-                self.linear(dst_buffer, dst_offset, self.packed_size(src_image, region)?, WRITES)?,
-            ]),
-            Args::clEnqueueCopyBufferToImage {
-                src_buffer,
-                dst_image,
-                src_offset,
-                dst_origin,
-                region,
-                ..
-            } => Effects::on([
-                self.linear(src_buffer, src_offset, self.packed_size(dst_image, region)?, READS)?,
-                self.pixels(dst_image, dst_origin, region, WRITES)?,
-            ]),
             Args::clEnqueueMigrateMemObjects { mem_objects, flags, .. }
                 if flags & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 =>
             {
@@ -254,22 +118,38 @@ impl Memories {
                 }
             },
 
-            Args::clEnqueueMapBuffer { .. }
-            | Args::clEnqueueMapImage { .. }
-            | Args::clEnqueueSVMMap { .. } => {
-                let Mapping { rows, access, .. } =
-                    self.mapping(call, reply.unwrap_or(&Reply::default()))?;
-                Effects {
-                    output: reply.map(|_| rows),
-                    ..Effects::on([Access { mode: Mode::Read, ..access }])
-                }
-            }
+            Args::clEnqueueSVMMap { .. } => self.map_effects(call, reply)?,
             Args::clEnqueueUnmapMemObject { .. } | Args::clEnqueueSVMUnmap { .. } => {
                 let written = self.unmapped(call).filter(|it| it.access.mode != Mode::Read);
                 written.map(|it| Effects::transfer(it.access.clone(), it.rows)).unwrap_or_default()
             }
-            _ => Effects::default(),
+            args => match Transfer::of(args) {
+                Some(Transfer::Host(part, host)) => {
+                    let writes = call.row().direction() == Some(Direction::ToDevice);
+                    Effects::transfer(self.access(part, writes)?, self.host_rows(part, host)?)
+                }
+                Some(Transfer::Copy(from, to)) => {
+                    Effects::on([self.access(from, READS)?, self.access(to, WRITES)?])
+                }
+                Some(Transfer::CopyPacked { pixels, buffer, offset, writes_image }) => {
+                    let size =
+                        self.host_rows(pixels, HostRows::at(Pointer::NULL, [0; 2]))?.length();
+                    let range = Part::Range { buffer, offset, size };
+                    let (from, to) = if writes_image { (range, pixels) } else { (pixels, range) };
+                    Effects::on([self.access(from, READS)?, self.access(to, WRITES)?])
+                }
+                Some(Transfer::Fill(part, ..)) => Effects::on([self.access(part, WRITES)?]),
+                Some(Transfer::Map(..)) => self.map_effects(call, reply)?,
+                None => Effects::default(),
+            },
         })
+    }
+
+    fn map_effects(&self, call: &Call, reply: Option<&Reply>) -> Option<Effects> {
+        let Mapping { rows, access, .. } =
+            self.mapping(call, reply.unwrap_or(&Reply::default()))?;
+        let read = Access { mode: Mode::Read, ..access };
+        Some(Effects { output: reply.map(|_| rows), ..Effects::on([read]) })
     }
 
     /// The mapping that a call makes, at the address and with the pitches in `reply`.
@@ -277,24 +157,17 @@ impl Memories {
         let writes = |flags| {
             flags & (cl::CL_MAP_WRITE | cl::CL_MAP_WRITE_INVALIDATE_REGION) != 0 || flags == 0
         };
-        let address = reply.result.to_pointer();
         let (object, rows, access) = match call.args() {
-            Args::clEnqueueMapBuffer { buffer, map_flags, offset, size, .. } => (
-                buffer,
-                Rows::linear(address, size)?,
-                self.linear(buffer, offset, size, writes(map_flags))?,
-            ),
-            Args::clEnqueueMapImage { image, map_flags, origin, region, .. } => {
-                let pitch = reply.pitches(call);
-                let rows = self.get(image)?.image?.rows(address, [0; 3], triple(region)?, pitch)?;
-                (image, rows, self.pixels(image, origin, region, writes(map_flags))?)
-            }
             Args::clEnqueueSVMMap { flags, svm_ptr, size, .. } => (
                 Id::NULL,
                 Rows::linear(svm_ptr, size)?,
                 self.pointed(svm_ptr, size, writes(flags))?,
             ),
-            _ => return None,
+            args => {
+                let Transfer::Map(part, flags) = Transfer::of(args)? else { return None };
+                let host = HostRows::at(reply.result.to_pointer(), reply.pitches(call));
+                (part.object(), self.host_rows(part, host)?, self.access(part, writes(flags))?)
+            }
         };
         Some(Mapping { object, rows, access, made_by: 0 })
     }
@@ -322,45 +195,41 @@ impl Memories {
         }
     }
 
-    fn linear(&self, buffer: Id, offset: u64, size: u64, writes: bool) -> Option<Access> {
-        Access::of(self.get(buffer)?, Rows::linear(offset, size)?, writes)
-    }
-
     fn pointed(&self, address: Pointer, size: u64, writes: bool) -> Option<Access> {
         let (memory, offset) = self.at(address)?;
         Access::of(memory, Rows::linear(offset, size)?, writes)
     }
 
-    fn rect(
-        &self,
-        buffer: Id,
-        origin: &[u64],
-        region: &[u64],
-        pitch: [u64; 2],
-        writes: bool,
-    ) -> Option<Access> {
-        Access::of(
-            self.get(buffer)?,
-            Rows::pitched(0, triple(origin)?, triple(region)?, pitch)?,
-            writes,
-        )
+    fn access(&self, part: Part, writes: bool) -> Option<Access> {
+        let memory = self.get(part.object())?;
+        let rows = match part {
+            Part::Range { offset, size, .. } => Rows::linear(offset, size),
+            Part::Rect { origin, region, pitch, .. } => {
+                Rows::pitched(0, triple(origin)?, triple(region)?, pitch)
+            }
+            Part::Pixels { origin, region, .. } => {
+                let image = memory.image?;
+                if !image.parent.is_null() || memory.is_mipmapped {
+                    // Only the driver knows where the pixels lie in the parent, or among the levels.
+                    let mode = if writes { Mode::Modify } else { Mode::Read };
+                    return Some(Access::whole(memory, mode));
+                }
+                image.rows(0, triple(origin)?, triple(region)?, image.full_pitch([0; 2])?)
+            }
+        };
+        Access::of(memory, rows?, writes)
     }
 
-    fn pixels(&self, image: Id, origin: &[u64], region: &[u64], writes: bool) -> Option<Access> {
-        let memory = self.get(image)?;
-        let image = memory.image?;
-        if !image.parent.is_null() || memory.is_mipmapped {
-            // Where the pixels lie in the parent, or among the levels, is the driver's business.
-            return Some(Access::whole(memory, if writes { Mode::Modify } else { Mode::Read }));
+    /// Where the bytes of `part` lie in host memory.
+    fn host_rows(&self, part: Part, HostRows { ptr, origin, pitch }: HostRows) -> Option<Rows> {
+        match part {
+            Part::Range { size, .. } => Rows::linear(ptr, size),
+            Part::Rect { region, .. } => {
+                Rows::pitched(ptr, triple(origin)?, triple(region)?, pitch)
+            }
+            Part::Pixels { image, region, .. } => {
+                self.get(image)?.image?.rows(ptr, [0; 3], triple(region)?, pitch)
+            }
         }
-        Access::of(
-            memory,
-            image.rows(0, triple(origin)?, triple(region)?, image.full_pitch([0; 2])?)?,
-            writes,
-        )
-    }
-
-    fn packed_size(&self, image: Id, region: &[u64]) -> Option<u64> {
-        Some(self.get(image)?.image?.rows(0, [0; 3], triple(region)?, [0; 2])?.length())
     }
 }

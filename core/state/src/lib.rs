@@ -14,6 +14,7 @@ mod order;
 mod rows;
 mod schedule;
 mod tracker;
+mod transfer;
 
 pub use cltape_source::Include;
 pub use effects::{Access, Effects, Mode, Unknowable};
@@ -31,3 +32,4 @@ pub use tracker::{
     Signature, Slot, Source, State, Tracker, Unit, Via, is_accepted, listed_devices, made,
     queue_flags,
 };
+pub use transfer::{HostRows, Part, Transfer};

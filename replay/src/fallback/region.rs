@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Entry, Id, Ints, Value, cl};
+use cltape_api::{Call, Entry, Id, Ints, Value, cl};
 use cltape_format::{Blob, Capture};
-use cltape_state::{Command, Rows, Store, Tracker};
+use cltape_state::{Command, Part, Rows, Store, Tracker, Transfer};
 
 use super::Result;
 use super::device::{Device, Owned};
@@ -38,31 +38,14 @@ impl Region {
     /// The device's side of a read, a write or a map.
     pub(super) fn of(call: &Call, command: &Command, known: &Objects) -> Option<Region> {
         let [operand] = &command.operands[..] else { return None };
-        let shape = match call.args() {
-            Args::clEnqueueReadBufferRect {
-                buffer,
-                buffer_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                ..
+        let shape = match Transfer::of(call.args()) {
+            Some(Transfer::Host(Part::Rect { buffer, origin, region, pitch }, _)) => {
+                Shape::Rectangle(known.get(buffer)?, origin.into(), region.into(), pitch)
             }
-            | Args::clEnqueueWriteBufferRect {
-                buffer,
-                buffer_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                ..
-            } => {
-                let pitches = [buffer_row_pitch, buffer_slice_pitch];
-                Shape::Rectangle(known.get(buffer)?, buffer_origin.into(), region.into(), pitches)
-            }
-            Args::clEnqueueReadImage { image, origin, region, .. }
-            | Args::clEnqueueWriteImage { image, origin, region, .. }
-            | Args::clEnqueueMapImage { image, origin, region, .. } => {
-                Shape::Pixels(known.get(image)?, origin.into(), region.into())
-            }
+            Some(
+                Transfer::Host(Part::Pixels { image, origin, region }, _)
+                | Transfer::Map(Part::Pixels { image, origin, region }, _),
+            ) => Shape::Pixels(known.get(image)?, origin.into(), region.into()),
             _ => Shape::Linear(operand.access.range.clone()),
         };
         Some(Region { owner: known.owner(&operand.access.store)?, shape })

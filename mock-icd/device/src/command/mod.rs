@@ -1,21 +1,21 @@
 //! Commands: a call is checked and turned into a [`Plan`], which runs when the schedule says.
 
-mod buffers;
+mod bounds;
 mod clock;
-mod color;
-mod images;
 mod launch;
+mod map;
 mod range;
 mod run;
 mod stage;
 mod svm;
 mod timeline;
+mod transfer;
 
 use std::sync::Arc;
 
 use cltape_api::{Args, Bytes, Callback, Class, Id, Ids, Kind, MemoryType, Returns, Value, cl};
 use cltape_profile::Quirk;
-use cltape_state::{Place, Rows};
+use cltape_state::{Place, Rows, Transfer};
 use parking_lot::MutexGuard;
 
 pub(crate) use self::clock::{Clock, Times};
@@ -265,9 +265,17 @@ impl Request<'_> {
             | Args::clEnqueueBarrierWithWaitList { .. }
             | Args::clEnqueueBarrier { .. }
             | Args::clEnqueueWaitForEvents { .. } => Ok(Plan::default()),
+            Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => {
+                self.plan_unmap(memobj, mapped_ptr)
+            }
+            Args::clEnqueueMigrateMemObjects { mem_objects, flags, .. } => {
+                self.plan_migration(mem_objects, flags)
+            }
             _ if self.call.row().memory_type() == Some(MemoryType::Svm) => self.plan_on_svm(),
-            _ if self.call.row().memory_type() == Some(MemoryType::Image) => self.plan_on_images(),
-            _ => self.plan_on_buffers(),
+            args => match Transfer::of(args) {
+                Some(transfer) => self.plan_transfer(transfer),
+                None => Err(Rejection::NotEmulated("this command")),
+            },
         }
     }
 }

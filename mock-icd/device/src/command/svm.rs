@@ -3,7 +3,7 @@
 use cltape_api::{Args, Kind};
 use cltape_state::Rows;
 
-use super::buffers::on_host;
+use super::bounds::on_host;
 use super::{Plan, Step};
 use crate::request::{Rejection, Request, Result, check, require};
 
