@@ -15,22 +15,19 @@ use crate::machine::Device;
 use crate::program::Code;
 use crate::sampler::Modes;
 
-/// A program, which is built when it is first needed.
-pub(super) struct Recipe {
+/// A program for the engine, which is built when it is first needed.
+pub(super) struct LazyProgram {
     units: Vec<Unit>,
     target: Target,
     sub_group_sizes: SubGroupSizes,
-    built: Built,
-    /// For each other size of sub-groups that a kernel may require.
-    resized: Vec<(u64, Built)>,
+    /// One for each size of sub-groups that a kernel may have. The usual size is first.
+    builds: Vec<(u64, OnceLock<Result<Program, String>>)>,
 }
-
-type Built = OnceLock<Result<Program, String>>;
 
 const LARGEST_SUB_GROUP: u64 = 128;
 
-impl Recipe {
-    pub(super) fn new(units: Vec<Unit>, device: &Device, checks: bool) -> Recipe {
+impl LazyProgram {
+    pub(super) fn new(units: Vec<Unit>, device: &Device, checks: bool) -> LazyProgram {
         // A profile that does not say is taken to follow IEEE 754.
         let config = |query| match device.int(query) {
             0 => cl::CL_FP_DENORM | cl::CL_FP_ROUND_TO_NEAREST,
@@ -46,8 +43,8 @@ impl Recipe {
             half: config(cl::CL_DEVICE_HALF_FP_CONFIG),
             checks,
         };
-        let resized = sub_group_sizes.others().map(|size| (size, Built::new())).collect();
-        Recipe { units, target, sub_group_sizes, built: Built::new(), resized }
+        let builds = sub_group_sizes.all().map(|size| (size, OnceLock::new())).collect();
+        LazyProgram { units, target, sub_group_sizes, builds }
     }
 
     /// Whether it has pointers that a driver's wider ones could not stand in for.
@@ -61,33 +58,30 @@ impl Recipe {
         self.units.iter().try_for_each(|unit| cltape_engine::compile(clang, unit, &self.target))
     }
 
-    pub(super) fn program(&self, clang: &Clang) -> Result<&Program, String> {
-        let build = || cltape_engine::build(clang, self.units.clone(), &self.target);
-        self.built.get_or_init(build).as_ref().map_err(String::clone)
+    /// The program for sub-groups of the usual size.
+    pub(super) fn usual(&self, clang: &Clang) -> Result<&Program, String> {
+        self.build(0, clang)
     }
 
-    /// The program as it is built for the sub-groups of this kernel. `usual` is [`Self::program`].
-    pub(super) fn sized_for<'a>(
-        &'a self,
-        kernel: &Code,
-        usual: &'a Program,
-        clang: &Clang,
-    ) -> Result<&'a Program, String> {
+    /// The program for the sub-groups of this kernel.
+    pub(super) fn for_kernel(&self, kernel: &Code, clang: &Clang) -> Result<&Program, String> {
         let size = self.sub_group_sizes.of_kernel(kernel);
-        let Some((_, built)) =
-            self.resized.iter().find(|it| it.0 == size && kernel.uses_sub_groups)
-        else {
-            return Ok(usual);
-        };
+        let index = self.builds.iter().position(|(of, _)| *of == size && kernel.uses_sub_groups);
+        let index = index.unwrap_or(0);
         // Each build would have its own copy of them.
-        if usual.has_program_variables() {
+        if index != 0 && self.usual(clang)?.has_program_variables() {
             return Err("cltape's engine cannot require a size of sub-groups in a program with \
                         program-scope variables"
                 .into());
         }
-        let target = Target { sub_group_size: size.min(LARGEST_SUB_GROUP) as u32, ..self.target };
+        self.build(index, clang)
+    }
+
+    fn build(&self, index: usize, clang: &Clang) -> Result<&Program, String> {
+        let (size, program) = &self.builds[index];
+        let target = Target { sub_group_size: LARGEST_SUB_GROUP.min(*size) as u32, ..self.target };
         let build = || cltape_engine::build(clang, self.units.clone(), &target);
-        built.get_or_init(build).as_ref().map_err(String::clone)
+        program.get_or_init(build).as_ref().map_err(String::clone)
     }
 }
 

@@ -10,12 +10,11 @@ use std::sync::{Arc, OnceLock};
 
 use cltape_api::{Driver, Host};
 use cltape_clang::Clang;
-use cltape_engine::Unit;
+use cltape_engine::{Program, Unit};
 
 pub(crate) use self::driver::Backing;
 use self::driver::Failure;
-
-use self::engine::Recipe;
+use self::engine::LazyProgram;
 use crate::checks::{Conditions, Outcome};
 use crate::command::Launch;
 use crate::machine::Device;
@@ -62,7 +61,7 @@ pub(crate) struct Source<'a> {
 pub(crate) struct Built {
     on_driver: Option<driver::Program>,
     /// Where the driver has the program, the engine builds it only for a launch that needs that.
-    on_engine: Option<Recipe>,
+    on_engine: Option<LazyProgram>,
     announce: Option<Announce>,
 }
 
@@ -169,14 +168,14 @@ impl LazyBackends {
     ) -> Result<Option<Built>, BuildFailure> {
         let (texts, units): (Vec<_>, _) =
             sources.into_iter().map(|it| (it.for_driver, it.for_clang)).unzip();
-        let recipe = Recipe::new(units, device, self.is_checked);
+        let lazy = LazyProgram::new(units, device, self.is_checked);
         let built = |on_driver, on_engine| {
             Ok(is_executable.then_some(Built { on_driver, on_engine, announce: self.announce }))
         };
         let mut failure = None;
         let needs_engine = || {
             device.pointer_size() == 4
-                && self.clang().is_some_and(|clang| recipe.needs_narrow_pointers(clang))
+                && self.clang().is_some_and(|clang| lazy.needs_narrow_pointers(clang))
         };
         if let Some(driver) = self.driver().filter(|_| !needs_engine()) {
             let made = match is_executable {
@@ -184,7 +183,7 @@ impl LazyBackends {
                 false => driver.compile(&texts).map(|_| None),
             };
             match made {
-                Ok(program) => return built(program, self.may_use_clang.then_some(recipe)),
+                Ok(program) => return built(program, self.may_use_clang.then_some(lazy)),
                 Err(log) => {
                     let lack = beyond(driver);
                     let help =
@@ -197,10 +196,9 @@ impl LazyBackends {
         }
         let Some(clang) = self.clang() else { return failure.map_or(Ok(None), Err) };
 
-        let made =
-            if is_executable { recipe.program(clang).map(drop) } else { recipe.compile(clang) };
+        let made = if is_executable { lazy.usual(clang).map(drop) } else { lazy.compile(clang) };
         match (made, failure) {
-            (Ok(()), _) => built(None, Some(recipe)),
+            (Ok(()), _) => built(None, Some(lazy)),
             // The driver had all that the program needs, so the mistake is the program's.
             (Err(_), Some(failure @ BuildFailure { excuse: None, .. })) => Err(failure),
             (Err(log), _) => {
@@ -216,7 +214,7 @@ impl LazyBackends {
 impl Built {
     /// The size of the program's variables in global memory, if the engine can build it.
     pub(crate) fn variable_bytes(&self) -> Option<u64> {
-        Some(self.on_engine.as_ref()?.program(engine_clang().ok()?).ok()?.variable_bytes())
+        Some(self.on_engine.as_ref()?.usual(engine_clang().ok()?).ok()?.variable_bytes())
     }
 
     /// Starts a launch that the application has no event for, if it need not be waited for now.
@@ -238,18 +236,14 @@ impl Built {
             Some(Err(Failure::Refused(cause))) => Some(cause),
             None => None,
         };
-        let on_engine = self.on_engine.as_ref().and_then(|recipe| {
-            let clang = engine_clang().ok()?;
-            Some((recipe, recipe.program(clang).ok()?, clang))
-        });
+        let Some(lazy) = &self.on_engine else { return Err(refusal.unwrap_or_default()) };
         // The driver and the engine would each have their own copy of the program's variables.
-        match on_engine.filter(|(_, usual, _)| refusal.is_none() || !usual.has_program_variables())
-        {
-            Some((recipe, usual, clang)) => {
-                let program = recipe.sized_for(&launch.code, usual, clang)?;
-                engine::launch(program, launch, host, checks)
+        let may_run = |usual: &Program| refusal.is_none() || !usual.has_program_variables();
+        match engine_clang() {
+            Ok(clang) if lazy.usual(clang).is_ok_and(may_run) => {
+                engine::launch(lazy.for_kernel(&launch.code, clang)?, launch, host, checks)
             }
-            None => Err(refusal.unwrap_or_default()),
+            _ => Err(refusal.unwrap_or_default()),
         }
     }
 }

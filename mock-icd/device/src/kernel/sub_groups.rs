@@ -24,10 +24,10 @@ impl SubGroupSizes {
         }
     }
 
-    /// The sizes that a kernel can have in place of the usual one.
-    pub(crate) fn others(&self) -> impl Iterator<Item = u64> {
+    /// Every size that a kernel can have. The usual one is first, and a size may repeat.
+    pub(crate) fn all(&self) -> impl Iterator<Item = u64> {
         let half = self.can_be_halved.then_some(self.usual.div_ceil(2));
-        self.choices.iter().copied().chain(half).filter(|&size| size != self.usual)
+        [self.usual].into_iter().chain(self.choices.iter().copied()).chain(half)
     }
 
     pub(crate) fn of_kernel(&self, code: &Code) -> u64 {
