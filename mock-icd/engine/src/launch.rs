@@ -87,6 +87,8 @@ pub struct Outcome {
     /// For each argument, if the launch was checked.
     pub touched: Vec<Touched>,
     pub printed: Vec<u8>,
+    /// Running it again has no effect beyond its arguments.
+    pub is_repeatable: bool,
 }
 
 /// From the first byte to the last, as offsets in an argument's memory.

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use cltape_api::{Host, Printed, cl};
 use cltape_clang::Clang;
-use cltape_engine::{Argument, Buffer, Checks, Image, Program, Range, Target, Unit};
+use cltape_engine::{Argument, Buffer, Image, Outcome, Program, Range, Target, Unit};
 use cltape_source::ParamKind;
 use smallvec::SmallVec;
 
-use crate::checks::{Conditions, Outcome};
+use crate::checks::Conditions;
 use crate::command::{Bound, Launch};
 use crate::kernel::sub_groups::SubGroupSizes;
 use crate::machine::Device;
@@ -142,35 +142,20 @@ pub(super) fn launch(
         is_shared: true,
         ..Buffer::default()
     });
-    let checks = conditions.map(
-        |&Conditions { races, garbage, coarse_native, keep_denormals, silent, .. }| Checks {
-            races,
-            garbage,
-            coarse_native,
-            keep_denormals,
-            silent,
-        },
-    );
     let range = &launch.range;
     let given = cltape_engine::Launch {
         kernel: &launch.code.name,
         range: Range::new(&range.offset, &range.global, &range.local),
         arguments: &arguments,
         shared: &shared.collect::<Vec<_>>(),
-        checks: checks.as_ref(),
+        checks: conditions.map(|conditions| &conditions.checks),
     };
     // SAFETY: the command keeps the device's memory alive, and the application's has been found to
     // be mapped. A kernel is the application's own code, as it is on any driver for a CPU.
     #[allow(unsafe_code)]
-    let outcome = unsafe { program.launch(&given) }?;
+    let mut outcome = unsafe { program.launch(&given) }?;
     if !outcome.printed.is_empty() {
-        host.print(&Printed { text: outcome.printed, is_buffered: false });
+        host.print(&Printed { text: std::mem::take(&mut outcome.printed), is_buffered: false });
     }
-    let (read, written) = outcome.touched.into_iter().map(|it| (it.read, it.written)).unzip();
-    Ok(Outcome {
-        findings: outcome.findings,
-        read,
-        written,
-        is_repeatable: !program.has_program_variables(),
-    })
+    Ok(outcome)
 }

@@ -10,12 +10,12 @@ use std::sync::{Arc, OnceLock};
 
 use cltape_api::{Driver, Host};
 use cltape_clang::Clang;
-use cltape_engine::{Program, Unit};
+use cltape_engine::{Outcome, Program, Unit};
 
 pub(crate) use self::driver::Backing;
 use self::driver::Failure;
 use self::engine::LazyProgram;
-use crate::checks::{Conditions, Outcome};
+use crate::checks::Conditions;
 use crate::command::Launch;
 use crate::machine::Device;
 

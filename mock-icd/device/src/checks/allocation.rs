@@ -52,6 +52,12 @@ impl Allocations {
         self.at(rows).map(|allocation| &allocation.creation)
     }
 
+    pub(super) fn clear_taint(&mut self, rows: &Rows, host: &dyn Host) {
+        if let Some(allocation) = self.at(rows) {
+            allocation.clear_taint(rows, host);
+        }
+    }
+
     /// Carries the marks along with a copy of the bytes.
     pub(super) fn copy(&mut self, from: &Rows, to: &Rows, host: &'static dyn Host) {
         let source = self.at(from).map(|it| (it.has_garbage, it.taint_in(from, host)));

@@ -2,8 +2,7 @@
 //! or a loss of precision, since both are often harmless, so the kernel then runs again on a kinder
 //! device and the results are compared.
 
-use std::ops::Range;
-
+use cltape_engine::{Checks, Outcome, Touched};
 use cltape_findings::{Argument, Finding, Kind, Stress};
 use cltape_state::Rows;
 
@@ -24,28 +23,9 @@ const MOST_SAVED_BYTES: u64 = 1 << 30;
 /// What the engine is to do in one run of a kernel.
 #[derive(Clone, Copy)]
 pub(crate) struct Conditions {
-    pub(crate) races: bool,
-    /// Fills local and private memory. A load of it is suspect.
-    pub(crate) garbage: u32,
-    pub(crate) coarse_native: bool,
-    pub(crate) keep_denormals: bool,
-    /// No `printf`.
-    pub(crate) silent: bool,
+    pub(crate) checks: Checks,
     /// A bit for each argument that may hold garbage. The last stands for all later ones too.
     pub(crate) garbage_arguments: u64,
-}
-
-/// What one run of a kernel did.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    /// The suspects among them are notes.
-    pub(crate) findings: Vec<Finding>,
-    /// For each argument, from the first byte that the kernel read to the last, and the same for
-    /// what it wrote. These are empty where that is not known.
-    pub(crate) read: Vec<Option<Range<u64>>>,
-    pub(crate) written: Vec<Option<Range<u64>>>,
-    /// Running it again has no effect beyond its arguments.
-    pub(crate) is_repeatable: bool,
 }
 
 pub(crate) type Run<'a> = &'a dyn Fn(&Conditions) -> Result<Outcome, String>;
@@ -105,14 +85,14 @@ impl Checker {
     pub(crate) fn launch(&self, launch: &Launch, caller: &Caller, run: Run) -> Result<(), String> {
         let (watched, host) = (&mut *self.watched.lock(), self.host);
         let caller = &Caller { kernel: Some(launch.code.name.clone()), ..caller.clone() };
-        let mut conditions = Conditions {
+        let checks = Checks {
             races: true,
             garbage: if self.settings.has(Stress::Garbage) { GARBAGE } else { 0 },
             coarse_native: self.settings.has(Stress::CoarseNative),
             keep_denormals: !self.settings.has(Stress::FlushedDenormals),
             silent: false,
-            garbage_arguments: 0,
         };
+        let mut conditions = Conditions { checks, garbage_arguments: 0 };
         for (index, rows) in memory_arguments(launch) {
             self.prepare(watched, &rows, false);
             watched.mappings.write_through(&rows, host);
@@ -152,14 +132,12 @@ impl Checker {
             cause => {
                 self.report(cause.map(Draft::noted));
                 for (index, rows) in memory_arguments(launch) {
-                    if let Some(Some(range)) = outcome.written.get(index) {
-                        let rows = part(rows.pointer(), range.clone());
-                        watched
-                            .allocations
-                            .at(&rows)
-                            .into_iter()
-                            .for_each(|it| it.clear_taint(&rows, host));
-                    }
+                    let Some(Touched { written: Some(range), .. }) = outcome.touched.get(index)
+                    else {
+                        continue;
+                    };
+                    let rows = part(rows.pointer(), range.clone());
+                    watched.allocations.clear_taint(&rows, host);
                 }
             }
         }
@@ -167,11 +145,11 @@ impl Checker {
             suspect(Kind::HalfOverflow).map(|it| if is_saved { repeat.overflowed(it) } else { it }),
         );
         if can_repeat && is_sampled && is_sound {
-            let exact = Conditions { coarse_native: false, ..conditions };
-            let native = suspect(Kind::NativePrecision).filter(|_| conditions.coarse_native);
+            let exact = Checks { coarse_native: false, ..checks };
+            let native = suspect(Kind::NativePrecision).filter(|_| checks.coarse_native);
             self.report(native.and_then(|suspect| repeat.compare(exact, suspect)));
-            let exact = Conditions { keep_denormals: true, ..conditions };
-            let denormal = suspect(Kind::Denormal).filter(|_| !conditions.keep_denormals);
+            let exact = Checks { keep_denormals: true, ..checks };
+            let denormal = suspect(Kind::Denormal).filter(|_| !checks.keep_denormals);
             self.report(denormal.and_then(|suspect| repeat.compare(exact, suspect)));
         }
         Ok(())
@@ -188,8 +166,9 @@ impl Checker {
     ) -> Option<Draft> {
         let mut inherited = None;
         for (index, whole) in memory_arguments(launch) {
-            for (ranges, writes) in [(&outcome.read, false), (&outcome.written, true)] {
-                let Some(Some(range)) = ranges.get(index) else { continue };
+            let Some(Touched { read, written }) = outcome.touched.get(index) else { continue };
+            for (range, writes) in [(read, false), (written, true)] {
+                let Some(range) = range else { continue };
                 let rows = match launch.arguments[index] {
                     // The padding of an image may be the host's to change.
                     Bound::Memory { image: Some((image, _)), .. } => image
@@ -238,12 +217,13 @@ impl Repeat<'_> {
 
     /// Runs the kernel again from the same start, and gives what came of each region that may
     /// change: first by the true run, and then by this one. Memory is left as the true run left it.
-    fn again(&self, conditions: Conditions, prepare: impl FnOnce()) -> Option<Vec<[Vec<u8>; 2]>> {
+    fn again(&self, checks: Checks, prepare: impl FnOnce()) -> Option<Vec<[Vec<u8>; 2]>> {
         let host = self.checker.host;
         let results: Vec<_> = self.changed().map(|region| bytes(&region.rows, host)).collect();
         self.changed().for_each(|region| region.rows.write(host, 0, &region.before));
         prepare();
-        let ran = (self.run)(&Conditions { races: false, silent: true, ..conditions });
+        let checks = Checks { races: false, silent: true, ..checks };
+        let ran = (self.run)(&Conditions { checks, ..self.conditions });
         let restore = |(region, result): (&Region, Vec<u8>)| {
             let other = bytes(&region.rows, host);
             region.rows.write(host, 0, &result);
@@ -256,27 +236,26 @@ impl Repeat<'_> {
     /// Marks the results that would differ if new memory held zeros.
     fn with_zeros(&self, allocations: &mut Allocations, cause: Draft) {
         let (host, mut inputs) = (self.checker.host, Vec::new());
-        let pairs =
-            self.again(Conditions { garbage: 0, garbage_arguments: 0, ..self.conditions }, || {
-                for Region { rows, may_change, .. } in &self.regions {
-                    let Some(allocation) = allocations.at(rows) else { continue };
-                    let taint = allocation.taint_in(rows, host).map(|(bits, _)| bytes(&bits, host));
-                    if allocation.has_garbage || taint.is_some() {
-                        inputs.extend((!may_change).then(|| (*rows, bytes(rows, host))));
-                        edit(rows, host, garbage::replace_by_zeros);
-                        taint
-                            .inspect(|bits| edit(rows, host, |_, bytes| garbage::xor(bytes, bits)));
-                    }
+        let pairs = self.again(Checks { garbage: 0, ..self.conditions.checks }, || {
+            for Region { rows, may_change, .. } in &self.regions {
+                let Some(allocation) = allocations.at(rows) else { continue };
+                let taint = allocation.taint_in(rows, host).map(|(bits, _)| bytes(&bits, host));
+                if allocation.has_garbage || taint.is_some() {
+                    inputs.extend((!may_change).then(|| (*rows, bytes(rows, host))));
+                    edit(rows, host, garbage::replace_by_zeros);
+                    taint.inspect(|bits| edit(rows, host, |_, bytes| garbage::xor(bytes, bits)));
                 }
-            });
+            }
+        });
         inputs.into_iter().for_each(|(rows, bytes)| rows.write(host, 0, &bytes));
         for (Region { rows, .. }, [result, mut bits]) in
             self.changed().zip(pairs.into_iter().flatten())
         {
-            let allocation = allocations.at(rows);
             if !garbage::into_taint(rows.start(), &mut bits, &result) {
-                allocation.into_iter().for_each(|it| it.clear_taint(rows, host));
-            } else if let Some(place) = allocation.and_then(|it| it.taint_of(rows, &cause, host)) {
+                allocations.clear_taint(rows, host);
+            } else if let Some(place) =
+                allocations.at(rows).and_then(|it| it.taint_of(rows, &cause, host))
+            {
                 place.write(host, 0, &bits);
             } else {
                 // The host reads this memory with no call, so it is not known whether it looks.
@@ -286,7 +265,7 @@ impl Repeat<'_> {
     }
 
     /// A finding if the results move with the arithmetic. It is a note while they move only a little.
-    fn compare(&self, exact: Conditions, mut suspect: Draft) -> Option<Draft> {
+    fn compare(&self, exact: Checks, mut suspect: Draft) -> Option<Draft> {
         let pairs = self.again(exact, || {})?;
         let differing = self.changed().zip(&pairs).filter(|(_, [result, exact])| result != exact);
         let distances = differing.map(|(region, [result, exact])| {

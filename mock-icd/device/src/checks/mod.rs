@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 use self::allocation::{Allocation, Allocations, MOST_GARBAGE};
 use self::block::{Block, part};
 use self::host_pointer::HostCopy;
-pub(crate) use self::launch::{Conditions, Outcome};
+pub(crate) use self::launch::Conditions;
 use self::mapping::Mappings;
 use self::order::{Ordering, Position};
 pub(crate) use self::refusal::{Refusal, is_probe};
@@ -247,8 +247,8 @@ impl Checker {
         }
         if let Some(from) = from {
             self.copied(watched, from, to, caller);
-        } else if let Some(allocation) = watched.allocations.at(to) {
-            allocation.clear_taint(to, host);
+        } else {
+            watched.allocations.clear_taint(to, host);
         }
         if is_read {
             watched.transfers.excuse(to);

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use cltape_api::{Notice, cl};
+use cltape_engine::Outcome;
 use cltape_state::Rows;
 use parking_lot::MutexGuard;
 
 use super::{Command, Launch, Plan, Step, Ticket};
-use crate::checks::{Caller, Checker, Conditions, Outcome};
+use crate::checks::{Caller, Checker, Conditions};
 use crate::state::{DueCallback, Object, State};
 use crate::{Message, Shared};
 

@@ -174,6 +174,7 @@ impl Program {
             run.note_underflow(0, 0);
         }
         let touched = if launch.checks.is_some() { run.memory.touched() } else { Vec::new() };
-        Ok(Outcome { findings: run.reports.findings, touched, printed: run.printed })
+        let is_repeatable = !self.has_program_variables();
+        Ok(Outcome { findings: run.reports.findings, touched, printed: run.printed, is_repeatable })
     }
 }
