@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Entry, Host, Value};
+use cltape_api::{Host, Value, call};
 use cltape_state::Rows;
 
 use super::launch::HANDLE_SIZE;
@@ -44,7 +44,7 @@ impl Program {
             Bound::Local(size) => Some((size, Value::Null)),
             Bound::Memory { rows, image: None, is_lent: false, .. } => {
                 let (_, buffer) = buffers.push_mut((rows, backing.buffer_over(rows, host)?));
-                Some((HANDLE_SIZE, buffer.handle()))
+                Some((HANDLE_SIZE, Value::Id(buffer.id)))
             }
             _ => None,
         };
@@ -85,7 +85,7 @@ impl Backing {
         drop(deferred);
         let _running = announce(&last.name);
         // The next launch that is waited for would show a failure of the queue.
-        _ = self.queue.call(Entry::clFinish, []);
+        _ = self.driver.call(call!(clFinish, self.queue.id));
         // They stay listed until now, so that another thread waits for them too.
         let mut deferred = self.deferred.lock();
         let is_idle = deferred.total == total;

@@ -1,9 +1,10 @@
 //! Running one launch on the backing driver.
 
-use cltape_api::{Entry, Host, Value, cl, status_name};
+use cltape_api::Value::{Null, Present};
+use cltape_api::{Entry, Host, Value, call, cl, status_name};
 
 use super::loan::Loan;
-use super::{Backing, Failure, Owned, Program, sizes_or_null};
+use super::{Backing, Failure, Owned, Program};
 use crate::command::{Bound, Launch, Range};
 use crate::memory::sizes;
 
@@ -37,17 +38,16 @@ impl Program {
 
     /// `events` gains one for each part that is enqueued.
     fn run(&self, launch: &Launch, host: &dyn Host, events: &mut Vec<Owned>) -> Result<(), String> {
-        let backing = &self.backing;
+        let (backing, context) = (&self.backing, self.backing.context.id);
         let (mut loans, mut samplers, mut values) = (Vec::<Loan>::new(), Vec::new(), Vec::new());
         for argument in &launch.arguments {
             values.push(match *argument {
                 Bound::Bytes(ref bytes) => (bytes.len() as u64, Value::Bytes(bytes.clone())),
-                Bound::Local(size) => (size, Value::Null),
-                Bound::Null => (HANDLE_SIZE, Value::Null),
-                Bound::Sampler(modes) => {
-                    let sampler =
-                        backing.context.make(Entry::clCreateSampler, modes.map(Value::Int))?;
-                    (HANDLE_SIZE, samplers.push_mut(sampler).handle())
+                Bound::Local(size) => (size, Null),
+                Bound::Null => (HANDLE_SIZE, Null),
+                Bound::Sampler([is_normalized, addressing, filter]) => {
+                    let create = call!(clCreateSampler, context, is_normalized, addressing, filter);
+                    (HANDLE_SIZE, Value::Id(samplers.push_mut(backing.driver.create(create)?).id))
                 }
                 Bound::Memory { rows, image, may_change, is_lent, .. } => {
                     let is_same = |loan: &&mut Loan| image.is_none() && loan.is_buffer_over(rows);
@@ -56,20 +56,20 @@ impl Program {
                         None => loans.push_mut(backing.lend(rows, image, is_lent, host)?),
                     };
                     loan.may_change |= may_change;
-                    (HANDLE_SIZE, loan.object.handle())
+                    (HANDLE_SIZE, Value::Id(loan.object.id))
                 }
             });
         }
         let ran = self.enqueue(launch, values, Some(events)).and_then(|()| {
             let mut changed = loans.iter().filter(|loan| loan.may_change);
-            changed.try_for_each(|loan| loan.write_back(&backing.queue))
+            changed.try_for_each(|loan| loan.write_back(backing))
         });
         // The memory must outlive whatever was enqueued, even after a failure.
-        backing.queue.call(Entry::clFinish, [])?;
+        backing.driver.call(call!(clFinish, backing.queue.id))?;
         ran?;
         for Owned { driver, id } in events {
             let status =
-                driver.info(Entry::clGetEventInfo, *id, cl::CL_EVENT_COMMAND_EXECUTION_STATUS);
+                driver.0.info(Entry::clGetEventInfo, *id, cl::CL_EVENT_COMMAND_EXECUTION_STATUS);
             if let Some(status @ ..0) = status.map(|status| status.int() as i32) {
                 return Err(format!("the launch ended with {}", status_name(status)));
             }
@@ -84,46 +84,50 @@ impl Program {
         arguments: Vec<(u64, Value)>,
         mut events: Option<&mut Vec<Owned>>,
     ) -> Result<(), String> {
-        let name = &launch.code.name;
+        let (name, driver, queue) =
+            (&*launch.code.name, &self.backing.driver, self.backing.queue.id);
         let idle = self.kernels.lock().get_mut(name).and_then(Vec::pop);
         if idle.is_none() && events.is_none() {
             return Err("it is the first launch".into());
         }
-        let event = if events.is_some() { Value::Present } else { Value::Null };
-        let create =
-            || self.program.make(Entry::clCreateKernel, [Value::from_bytes(name.as_bytes())]);
+        let create = || driver.create(call!(clCreateKernel, self.program.id, name));
         let kernel = idle.map_or_else(create, Ok)?;
-        for (index, (size, value)) in (0..).zip(arguments) {
-            kernel.call(Entry::clSetKernelArg, [Value::Int(index), Value::Int(size), value])?;
+        for (index, (size, value)) in (0_u64..).zip(arguments) {
+            driver.call(call!(clSetKernelArg, kernel.id, index, size, value))?;
         }
-        let enqueue = |Range { offset, global, local }| {
-            let leading = [kernel.handle(), Value::Int(global.len() as u64)];
-            let range = [&offset, &global, &local].map(|sizes| sizes_or_null(sizes));
-            let arguments =
-                [&leading[..], &range, &[Value::Int(0), Value::Null, event.clone()]].concat();
-            match self.backing.queue.call(Entry::clEnqueueNDRangeKernel, arguments) {
-                Ok(reply) => Ok(kernel
-                    .adopt(reply.outputs.first().map(|(_, event)| event.id()).unwrap_or_default())),
-                Err(cause) => Err(format!(
-                    "{cause} for {} in work-groups of {}",
-                    sizes(&global),
-                    sizes(&local)
-                )),
-            }
-        };
         // Few drivers have uneven work-groups.
         let parts = if launch.code.sees_whole_range {
             vec![launch.range.clone()]
         } else {
             launch.range.even_parts()
         };
-        for part in parts {
-            let event = enqueue(part)?;
+        for Range { offset, global, local } in parts {
+            let failed = |cause| {
+                format!("{cause} for {} in work-groups of {}", sizes(&global), sizes(&local))
+            };
+            let (kernel, work_dim) = (kernel.id, global.len() as u64);
+            let [offset, global, local] = [&offset, &global, &local]
+                .map(|sizes| if sizes.is_empty() { Null } else { Value::Ints(sizes.clone()) });
+            let event = if events.is_some() { Present } else { Null };
+            let enqueue = call!(
+                clEnqueueNDRangeKernel,
+                queue,
+                kernel,
+                work_dim,
+                offset,
+                global,
+                local,
+                0,
+                Null,
+                event
+            );
+            let reply = driver.call(enqueue).map_err(failed)?;
             if let Some(events) = &mut events {
-                events.push(event);
+                let event = reply.outputs.first().map(|(_, event)| event.id());
+                events.push(driver.adopt(event.unwrap_or_default()));
             }
         }
-        self.kernels.lock().entry(name.clone()).or_default().push(kernel);
+        self.kernels.lock().entry(name.into()).or_default().push(kernel);
         Ok(())
     }
 }

@@ -3,11 +3,12 @@
 //! The loan is an object with `CL_MEM_USE_HOST_PTR`. A map makes a driver that works on a copy
 //! write it back.
 
-use cltape_api::{Entry, Host, Value, cl};
+use cltape_api::Value::Present;
+use cltape_api::{Host, Id, Pointer, call, cl};
 use cltape_source::Access;
 use cltape_state::{Image, Rows};
 
-use super::{Backing, Owned, sizes_or_null};
+use super::{Backing, Owned};
 use crate::memory::{SLACK, format_name, has_slices, sizes};
 
 /// Memory of the emulated device's, as an object of the backing driver's.
@@ -53,42 +54,28 @@ impl Backing {
             rows.copy_to(&place, host);
             copy = Some(AlignedCopy { rows: place, host });
         }
-        let address = Value::Address(copy.as_ref().map_or(rows, |copy| copy.rows).pointer());
+        let address = copy.as_ref().map_or(rows, |copy| copy.rows).pointer();
         let buffer = || {
-            let arguments =
-                [Value::Int(cl::CL_MEM_USE_HOST_PTR), Value::Int(size), address.clone()];
-            self.context
-                .make(Entry::clCreateBuffer, arguments)
-                .map_err(|cause| format!("{cause} for {size} B"))
+            let flags = cl::CL_MEM_USE_HOST_PTR;
+            let create = call!(clCreateBuffer, self.context.id, flags, size, address);
+            self.driver.create(create).map_err(|cause| format!("{cause} for {size} B"))
         };
         let (object, buffer) = match image {
             None => (buffer()?, None),
             Some((image, access)) if image.kind == cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => {
                 let buffer = buffer()?;
-                (
-                    self.image(
-                        &Image { parent: buffer.id, pitch: [0; 2], ..image },
-                        access,
-                        Value::Null,
-                    )?,
-                    Some(buffer),
-                )
+                let image = Image { parent: buffer.id, pitch: [0; 2], ..image };
+                (self.image(&image, access, Pointer::NULL)?, Some(buffer))
             }
             Some((image, access)) => {
-                (self.image(&Image { parent: Default::default(), ..image }, access, address)?, None)
+                (self.image(&Image { parent: Id::NULL, ..image }, access, address)?, None)
             }
         };
-        Ok(Loan {
-            object,
-            buffer,
-            image: image.map(|(image, _)| image),
-            rows,
-            may_change: false,
-            copy,
-        })
+        let image = image.map(|(image, _)| image);
+        Ok(Loan { object, buffer, image, rows, may_change: false, copy })
     }
 
-    fn image(&self, image: &Image, access: Access, address: Value) -> Result<Owned, String> {
+    fn image(&self, image: &Image, access: Access, address: Pointer) -> Result<Owned, String> {
         let access = match access {
             Access::ReadOnly => cl::CL_MEM_READ_ONLY,
             Access::WriteOnly => cl::CL_MEM_WRITE_ONLY,
@@ -104,25 +91,11 @@ impl Backing {
             _ => [0; 3],
         };
         let [row, slice] = [image.pitch[0], if has_slices(image) { image.pitch[1] } else { 0 }];
-        let descriptor = [
-            image.kind.into(),
-            width,
-            height,
-            depth,
-            layers,
-            row,
-            slice,
-            0,
-            0,
-            image.parent.to_int(),
-        ];
-        let arguments = [
-            Value::Int(flags),
-            sizes_or_null(&image.format.map(u64::from)),
-            sizes_or_null(&descriptor),
-            address,
-        ];
-        self.context.make(Entry::clCreateImage, arguments).map_err(|cause| {
+        let (kind, parent) = (image.kind.into(), image.parent.to_int());
+        let descriptor = [kind, width, height, depth, layers, row, slice, 0, 0, parent];
+        let format = image.format.map(u64::from);
+        let create = call!(clCreateImage, self.context.id, flags, format, descriptor, address);
+        self.driver.create(create).map_err(|cause| {
             format!("{cause} for a {} image of {}", sizes(&image.extent), format_name(image.format))
         })
     }
@@ -134,22 +107,29 @@ impl Loan<'_> {
     }
 
     /// Waits for the launch, and brings back what it wrote.
-    pub(super) fn write_back(&self, queue: &Owned) -> Result<(), String> {
-        let object = self.buffer.as_ref().unwrap_or(&self.object).handle();
-        let how = [object.clone(), Value::Int(cl::CL_TRUE.into()), Value::Int(cl::CL_MAP_READ)];
-        let (entry, range) = match self.image.filter(|_| self.buffer.is_none()) {
-            None => {
-                (Entry::clEnqueueMapBuffer, vec![Value::Int(0), Value::Int(self.rows.length())])
-            }
-            Some(image) => {
-                let [origin, region] = [[0; 3], image.extent].map(|sizes| sizes_or_null(&sizes));
-                (Entry::clEnqueueMapImage, vec![origin, region, Value::Present, Value::Present])
+    pub(super) fn write_back(&self, backing: &Backing) -> Result<(), String> {
+        let (queue, object) = (backing.queue.id, self.buffer.as_ref().unwrap_or(&self.object).id);
+        let (blocks, flags) = (cl::CL_TRUE, cl::CL_MAP_READ);
+        let map = match self.image.filter(|_| self.buffer.is_none()) {
+            None => call!(clEnqueueMapBuffer, queue, object, blocks, flags, 0, self.rows.length()),
+            Some(Image { extent, .. }) => {
+                call!(
+                    clEnqueueMapImage,
+                    queue,
+                    object,
+                    blocks,
+                    flags,
+                    [0; 3],
+                    extent,
+                    Present,
+                    Present
+                )
             }
         };
-        let mapped = queue.call(entry, how.into_iter().chain(range))?.result;
+        let mapped = backing.driver.call(map)?.result;
         if let Some(copy) = &self.copy {
             copy.rows.copy_to(&self.rows, copy.host);
         }
-        queue.call(Entry::clEnqueueUnmapMemObject, [object, mapped]).map(drop)
+        backing.driver.call(call!(clEnqueueUnmapMemObject, queue, object, mapped)).map(drop)
     }
 }

@@ -7,7 +7,8 @@ mod sizes;
 
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Driver, Entry, Id, Reply, Value, cl, status_name};
+use cltape_api::Value::{Null, Present};
+use cltape_api::{Call, Class, Driver, Entry, Id, Reply, Value, call, cl, status_name};
 use cltape_profile::{Info, Origin};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -37,6 +38,7 @@ pub(crate) struct Backing {
     /// What messages call it.
     pub(crate) name: String,
     pub(crate) info: Info,
+    driver: Connection,
     device: Id,
     /// A kernel writes to the host's memory itself, with no copy to bring back.
     works_in_place: bool,
@@ -46,9 +48,13 @@ pub(crate) struct Backing {
     context: Owned,
 }
 
+/// Makes calls to the backing driver, and turns their failures into errors.
+#[derive(Clone)]
+struct Connection(Arc<dyn Driver>);
+
 /// An object of the backing driver's, which is released when dropped.
 pub(crate) struct Owned {
-    driver: Arc<dyn Driver>,
+    driver: Connection,
     id: Id,
 }
 
@@ -68,49 +74,23 @@ pub(super) enum Failure {
     Broke(String),
 }
 
-/// The error says which call failed, and how.
-fn call(
-    driver: &dyn Driver,
-    entry: Entry,
-    leading: impl IntoIterator<Item = Value>,
-) -> Result<Reply, String> {
-    let call = Call::new(entry, leading);
-    let reply = driver.call(&call);
-    if reply.succeeded(&call) {
-        return Ok(reply);
-    }
-    Err(format!("{} gave {}", entry.name(), status_name(reply.status)))
-}
-
-fn sizes_or_null(sizes: &[u64]) -> Value {
-    if sizes.is_empty() { Value::Null } else { Value::Ints(sizes.into()) }
-}
-
-impl Owned {
-    fn create(
-        driver: &Arc<dyn Driver>,
-        entry: Entry,
-        leading: impl IntoIterator<Item = Value>,
-    ) -> Result<Owned, String> {
-        Ok(Owned { driver: driver.clone(), id: call(&**driver, entry, leading)?.result.id() })
-    }
-
-    fn handle(&self) -> Value {
-        Value::Id(self.id)
-    }
-
-    /// A call whose first argument is this object.
-    fn call(&self, entry: Entry, rest: impl IntoIterator<Item = Value>) -> Result<Reply, String> {
-        call(&*self.driver, entry, std::iter::once(self.handle()).chain(rest))
+impl Connection {
+    /// The error says which call failed, and how.
+    fn call(&self, call: Call) -> Result<Reply, String> {
+        let reply = self.0.call(&call);
+        if reply.succeeded(&call) {
+            return Ok(reply);
+        }
+        Err(format!("{} gave {}", call.entry.name(), status_name(reply.status)))
     }
 
     /// The same, for a call that creates an object.
-    fn make(&self, entry: Entry, rest: impl IntoIterator<Item = Value>) -> Result<Owned, String> {
-        Ok(self.adopt(self.call(entry, rest)?.result.id()))
+    fn create(&self, call: Call) -> Result<Owned, String> {
+        Ok(self.adopt(self.call(call)?.result.id()))
     }
 
     fn adopt(&self, id: Id) -> Owned {
-        Owned { driver: self.driver.clone(), id }
+        Owned { driver: self.clone(), id }
     }
 }
 
@@ -118,18 +98,18 @@ impl Drop for Owned {
     fn drop(&mut self) {
         let Some(release) = self.id.class().and_then(Class::release) else { return };
         // Nothing can be done about a failure.
-        _ = self.call(release, []);
+        _ = self.driver.call(Call::new(release, [Value::Id(self.id)]));
     }
 }
 
 impl Backing {
     pub(super) fn open(driver: &Arc<dyn Driver>) -> Result<Backing, String> {
+        let is_preferred = |platform| {
+            let name = driver.info(Entry::clGetPlatformInfo, platform, cl::CL_PLATFORM_NAME);
+            name.is_some_and(|name| name.text() == PREFERRED_PLATFORM)
+        };
         let mut platforms = driver.list(Entry::clGetPlatformIDs, &[]);
-        platforms.sort_by_cached_key(|&id| {
-            driver
-                .info(Entry::clGetPlatformInfo, id, cl::CL_PLATFORM_NAME)
-                .is_none_or(|name| name.text() != PREFERRED_PLATFORM)
-        });
+        platforms.sort_by_cached_key(|&platform| !is_preferred(platform));
         let all = Value::Int(cl::CL_DEVICE_TYPE_ALL);
         let devices = platforms
             .into_iter()
@@ -149,24 +129,15 @@ impl Backing {
 
         let name = format!("the backing device \"{}\"", info.text(cl::CL_DEVICE_NAME));
         let failed = |cause| format!("{name} does not work: {cause}");
-        let devices = [Value::Null, Value::Int(1), Value::Ids([device][..].into())];
-        let context = Owned::create(driver, Entry::clCreateContext, devices).map_err(failed)?;
-        let queue =
-            context.make(Entry::clCreateCommandQueue, [Value::Id(device)]).map_err(failed)?;
         let platform = driver.info(Entry::clGetDeviceInfo, device, cl::CL_DEVICE_PLATFORM);
-        let platform = platform
-            .and_then(|it| driver.info(Entry::clGetPlatformInfo, it.id(), cl::CL_PLATFORM_NAME));
-        let works_in_place = platform.is_some_and(|name| name.text() == PREFERRED_PLATFORM)
+        let works_in_place = platform.is_some_and(|platform| is_preferred(platform.id()))
             && info.int(cl::CL_DEVICE_TYPE) & cl::CL_DEVICE_TYPE_CPU != 0;
-        Ok(Backing {
-            name,
-            info,
-            device,
-            works_in_place,
-            deferred: Mutex::default(),
-            queue,
-            context,
-        })
+        let driver = Connection(driver.clone());
+        let context = driver.create(call!(clCreateContext, Null, 1, [device])).map_err(failed)?;
+        let queue =
+            driver.create(call!(clCreateCommandQueue, context.id, device)).map_err(failed)?;
+        let deferred = Mutex::default();
+        Ok(Backing { name, info, driver, device, works_in_place, deferred, queue, context })
     }
 
     /// Each source has its options. What fails gives the build log.
@@ -206,14 +177,13 @@ impl Backing {
 
     fn translate_with(&self, entry: Entry, text: &[u8], options: &str) -> Result<Owned, String> {
         let text = &*sizes::never_zero(text);
-        let source = [
-            Value::Int(1),
-            Value::Blobs(vec![Some(text.into())]),
-            Value::Ints([text.len() as u64][..].into()),
-        ];
-        let program = self.context.make(Entry::clCreateProgramWithSource, source)?;
-        match program
-            .call(entry, [Value::Int(0), Value::Null, Value::from_bytes(options.as_bytes())])
+        let (strings, lengths) = (Value::Blobs(vec![Some(text.into())]), [text.len() as u64]);
+        let create = call!(clCreateProgramWithSource, self.context.id, 1, strings, lengths);
+        let program = self.driver.create(create)?;
+        let options = Value::from_bytes(options.as_bytes());
+        match self
+            .driver
+            .call(Call::new(entry, [Value::Id(program.id), Value::Int(0), Null, options]))
         {
             Ok(_) => Ok(program),
             Err(cause) => Err(self.log(&program).unwrap_or(cause)),
@@ -221,18 +191,11 @@ impl Backing {
     }
 
     fn link(&self, objects: &[Owned]) -> Result<Owned, String> {
-        let (count, ids) = (objects.len() as u64, objects.iter().map(|object| object.id).collect());
-        let leading = [
-            self.context.handle(),
-            Value::Int(0),
-            Value::Null,
-            Value::Null,
-            Value::Int(count),
-            Value::Ids(ids),
-        ];
+        let ids = Value::Ids(objects.iter().map(|object| object.id).collect());
+        let link = call!(clLinkProgram, self.context.id, 0, Null, Null, objects.len() as u64, ids);
         // A link that fails may still give a program, for its log.
-        let reply = self.context.driver.call(&Call::new(Entry::clLinkProgram, leading));
-        let program = self.context.adopt(reply.result.id());
+        let reply = self.driver.0.call(&link);
+        let program = self.driver.adopt(reply.result.id());
         match reply.status {
             cl::CL_SUCCESS => Ok(program),
             status => Err(self
@@ -242,13 +205,13 @@ impl Backing {
     }
 
     fn log(&self, program: &Owned) -> Option<String> {
-        let ask = |room, place| {
-            let name = Value::Int(cl::CL_PROGRAM_BUILD_LOG.into());
-            let rest = [Value::Id(self.device), name, Value::Int(room), place, Value::Present];
-            let reply = program.call(Entry::clGetProgramBuildInfo, rest).ok()?;
-            reply.outputs.into_iter().next().map(|(_, value)| value)
+        let ask = |room: u64, place: Value| {
+            let (device, name) = (self.device, cl::CL_PROGRAM_BUILD_LOG);
+            let query =
+                call!(clGetProgramBuildInfo, program.id, device, name, room, place, Present);
+            self.driver.call(query).ok()?.outputs.into_iter().next().map(|(_, value)| value)
         };
-        let size = ask(0, Value::Null)?.int();
-        Some(ask(size, Value::Present)?.text()).filter(|log| !log.trim().is_empty())
+        let size = ask(0, Null)?.int();
+        Some(ask(size, Present)?.text()).filter(|log| !log.trim().is_empty())
     }
 }
