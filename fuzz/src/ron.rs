@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 
 use cltape_faults::{Compiler, Faults, Rule, RuleFile};
 use cltape_format::Capture;
+use cltape_format::session::Report;
 use cltape_format::text::{Document, Syntax, write_document};
-use cltape_mock::{Message, Mock, Settings, predefined_macros};
+use cltape_mock::{Mock, Settings, predefined_macros};
 use cltape_profile::Profile;
 
 use super::capture::Sample;
@@ -105,7 +106,7 @@ fn run(profile: Profile, rules: Vec<Rule>) {
         LazyLock::new(|| Capture::open(&checkout("tests/frozen/1/edges.cltape")).unwrap());
     application::run(&EXAMPLE, |host| {
         let report = Box::new(|message| {
-            if let Message::Hanging(_) = message {
+            if let Report::Hanging(_) = message {
                 host::end()
             }
         });

@@ -5,7 +5,7 @@ use cltape_abi::outbound::Vendor;
 use cltape_api::{Call, Driver, Reply};
 use cltape_format::Capture;
 use cltape_format::session::{Report, variable};
-use cltape_mock::{Backends, Message, Mock, Settings};
+use cltape_mock::{Backends, Mock, Settings};
 use cltape_profile::Profile;
 use cltape_replay::{Emulator, Match, StartEmulator};
 
@@ -57,8 +57,8 @@ fn start(capture: &Capture) -> Result<Box<dyn Emulator>, String> {
         announce: Some(report::running),
     });
     settings.report = Box::new(|message| match message {
-        Message::Warning(text) => report::report(Report::Warning(text)),
-        Message::Failed(text) => report::failed(&text),
+        Report::Warning(_) => report::report(message),
+        Report::Failed(text) => report::failed(&text),
         // Replay says so itself if a launch cannot run, and most of the calls are its own.
         _ => {}
     });

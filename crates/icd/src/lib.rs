@@ -23,7 +23,7 @@ use cltape_format::Process;
 use cltape_format::raw::Limits;
 use cltape_format::session::{Report, Session, command_line, variable};
 use cltape_format::text::shell_words;
-use cltape_mock::{Backends, Engine, Message, Mock, Schedule, engine_clang, predefined_macros};
+use cltape_mock::{Backends, Engine, Mock, Schedule, engine_clang, predefined_macros};
 use cltape_profile::Profile;
 use cltape_recorder::Recorder;
 use cltape_replay::{Replay, Rules};
@@ -195,16 +195,6 @@ fn emulated(
         engine_clang().map_err(|cause| format!("the engine cannot run kernels: {cause}"))?;
     }
     let driver = drivers.map(|drivers| Box::new(Vendor::new(drivers, false)) as _);
-    let report = |message| {
-        report::report(match message {
-            Message::Note(text) => Report::Note(text),
-            Message::Hanging(text) => Report::Hanging(text),
-            Message::Warning(text) => Report::Warning(text),
-            Message::Dry(text) => Report::Dry(text),
-            Message::Failed(text) => Report::Failed(text),
-            Message::Finding(finding) => Report::Finding(finding),
-        });
-    };
     settings::switch(variable::LEAKS)?;
     let is_checked = settings::text(variable::CHECK).is_some_and(|value| value != "0");
     let checks = if is_checked { settings::parsed(variable::CHECK)? } else { None };
@@ -216,7 +206,7 @@ fn emulated(
         schedule: settings::parsed(variable::SCHEDULE)?.unwrap_or(schedule),
         checks,
         verbose: settings::switch(variable::VERBOSE)?,
-        report: Box::new(report),
+        report: Box::new(report::report),
     };
     Ok((MOCK.get_or_init(|| Mock::new(settings, &ThisProcess)), rules))
 }

@@ -17,6 +17,7 @@ mod extensions;
 mod kernel;
 mod machine;
 mod memory;
+mod messages;
 mod platform;
 mod program;
 mod queue;
@@ -29,18 +30,18 @@ use std::sync::{Arc, LazyLock, Once};
 
 use cltape_api::{Argument, Call, Driver, Entry, Host, Reply, cl};
 use cltape_findings::Stress;
+use cltape_format::session::Report;
 use cltape_state::Notifier;
 use parking_lot::{Condvar, Mutex};
-use rustc_hash::FxHashSet;
 
 use backing::LazyBackends;
 pub use backing::{Announce, Backends, Engine, engine_clang};
 use checks::Checker;
 use machine::Machine;
+use messages::Messages;
 pub use program::predefined_macros;
 use request::Request;
-use settings::Listener;
-pub use settings::{Message, Schedule, Settings};
+pub use settings::{Schedule, Settings};
 use state::State;
 
 pub struct Mock(Arc<Shared>);
@@ -54,8 +55,7 @@ struct Shared {
     /// A vendor's compiler may not give clang's warnings, so by default they cannot fail a build.
     gives_warnings: bool,
     checker: Option<Arc<Checker>>,
-    report: Listener,
-    said: Mutex<FxHashSet<String>>,
+    messages: Arc<Messages>,
     said_dry: Once,
     said_rejection: Once,
     state: Mutex<State>,
@@ -67,10 +67,11 @@ struct Shared {
 impl Mock {
     pub fn new(settings: Settings, host: &'static dyn Host) -> Mock {
         let Settings { profile, backing, seed, schedule, verbose, checks, report } = settings;
-        let report = Listener::from(report);
+        let messages = Arc::new(Messages::new(report));
         let is_prompt = checks.as_ref().is_some_and(|checks| !checks.has(Stress::LateCommands));
         let schedule = if is_prompt { Schedule::Eager } else { schedule };
-        let checker = checks.map(|it| Checker::new(it, profile.name.clone(), host, report.clone()));
+        let checker =
+            checks.map(|it| Checker::new(it, profile.name.clone(), host, messages.clone()));
         let gives_warnings =
             checker.is_some() || backing.as_ref().is_some_and(|it| it.engine == Engine::Clang);
         Mock(Arc::new(Shared {
@@ -81,8 +82,7 @@ impl Mock {
             schedule,
             verbose,
             checker: checker.map(Arc::new),
-            report,
-            said: Mutex::default(),
+            messages,
             said_dry: Once::new(),
             said_rejection: Once::new(),
             state: Mutex::new(State::new(seed)),
@@ -134,17 +134,11 @@ impl Driver for Mock {
 }
 
 impl Shared {
-    fn say_once(&self, message: fn(String) -> Message, text: String) {
-        if self.said.lock().insert(text.clone()) {
-            (self.report)(message(text));
-        }
-    }
-
     fn warn(&self, text: String) {
-        self.say_once(Message::Warning, text);
+        self.messages.warn(text);
     }
 
     fn is_dry(&self) -> bool {
-        self.backing.is_dry(|cause| self.say_once(Message::Dry, cause))
+        self.backing.is_dry(|cause| self.messages.send_once(Report::Dry, cause))
     }
 }

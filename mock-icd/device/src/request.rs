@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use cltape_api::{Call, Class, Entry, Group, Id, Kind, Reply, Value, cl, info, status_name};
+use cltape_format::session::Report;
 use cltape_profile::{Check, Quirk, Version};
 use parking_lot::MutexGuard;
 
+use crate::Shared;
 use crate::checks::{Refusal, is_probe};
 use crate::kernel::Kernel;
 use crate::machine::Device;
 use crate::state::{State, Typed};
-use crate::{Message, Shared};
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Rejection>;
 
@@ -109,7 +110,7 @@ impl<'a> Request<'a> {
 
     /// Tells of a rejection, and does what the driver does.
     fn status_of(&mut self, rejection: Rejection) -> i32 {
-        let (entry, mock) = (self.call.row().symbol(), self.mock);
+        let (entry, mock, send) = (self.call.row().symbol(), self.mock, &self.mock.messages.send);
         let (check, reason) = match rejection {
             Rejection::Check(check, reason) => {
                 self.report_refusal(check, &reason);
@@ -133,11 +134,11 @@ impl<'a> Request<'a> {
             }
             Quirk::Status(status) => status,
             Quirk::Crash(signal) => MutexGuard::unlocked(&mut self.state, || {
-                (mock.report)(Message::Note(format!("{entry} crashes {}: {reason}", self.device)));
+                send(Report::Note(format!("{entry} crashes {}: {reason}", self.device)));
                 mock.host.crash(signal)
             }),
             Quirk::Hang => MutexGuard::unlocked(&mut self.state, || {
-                (mock.report)(Message::Hanging(format!("{entry} hangs {}: {reason}", self.device)));
+                send(Report::Hanging(format!("{entry} hangs {}: {reason}", self.device)));
                 loop {
                     std::thread::park();
                 }
@@ -145,9 +146,8 @@ impl<'a> Request<'a> {
         };
         // It is the loader that asks for the suffix.
         let is_loaders = self.call.query() == Some(cl::CL_PLATFORM_ICD_SUFFIX_KHR);
-        let explain = || {
-            (mock.report)(Message::Note(format!("{entry} gave {}: {reason}", status_name(status))))
-        };
+        let explain =
+            || send(Report::Note(format!("{entry} gave {}: {reason}", status_name(status))));
         if self.is_aside || is_loaders {
             return status;
         }

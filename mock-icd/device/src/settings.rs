@@ -1,10 +1,10 @@
-//! What the emulated device is set up with, and what it has to say.
+//! What the emulated device is set up with.
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
-use cltape_findings::{Checks, Finding};
+use cltape_findings::Checks;
+use cltape_format::session::Report;
 use cltape_profile::Profile;
 
 use crate::Backends;
@@ -19,7 +19,7 @@ pub struct Settings {
     pub verbose: bool,
     /// With these it is the harshest legal device, and reports findings.
     pub checks: Option<Checks>,
-    pub report: Box<dyn Fn(Message) + Send + Sync>,
+    pub report: Box<dyn Fn(Report) + Send + Sync>,
 }
 
 impl Settings {
@@ -28,22 +28,6 @@ impl Settings {
         let (schedule, report) = (Schedule::Eager, Box::new(drop));
         Settings { profile, backing: None, seed: 0, schedule, verbose: false, checks: None, report }
     }
-}
-
-pub(crate) type Listener = Arc<dyn Fn(Message) + Send + Sync>;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Message {
-    /// Why a call was rejected, or why the process is about to crash.
-    Note(String),
-    /// Why a call will never return.
-    Hanging(String),
-    Warning(String),
-    /// Why no kernel runs.
-    Dry(String),
-    /// cltape could not do what the device would have done.
-    Failed(String),
-    Finding(Box<Finding>),
 }
 
 /// When a command runs.

@@ -16,10 +16,11 @@ mod reporter;
 mod site;
 mod transfer;
 
-use std::sync::Once;
+use std::sync::Arc;
 
 use cltape_api::{Call, Host, Id, Pointer, Reply};
 use cltape_findings::{Argument, Checks, Finding, Kind, Stress};
+use cltape_format::session::Report;
 use cltape_profile::Version;
 use cltape_state::Rows;
 use parking_lot::Mutex;
@@ -35,20 +36,17 @@ pub(crate) use self::refusal::{Refusal, is_probe};
 use self::reporter::{Creation, Draft, Reporter};
 pub(crate) use self::site::Site;
 use self::transfer::Transfers;
-use crate::Message;
 use crate::command::{Step, Ticket};
-use crate::settings::Listener;
+use crate::messages::Messages;
 
 pub(crate) struct Checker {
     pub(crate) settings: Checks,
     host: &'static dyn Host,
     reporter: Reporter,
-    listener: Listener,
+    messages: Arc<Messages>,
     /// Held while a command runs.
     watched: Mutex<Watched>,
     ordering: Mutex<Ordering>,
-    warned_of_size: Once,
-    warned_of_pages: Once,
 }
 
 #[derive(Default)]
@@ -95,23 +93,13 @@ impl Checker {
         settings: Checks,
         device: String,
         host: &'static dyn Host,
-        listener: Listener,
+        messages: Arc<Messages>,
     ) -> Checker {
-        let send = listener.clone();
-        let reporter =
-            Reporter::new(device, Box::new(move |it| send(Message::Finding(Box::new(it)))));
+        let sender = messages.clone();
+        let send = move |finding| (sender.send)(Report::Finding(Box::new(finding)));
+        let reporter = Reporter::new(device, Box::new(send));
         let (watched, ordering) = Default::default();
-        let (warned_of_size, warned_of_pages) = (Once::new(), Once::new());
-        Checker {
-            settings,
-            host,
-            reporter,
-            listener,
-            watched,
-            ordering,
-            warned_of_size,
-            warned_of_pages,
-        }
+        Checker { settings, host, reporter, messages, watched, ordering }
     }
 
     fn report(&self, draft: Option<Draft>) {
@@ -121,7 +109,7 @@ impl Checker {
     fn cannot_see_pages(&self) {
         let text = "this system does not tell which pages are in use, so the use of a mapping after \
                     its unmap, or between its rows, is not checked";
-        self.warned_of_pages.call_once(|| (self.listener)(Message::Warning(text.into())));
+        self.messages.warn(text.into());
     }
 
     /// `name` is that of the object that the call is about to make.
@@ -281,7 +269,7 @@ impl Checker {
                  not checked for reads of what nothing wrote",
                 MOST_GARBAGE >> 20
             );
-            self.warned_of_size.call_once(|| (self.listener)(Message::Warning(text)));
+            self.messages.warn(text);
         }
     }
 

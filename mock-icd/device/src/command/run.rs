@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use cltape_api::{Notice, cl};
 use cltape_engine::Outcome;
+use cltape_format::session::Report;
 use cltape_state::Rows;
 use parking_lot::MutexGuard;
 
 use super::{Command, Launch, Plan, Step, Ticket};
+use crate::Shared;
 use crate::checks::{Caller, Checker, Conditions};
 use crate::state::{DueCallback, Object, State};
-use crate::{Message, Shared};
 
 /// A fill writes this many bytes at a time, or one pattern more.
 const FILL_CHUNK: usize = 64 << 10;
@@ -135,7 +136,7 @@ impl Shared {
 
     pub(super) fn say_dry(&self) {
         let dry = "this run is dry: kernels are checked and not run, so they write nothing";
-        self.said_dry.call_once(|| self.say_once(Message::Dry, dry.into()));
+        self.said_dry.call_once(|| self.messages.send_once(Report::Dry, dry.into()));
     }
 
     /// The engine cannot let a kernel of a 32-bit device out of its memory, even with no checks.
@@ -159,8 +160,8 @@ impl Shared {
         let Err(cause) = ran else { return true };
         let text = format!("kernel \"{}\" was not run: {cause}", launch.code.name);
         if launch.is_valid {
-            self.say_once(
-                Message::Failed,
+            self.messages.send_once(
+                Report::Failed,
                 format!("{text}; try another --engine or --driver, or --dry"),
             );
         } else {
