@@ -16,6 +16,7 @@ use crate::program::Program;
 use crate::queue::Queue;
 use crate::sampler::Sampler;
 
+#[derive(Default)]
 pub(crate) struct State {
     pub(crate) objects: Objects<Live>,
     /// The number of the last id of each class.
@@ -80,15 +81,7 @@ objects!(SubDevice Context Queue Mem Sampler Program Kernel Event CommandBuffer)
 
 impl State {
     pub(crate) fn new(seed: u64) -> State {
-        State {
-            objects: Objects::default(),
-            numbers: Default::default(),
-            svm: BTreeMap::new(),
-            timeline: Timeline::new(seed),
-            clock: Clock::default(),
-            destroyed: Vec::new(),
-            due_callbacks: Vec::new(),
-        }
+        State { timeline: Timeline::new(seed), ..State::default() }
     }
 
     pub(crate) fn next_id(&self, class: Class) -> Id {

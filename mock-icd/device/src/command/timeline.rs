@@ -19,6 +19,7 @@ pub(crate) type Ticket = u64;
 /// A driver's queue is finite too: a command is not put off behind more than this many.
 const BACKLOG: u64 = 4096;
 
+#[derive(Default)]
 pub(crate) struct Timeline {
     nodes: BTreeMap<Ticket, Node>,
     queues: FxHashMap<Id, QueueState>,
@@ -60,16 +61,7 @@ struct QueueState {
 
 impl Timeline {
     pub(crate) fn new(seed: u64) -> Timeline {
-        let (nodes, queues, idle, due, failures, next) = Default::default();
-        Timeline {
-            nodes,
-            queues,
-            idle,
-            due,
-            failures,
-            next,
-            chance: fastrand::Rng::with_seed(seed),
-        }
+        Timeline { chance: fastrand::Rng::with_seed(seed), ..Timeline::default() }
     }
 
     pub(super) fn next_ticket(&self) -> Ticket {
@@ -147,12 +139,9 @@ impl Timeline {
     }
 
     pub(crate) fn want_all(&mut self) {
-        self.nodes
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|ticket| self.want(ticket));
+        for ticket in Vec::from_iter(self.nodes.keys().copied()) {
+            self.want(ticket);
+        }
     }
 
     /// Each time, an even chance that one of the commands is wanted.
