@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use cltape_api::{Class, Id, cl};
+use cltape_profile::values::names_and_versions;
 use cltape_profile::{Info, Profile, Version};
 
 pub(crate) struct Machine {
@@ -116,10 +117,5 @@ impl fmt::Display for Device {
 
 /// The names and versions in an answer that is a list of `cl_name_version`.
 pub(crate) fn versioned(info: &Info, query: u32) -> impl Iterator<Item = (String, u32)> {
-    let bytes = info.get(query).map_or(&[][..], |answer| answer.bytes());
-    bytes.chunks_exact(size_of::<cl::cl_name_version>()).filter_map(|item| {
-        let (version, name) = item.split_first_chunk()?;
-        let name = std::ffi::CStr::from_bytes_until_nul(name).ok()?;
-        Some((name.to_string_lossy().into_owned(), u32::from_ne_bytes(*version)))
-    })
+    info.get(query).and_then(names_and_versions).into_iter().flatten()
 }

@@ -5,6 +5,7 @@ use cltape_findings::{Assumed, Finding, Kind, Location};
 use cltape_profile::{Check, Origin};
 
 use super::reporter::Draft;
+use super::site::split_place;
 use super::{Checker, Site};
 use crate::machine::Device;
 
@@ -219,12 +220,7 @@ fn errors_in(log: &str, source: &str) -> Vec<Finding> {
 }
 
 fn location(place: &str, source: &str, quoted: Option<&str>) -> Option<Location> {
-    let mut parts = place.rsplitn(3, ':');
-    let (last, middle) = (parts.next()?.parse().ok()?, parts.next()?);
-    let (file, line, column) = match (parts.next(), middle.parse()) {
-        (Some(file), Ok(line)) => (file, line, last),
-        _ => (middle, last, 0),
-    };
+    let (file, line, column) = split_place(place)?;
     Some(if file.starts_with('<') {
         // The prelude of a fault rule ends in this directive.
         let counted = source.rsplit_once("\n#line 1\n").map_or(source, |(_, rest)| rest);

@@ -38,16 +38,19 @@ impl Site {
     }
 }
 
-/// The file, line and column of each frame of a printed backtrace that has them.
-fn frames(stack: &str) -> impl Iterator<Item = (&str, u32, u32)> {
+/// Reads `FILE:LINE:COLUMN`, or `FILE:LINE`, whose column is then 0.
+pub(super) fn split_place(place: &str) -> Option<(&str, u32, u32)> {
     fn split(place: &str) -> Option<(&str, u32)> {
         let (before, number) = place.rsplit_once(':')?;
         Some((before, number.parse().ok()?))
     }
-    stack.lines().filter_map(|line| {
-        let (before, last) = split(line.trim_start().strip_prefix("at ")?)?;
-        Some(split(before).map_or((before, last, 0), |(file, line)| (file, line, last)))
-    })
+    let (before, last) = split(place)?;
+    Some(split(before).map_or((before, last, 0), |(file, line)| (file, line, last)))
+}
+
+/// The file, line and column of each frame of a printed backtrace that has them.
+fn frames(stack: &str) -> impl Iterator<Item = (&str, u32, u32)> {
+    stack.lines().filter_map(|line| split_place(line.trim_start().strip_prefix("at ")?))
 }
 
 fn is_applications(file: &str) -> bool {

@@ -21,12 +21,8 @@ impl Request<'_> {
         };
         if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && !host_ptr.is_null() {
             self.check_host_range(host_ptr, size)?;
-            if let (Some(from), Some(to)) =
-                (Rows::linear(host_ptr, size), Rows::linear(address, size))
-            {
-                from.copy_to(&to, self.mock.host);
-                store.mark_written();
-            }
+            let (from, to) = (Rows::linear(host_ptr, size), Rows::linear(address, size));
+            store.initialise(from, to, self.mock.host);
         }
         let buffer =
             Mem { address, size, host_ptr, properties, ..Mem::new(store, flags, Shape::Buffer) };

@@ -208,12 +208,8 @@ impl<'a> Request<'a> {
         if flags & cl::CL_MEM_COPY_HOST_PTR != 0 && !host_ptr.is_null() {
             self.check_host_range(host_ptr, span(&given, given.pitch).unwrap_or(u64::MAX))?;
             let whole = |base, pitch| image.rows(base, [0; 3], image.extent, pitch);
-            if let (Some(from), Some(to)) =
-                (whole(host_ptr, given.pitch), whole(store.address, image.pitch))
-            {
-                from.copy_to(&to, self.mock.host);
-                store.mark_written();
-            }
+            let (from, to) = (whole(host_ptr, given.pitch), whole(store.address, image.pitch));
+            store.initialise(from, to, self.mock.host);
         }
         Ok(Mem { host_ptr, ..Mem::new(store, flags, Shape::Image(image)) })
     }

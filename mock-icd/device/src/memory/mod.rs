@@ -79,8 +79,10 @@ impl Store {
         self.owner.is_none()
     }
 
-    /// Tells the checker that the call which made it has written all of it.
-    fn mark_written(&self) {
+    /// Copies the application's bytes into a new allocation, for `CL_MEM_COPY_HOST_PTR`.
+    fn initialise(&self, from: Option<Rows>, to: Option<Rows>, host: &dyn Host) {
+        let Some((from, to)) = from.zip(to) else { return };
+        from.copy_to(&to, host);
         self.checker.as_ref().inspect(|checker| checker.initialised(self.address));
     }
 }
