@@ -69,6 +69,8 @@ pub(crate) struct Request<'a> {
     pub(crate) waived: Cell<bool>,
     /// The last rule that a checked run has carried on past.
     pub(crate) passed: Cell<Option<Check>>,
+    /// Where one check covers several limits, the query of the one that the call exceeds.
+    pub(crate) exceeded: Cell<Option<(Check, u32)>>,
     /// A layer above makes the call, not the application.
     pub(crate) is_aside: bool,
 }
@@ -89,6 +91,7 @@ impl<'a> Request<'a> {
             reply: Reply::default(),
             waived: Cell::default(),
             passed: Cell::default(),
+            exceeded: Cell::default(),
             is_aside: false,
         };
         request.device = request.root(subject).unwrap_or(device);
@@ -159,6 +162,11 @@ impl<'a> Request<'a> {
         status
     }
 
+    pub(crate) fn refusal(&self, check: Check) -> Refusal<'a> {
+        let exceeded = self.exceeded.get().filter(|(of, _)| *of == check).map(|(_, query)| query);
+        Refusal { call: self.call, device: self.device, check, exceeded }
+    }
+
     fn report_refusal(&self, check: Check, reason: &str) {
         // One work-group can be above several limits, and is one mistake.
         let is_size = |check| (Check::WorkGroupTooWide..=Check::WorkItemTooLarge).contains(&check);
@@ -166,15 +174,14 @@ impl<'a> Request<'a> {
         if let Some(checker) = self.mock.checker.as_ref().filter(|_| !self.is_aside && !is_repeat) {
             let kernel =
                 self.state.find::<Kernel>(self.call.launched().unwrap_or(self.call.subject()));
-            let (call, device, kernel) = (self.call, self.device, kernel.map(Kernel::name));
-            checker.refused(&Refusal { call, device, check, kernel }, reason);
+            checker.refused(&self.refusal(check), kernel.map(Kernel::name), reason);
         }
     }
 
     /// Whether a checked run reports this refusal, and then carries the call out all the same.
     pub(crate) fn carries_on(&self, check: Check, reason: &str) -> bool {
         let checker = self.mock.checker.as_ref().filter(|_| !self.is_aside);
-        let carries_on = checker.is_some_and(|checker| checker.carries_on(check, self.device));
+        let carries_on = checker.is_some_and(|checker| checker.carries_on(&self.refusal(check)));
         if carries_on {
             self.report_refusal(check, reason);
         }

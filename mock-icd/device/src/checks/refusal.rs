@@ -25,8 +25,8 @@ pub(crate) fn is_probe(check: Check) -> bool {
     PROBES.contains(&check)
 }
 
-/// The query that a check compares with, and what to do about a failure.
-fn limit(check: Check) -> Option<(Option<u32>, &'static str)> {
+/// The query that a check usually compares with, and what to do about a failure.
+fn usual_limit(check: Check) -> Option<(Option<u32>, &'static str)> {
     let (query, fix) = match check {
         Check::BufferTooLarge => {
             (cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE, "Split the data over several buffers.")
@@ -91,8 +91,9 @@ fn older_call(function: &str) -> Option<&'static str> {
 }
 
 /// The guess about the device that a refusal rests on, if it rests on one.
-fn assumption(check: Check, device: &Device) -> Option<Assumed> {
-    let (value, field) = match (check, limit(check)) {
+fn assumption(refusal: &Refusal) -> Option<Assumed> {
+    let device = refusal.device;
+    let (value, field) = match (refusal.check, refusal.limit()) {
         (Check::KernelTooLarge, _) => {
             let most = device.quirks.max_kernel_tokens?;
             (format!("A kernel holds at most {most} tokens"), "max_kernel_tokens: N".to_owned())
@@ -128,17 +129,24 @@ pub(crate) struct Refusal<'a> {
     pub(crate) call: &'a Call,
     pub(crate) device: &'a Device,
     pub(crate) check: Check,
-    pub(crate) kernel: Option<&'a str>,
+    /// The query of the limit that the call exceeds, where the check covers several.
+    pub(crate) exceeded: Option<u32>,
+}
+
+impl Refusal<'_> {
+    fn limit(&self) -> Option<(Option<u32>, &'static str)> {
+        usual_limit(self.check).map(|(query, fix)| (self.exceeded.or(query), fix))
+    }
 }
 
 impl Checker {
     /// Whether a refused call is carried out all the same. A guess never makes the application fail.
-    pub(crate) fn carries_on(&self, check: Check, device: &Device) -> bool {
-        !is_probe(check) && (self.settings.carry_on || assumption(check, device).is_some())
+    pub(crate) fn carries_on(&self, refusal: &Refusal) -> bool {
+        !is_probe(refusal.check) && (self.settings.carry_on || assumption(refusal).is_some())
     }
 
-    pub(crate) fn refused(&self, refusal: &Refusal, reason: &str) {
-        let Refusal { call, device, check, kernel } = *refusal;
+    pub(crate) fn refused(&self, refusal: &Refusal, kernel: Option<&str>, reason: &str) {
+        let Refusal { call, device, check, .. } = *refusal;
         let function = call.row().symbol();
         let kind = match check {
             // Each error of the log is a finding already.
@@ -153,7 +161,7 @@ impl Checker {
             | Check::LanguageVersion
             | Check::CompilerMissing
             | Check::LinkerMissing => Kind::MissingFeature,
-            _ if limit(check).is_some() => Kind::DeviceLimit,
+            _ if refusal.limit().is_some() => Kind::DeviceLimit,
             _ => Kind::RefusedCall,
         };
         let mut finding = Finding::new(kind, format!("{function}: {reason}"));
@@ -164,7 +172,7 @@ impl Checker {
             cltape_profile::Quirk::Accepted => return,
         };
         finding.why = Some(format!("{} The driver {outcome}.", check.description()));
-        finding.fix = match (check, limit(check)) {
+        finding.fix = match (check, refusal.limit()) {
             (Check::CallTooNew, _) => older_call(function).map(String::from),
             (Check::WorkGroupUneven, _) => {
                 Some("Round the global size up, and test the index in the kernel.".into())
@@ -186,7 +194,7 @@ impl Checker {
             _ => kernel.map(String::from),
         };
         (finding.rule, finding.is_note) = (Some(check.name().into()), is_probe(check));
-        finding.assumed = assumption(check, device);
+        finding.assumed = assumption(refusal);
         self.reporter.report(Draft::new(finding, &Site::here(function)));
     }
 
@@ -233,7 +241,63 @@ fn location(place: &str, source: &str, quoted: Option<&str>) -> Option<Location>
 
 #[cfg(test)]
 mod tests {
-    use super::errors_in;
+    use std::sync::mpsc;
+
+    use cltape_api::{Driver, Value, call, cl};
+    use cltape_findings::{Checks, Finding};
+    use cltape_format::session::Report;
+    use cltape_profile::{Origin, Profile};
+    use cltape_test_application::{Application, HOST};
+
+    use super::{errors_in, query_name};
+    use crate::{Mock, Settings};
+
+    /// The findings of some calls, on a device that is assumed to have this limit.
+    fn findings(query: u32, limit: u64, calls: impl Fn(&Application<Mock>)) -> Vec<Finding> {
+        let mut profile = Profile::load("pocl").unwrap();
+        profile.platforms[0].devices[0].info.set(query, Value::Int(limit), Origin::Assumed);
+        let (sender, reports) = mpsc::channel();
+        let (checks, report) = (Some(Checks::default()), Box::new(move |it| _ = sender.send(it)));
+        let settings = Settings { checks, report, ..Settings::dry(profile) };
+        calls(&Application::new(Mock::new(settings, HOST)));
+        let finding = |report| if let Report::Finding(it) = report { Some(*it) } else { None };
+        reports.try_iter().filter_map(finding).collect()
+    }
+
+    #[track_caller]
+    fn assert_names(findings: &[Finding], query: u32, limit: u64) {
+        let ([finding], name) = (findings, query_name(query)) else { panic!("{findings:?}") };
+        assert!(finding.fix().ends_with(&format!("The limit is {name}.")), "{}", finding.fix());
+        assert_eq!(finding.assumed.as_ref().unwrap().value, format!("{name} is {limit}"));
+    }
+
+    #[test]
+    fn a_large_image_names_the_limit_that_it_exceeds() {
+        let format = [cl::CL_RGBA, cl::CL_FLOAT].map(u64::from);
+        for query in [
+            cl::CL_DEVICE_IMAGE3D_MAX_WIDTH,
+            cl::CL_DEVICE_IMAGE3D_MAX_DEPTH,
+            cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+        ] {
+            let found = findings(query, 7, |application| {
+                application.run(call!(clCreateImage3D, application.context, 0, format, 8, 8, 8));
+            });
+            assert_names(&found, query, 7);
+        }
+    }
+
+    #[test]
+    fn too_many_samplers_name_the_limit_on_samplers() {
+        let found = findings(cl::CL_DEVICE_MAX_SAMPLERS, 1, |application| {
+            let (context, none) = (application.context, cl::CL_ADDRESS_NONE);
+            let sampler =
+                application.make(call!(clCreateSampler, context, 0, none, cl::CL_FILTER_NEAREST));
+            let source = "kernel void k(sampler_t a, sampler_t b) {}";
+            let launch = application.launch(application.kernel(source, &[sampler; 2]));
+            assert_eq!(application.driver.call(&launch).status, cl::CL_SUCCESS);
+        });
+        assert_names(&found, cl::CL_DEVICE_MAX_SAMPLERS, 1);
+    }
 
     #[test]
     fn each_error_of_a_log_is_a_finding_with_its_line() {

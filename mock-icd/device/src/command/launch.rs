@@ -240,6 +240,7 @@ impl Request<'_> {
             (count(ParamKind::Sampler, None), cl::CL_DEVICE_MAX_SAMPLERS, "samplers"),
         ] {
             let most = device.int(limit);
+            self.exceeded.set(Some((Check::ImageArgs, limit)));
             check!(self, used <= most, ImageArgs, "{used} {what} exceed {device}'s {most}");
         }
         Ok(())

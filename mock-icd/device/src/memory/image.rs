@@ -1,6 +1,7 @@
 //! Creating images, and questions about them.
 
 use cltape_api::{Group, Id, Kind, Pointer, Value, cl};
+use cltape_profile::Check;
 use cltape_state::Image;
 
 use super::{Mem, Shape};
@@ -147,10 +148,11 @@ impl<'a> Request<'a> {
         let most: Vec<u64> = limits(image.kind).iter().map(|&limit| device.int(limit)).collect();
         let extent = &image.extent[..most.len()];
         require!(!extent.contains(&0), ImageEmpty, "the image is {}", sizes(extent));
-        let fits = extent.iter().zip(&most).all(|(size, most)| size <= most);
+        let above = extent.iter().zip(&most).position(|(size, most)| size > most);
+        self.exceeded.set(above.map(|at| (Check::ImageTooLarge, limits(image.kind)[at])));
         check!(
             self,
-            fits,
+            above.is_none(),
             ImageTooLarge,
             "an image of {} exceeds {device}'s {}",
             sizes(extent),
@@ -202,6 +204,7 @@ impl<'a> Request<'a> {
         let image = Image { pitch: packed.unwrap_or(given.pitch), ..given };
         let size = span(&image, image.pitch).unwrap_or(u64::MAX);
         if let Some(reason) = self.above_limit(size) {
+            self.exceeded.set(Some((Check::ImageTooLarge, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)));
             check!(self, false, ImageTooLarge, "{reason}");
         }
         let store = self.allocate_object(size, lent)?;

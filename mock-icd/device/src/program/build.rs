@@ -12,6 +12,7 @@ use super::options::{Dialect, has_version};
 use super::piece::Piece;
 use super::warnings::Warnings;
 use super::{Build, Program};
+use crate::checks::Refusal;
 use crate::machine::Device;
 use crate::request::{Rejection, Request, Result, check, reject, require};
 
@@ -168,7 +169,8 @@ impl Request<'_> {
                 (build.status, build.options) = (cl::CL_BUILD_IN_PROGRESS, written.into());
             }
             let (function, checker) = (self.call.row().symbol(), mock.checker.as_ref());
-            let carries_on = checker.is_some_and(|checker| checker.carries_on(check, root));
+            let refusal = Refusal { device: root, ..self.refusal(check) };
+            let carries_on = checker.is_some_and(|checker| checker.carries_on(&refusal));
             let source =
                 if let Input::Source(source, _) = &input { source.clone() } else { Arc::default() };
             // The second attempt of a run that carries on has no new errors to tell of.
