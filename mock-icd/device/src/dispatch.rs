@@ -20,7 +20,7 @@ impl Request<'_> {
             Role::Retain => self.state.objects.retain(subject),
             Role::Release => self.release(subject)?,
             Role::Stage => self.stage(subject)?,
-            _ => self.serve_by_name()?,
+            _ => self.serve_query_or_action()?,
         }
         Ok(())
     }
@@ -116,7 +116,13 @@ impl Request<'_> {
         self.check_list("the wait list", list, count, Check::WaitListMalformed)?;
         for &event in list.ids() {
             if !self.is_live(event, Class::Event) {
-                check!(self, false, WaitListEvent, "{}", self.state.why_not(event, Class::Event));
+                check!(
+                    self,
+                    false,
+                    WaitListEvent,
+                    "{}",
+                    self.state.why_invalid(event, Class::Event)
+                );
                 continue;
             }
             let (own, wanted) =
@@ -143,7 +149,7 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn serve_by_name(&mut self) -> Result {
+    fn serve_query_or_action(&mut self) -> Result {
         let subject = self.call.subject();
         let name = self.call.query().unwrap_or(0);
         let answer = match self.call.args() {
@@ -170,12 +176,12 @@ impl Request<'_> {
             Args::clGetEventInfo { .. } => self.event_info(subject, name)?,
             Args::clGetEventProfilingInfo { .. } => self.profiling_info(subject, name)?,
             Args::clGetCommandBufferInfoKHR { .. } => self.command_buffer_info(subject, name)?,
-            _ => return self.act(subject),
+            _ => return self.serve_action(subject),
         };
         self.answer(answer)
     }
 
-    fn act(&mut self, subject: Id) -> Result {
+    fn serve_action(&mut self, subject: Id) -> Result {
         match self.call.args() {
             Args::clGetPlatformIDs { .. } => self.list_platforms(),
             Args::clGetDeviceIDs { device_type, .. } => self.list_devices(subject, device_type),

@@ -124,7 +124,7 @@ impl Driver for Mock {
         let mut request = Request::about(&self.0, &BLANK, kernel);
         let is_plain = self.0.checker.is_none();
         if is_plain && request.set_argument(kernel, index.into(), size, value).is_ok() {
-            request.settle();
+            request.run_due();
             return cl::CL_SUCCESS;
         }
         // A rejection has changed nothing.

@@ -12,7 +12,7 @@ use cltape_profile::{Info, Profile, Version};
 pub(crate) struct Machine {
     pub(crate) platforms: Vec<Platform>,
     /// Stands in where a call leads to no device.
-    nobody: Device,
+    no_device: Device,
 }
 
 pub(crate) struct Platform {
@@ -43,7 +43,7 @@ impl Machine {
             Platform { id, info: platform.info, devices: devices.collect() }
         });
         let platforms = platforms.collect();
-        Machine { platforms, nobody: device(Id::NULL, (u32::MAX, 0), Default::default()) }
+        Machine { platforms, no_device: device(Id::NULL, (u32::MAX, 0), Default::default()) }
     }
 
     pub(crate) fn platform(&self, id: Id) -> Option<&Platform> {
@@ -55,7 +55,10 @@ impl Machine {
     }
 
     pub(crate) fn first_device(&self) -> &Device {
-        self.platforms.iter().find_map(|platform| platform.devices.first()).unwrap_or(&self.nobody)
+        self.platforms
+            .iter()
+            .find_map(|platform| platform.devices.first())
+            .unwrap_or(&self.no_device)
     }
 }
 

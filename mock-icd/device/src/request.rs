@@ -107,7 +107,7 @@ impl<'a> Request<'a> {
         {
             checker.observe(self.call, &self.reply, self.is_aside);
         }
-        self.settle();
+        self.run_due();
         self.reply
     }
 
@@ -236,7 +236,7 @@ impl<'a> Request<'a> {
             Class::Event => Check::InvalidEvent,
             Class::CommandBuffer => Check::InvalidCommandBuffer,
         };
-        Rejection::Check(check, self.state.why_not(id, class))
+        Rejection::Check(check, self.state.why_invalid(id, class))
     }
 
     pub(crate) fn get<T: Typed>(&self, id: Id) -> Result<&T> {

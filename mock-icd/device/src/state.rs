@@ -18,7 +18,7 @@ use crate::sampler::Sampler;
 
 #[derive(Default)]
 pub(crate) struct State {
-    pub(crate) objects: Objects<Live>,
+    pub(crate) objects: Objects<LiveObject>,
     /// The number of the last id of each class.
     numbers: [u32; Class::ALL.len()],
     /// SVM allocations, by address.
@@ -26,7 +26,7 @@ pub(crate) struct State {
     pub(crate) timeline: Timeline,
     pub(crate) clock: Clock,
     /// These two are dealt with once the lock is released.
-    pub(crate) destroyed: Vec<Destroyed<Live>>,
+    pub(crate) destroyed: Vec<Destroyed<LiveObject>>,
     pub(crate) due_callbacks: Vec<DueCallback>,
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct DueCallback {
     pub(crate) status: i32,
 }
 
-pub(crate) struct Live {
+pub(crate) struct LiveObject {
     /// A context's is itself, and a sub-device's is null.
     pub(crate) context: Id,
     /// The root device whose quirks apply: that of a queue, or the first of the context.
@@ -94,7 +94,7 @@ impl State {
         self.numbers[T::CLASS.index()] += 1;
         let inherited = parents.first().map_or(Id::NULL, |&parent| self.context_of(parent));
         let context = if T::CLASS == Class::Context { id } else { inherited };
-        self.objects.insert(id, parents, Live { context, root, object: state.into() });
+        self.objects.insert(id, parents, LiveObject { context, root, object: state.into() });
         id
     }
 
@@ -120,7 +120,7 @@ impl State {
     }
 
     /// Why a handle is not a live object of a class.
-    pub(crate) fn why_not(&self, id: Id, class: Class) -> String {
+    pub(crate) fn why_invalid(&self, id: Id, class: Class) -> String {
         let name = class.name();
         match id.class() {
             None => format!("the {name} is NULL"),

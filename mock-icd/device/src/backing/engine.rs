@@ -9,10 +9,10 @@ use cltape_source::ParamKind;
 use smallvec::SmallVec;
 
 use crate::checks::Conditions;
-use crate::command::{Bound, Launch};
+use crate::command::{BoundArg, Launch};
 use crate::kernel::sub_groups::SubGroupSizes;
 use crate::machine::Device;
-use crate::program::Code;
+use crate::program::KernelCode;
 use crate::sampler::Modes;
 
 /// A program for the engine, which is built when it is first needed.
@@ -64,7 +64,11 @@ impl LazyProgram {
     }
 
     /// The program for the sub-groups of this kernel.
-    pub(super) fn for_kernel(&self, kernel: &Code, clang: &Clang) -> Result<&Program, String> {
+    pub(super) fn for_kernel(
+        &self,
+        kernel: &KernelCode,
+        clang: &Clang,
+    ) -> Result<&Program, String> {
         let size = self.sub_group_sizes.of_kernel(kernel);
         let index = self.builds.iter().position(|(of, _)| *of == size && kernel.uses_sub_groups);
         let index = index.unwrap_or(0);
@@ -93,16 +97,16 @@ fn sampler_bits([is_normalized, addressing, filter]: Modes) -> u32 {
 }
 
 fn argument<'a>(
-    bound: &'a Bound,
+    bound: &'a BoundArg,
     declared: &cltape_source::Argument,
     has_garbage: bool,
 ) -> Argument<'a> {
     let (rows, image, is_read_only, shared) = match *bound {
-        Bound::Bytes(ref bytes) => return Argument::Bytes(bytes),
-        Bound::Local(size) => return Argument::Local(size),
-        Bound::Null => return Argument::Null,
-        Bound::Sampler(modes) => return Argument::Sampler(sampler_bits(modes)),
-        Bound::Memory { rows, image, read_only, shared, .. } => (rows, image, read_only, shared),
+        BoundArg::Bytes(ref bytes) => return Argument::Bytes(bytes),
+        BoundArg::Local(size) => return Argument::Local(size),
+        BoundArg::Null => return Argument::Null,
+        BoundArg::Sampler(modes) => return Argument::Sampler(sampler_bits(modes)),
+        BoundArg::Memory { rows, image, read_only, shared, .. } => (rows, image, read_only, shared),
     };
     let whole = shared.unwrap_or(rows);
     let buffer = Buffer {

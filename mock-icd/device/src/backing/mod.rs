@@ -57,8 +57,8 @@ pub(crate) struct Source<'a> {
     pub(crate) for_clang: Unit,
 }
 
-/// An executable.
-pub(crate) struct Built {
+/// A built program, on the driver, on the engine or on both.
+pub(crate) struct Executable {
     on_driver: Option<driver::Program>,
     /// Where the driver has the program, the engine builds it only for a launch that needs that.
     on_engine: Option<LazyProgram>,
@@ -68,7 +68,7 @@ pub(crate) struct Built {
 pub(crate) struct BuildFailure {
     pub(crate) log: String,
     /// Why the device may well have built the program, and what the user can do.
-    pub(crate) excuse: Option<String>,
+    pub(crate) caveat: Option<String>,
 }
 
 impl Engine {
@@ -126,7 +126,7 @@ impl LazyBackends {
         self.may_use_clang.then(engine_clang)?.ok()
     }
 
-    /// Waits for the launches that were [deferred](Built::defer).
+    /// Waits for the launches that were [deferred](Executable::defer).
     pub(crate) fn wait_for_deferred(&self) {
         if let Some(Ok(driver)) = self.opened.get() {
             driver.wait_for_deferred(|name| self.announce.map(|announce| announce(name)));
@@ -157,20 +157,24 @@ impl LazyBackends {
         true
     }
 
-    /// Gives `None` unless it is to make an executable. The run must not be dry. `beyond` tells what
+    /// Gives `None` unless it is to make an executable. The run must not be dry. `missing_from` tells what
     /// the device has for this program and a driver has not.
     pub(crate) fn build(
         &self,
         sources: Vec<Source>,
-        beyond: &dyn Fn(&Backing) -> Option<String>,
+        missing_from: &dyn Fn(&Backing) -> Option<String>,
         device: &Device,
         is_executable: bool,
-    ) -> Result<Option<Built>, BuildFailure> {
+    ) -> Result<Option<Executable>, BuildFailure> {
         let (texts, units): (Vec<_>, _) =
             sources.into_iter().map(|it| (it.for_driver, it.for_clang)).unzip();
         let lazy = LazyProgram::new(units, device, self.is_checked);
         let built = |on_driver, on_engine| {
-            Ok(is_executable.then_some(Built { on_driver, on_engine, announce: self.announce }))
+            Ok(is_executable.then_some(Executable {
+                on_driver,
+                on_engine,
+                announce: self.announce,
+            }))
         };
         let mut failure = None;
         let needs_engine = || {
@@ -185,12 +189,12 @@ impl LazyBackends {
             match made {
                 Ok(program) => return built(program, self.may_use_clang.then_some(lazy)),
                 Err(log) => {
-                    let lack = beyond(driver);
+                    let lack = missing_from(driver);
                     let help =
                         if self.may_use_clang { "install clang" } else { "try --engine clang" };
-                    let excuse =
+                    let caveat =
                         lack.map(|lack| format!("({lack}); {help}, another --driver, or --dry"));
-                    failure = Some(BuildFailure { log, excuse });
+                    failure = Some(BuildFailure { log, caveat });
                 }
             }
         }
@@ -200,18 +204,18 @@ impl LazyBackends {
         match (made, failure) {
             (Ok(()), _) => built(None, Some(lazy)),
             // The driver had all that the program needs, so the mistake is the program's.
-            (Err(_), Some(failure @ BuildFailure { excuse: None, .. })) => Err(failure),
+            (Err(_), Some(failure @ BuildFailure { caveat: None, .. })) => Err(failure),
             (Err(log), _) => {
                 let ours =
                     log.lines().find(|line| line.contains("cltape's") || line.contains("crashed"));
-                let excuse = ours.and_then(|line| Some(format!("({})", line.split_once(": ")?.1)));
-                Err(BuildFailure { log, excuse })
+                let caveat = ours.and_then(|line| Some(format!("({})", line.split_once(": ")?.1)));
+                Err(BuildFailure { log, caveat })
             }
         }
     }
 }
 
-impl Built {
+impl Executable {
     /// The size of the program's variables in global memory, if the engine can build it.
     pub(crate) fn variable_bytes(&self) -> Option<u64> {
         Some(self.on_engine.as_ref()?.usual(engine_clang().ok()?).ok()?.variable_bytes())

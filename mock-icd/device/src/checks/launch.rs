@@ -12,7 +12,7 @@ use super::garbage::{self, GARBAGE};
 use super::numbers::Float;
 use super::reporter::Draft;
 use super::{Caller, Checker, Watched};
-use crate::command::{Bound, Launch};
+use crate::command::{BoundArg, Launch};
 
 /// Memory is saved before every launch while that costs no more than this, and this for each
 /// work-item. Beyond that it is saved only before the first, second, fourth launch and so on.
@@ -41,14 +41,14 @@ struct Region {
 
 fn memory_arguments(launch: &Launch) -> impl Iterator<Item = (usize, Rows)> {
     launch.arguments.iter().enumerate().filter_map(|(index, argument)| match argument {
-        Bound::Memory { rows, .. } => Some((index, *rows)),
+        BoundArg::Memory { rows, .. } => Some((index, *rows)),
         _ => None,
     })
 }
 
 fn regions(launch: &Launch) -> Vec<Region> {
-    let region = |(argument, declared): (&Bound, &cltape_source::Argument)| {
-        let Bound::Memory { rows, image, may_change, read_only, .. } = *argument else {
+    let region = |(argument, declared): (&BoundArg, &cltape_source::Argument)| {
+        let BoundArg::Memory { rows, image, may_change, read_only, .. } = *argument else {
             return None;
         };
         let float = match image {
@@ -113,13 +113,13 @@ impl Checker {
         }
 
         let outcome = run(&conditions)?;
-        let inherited = self.account(watched, launch, &outcome, caller);
+        let inherited = self.record_accesses(watched, launch, &outcome, caller);
         let can_repeat = is_saved && outcome.is_repeatable;
         let repeat = Repeat { checker: self, regions, conditions, run };
         let (suspects, found): (Vec<_>, Vec<_>) = outcome
             .findings
             .into_iter()
-            .map(|finding| complete(finding, launch, caller, &mut watched.allocations))
+            .map(|finding| add_context(finding, launch, caller, &mut watched.allocations))
             .partition(|draft| draft.finding.is_note);
         // A kernel that has been stopped from doing what it asked for has no results to compare.
         let is_sound = found.is_empty();
@@ -157,7 +157,7 @@ impl Checker {
 
     /// Checks what a kernel used against the host and other commands. Gives the cause of the taint
     /// that it read, or may have written over.
-    fn account(
+    fn record_accesses(
         &self,
         watched: &mut Watched,
         launch: &Launch,
@@ -171,7 +171,7 @@ impl Checker {
                 let Some(range) = range else { continue };
                 let rows = match launch.arguments[index] {
                     // The padding of an image may be the host's to change.
-                    Bound::Memory { image: Some((image, _)), .. } => image
+                    BoundArg::Memory { image: Some((image, _)), .. } => image
                         .rows(whole.pointer(), [0; 3], image.extent, image.pitch)
                         .unwrap_or(whole),
                     _ => part(whole.pointer(), range.clone()),
@@ -196,7 +196,7 @@ fn argument(launch: &Launch, index: usize) -> Argument {
 }
 
 /// Adds what the engine does not know.
-fn complete(
+fn add_context(
     mut finding: Finding,
     launch: &Launch,
     caller: &Caller,

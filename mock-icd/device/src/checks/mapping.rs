@@ -239,7 +239,7 @@ impl Checker {
         }
         mapping.has_run = true;
         let has_block = mapping.block.is_some();
-        watched.transfers.excuse(&place);
+        watched.transfers.allow_change(&place);
         self.prepare(watched, &device, false);
         self.used(watched, &device, false, caller);
         let Some(allocation) = watched.allocations.at(&device) else { return };

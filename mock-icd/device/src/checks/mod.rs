@@ -239,7 +239,7 @@ impl Checker {
             watched.allocations.clear_taint(to, host);
         }
         if is_read {
-            watched.transfers.excuse(to);
+            watched.transfers.allow_change(to);
         }
         self.used(watched, to, true, caller);
         self.used_by_device(watched, to, true, caller);

@@ -63,7 +63,7 @@ impl Draft {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness {
+struct RepeatKey {
     kind: (Kind, bool, Option<String>),
     kernel: Option<String>,
     function: &'static str,
@@ -80,7 +80,7 @@ struct Repeats {
 pub(super) struct Reporter {
     device: String,
     send: Box<dyn Fn(Finding) + Send + Sync>,
-    repeats: Mutex<FxHashMap<Likeness, Repeats>>,
+    repeats: Mutex<FxHashMap<RepeatKey, Repeats>>,
 }
 
 impl Reporter {
@@ -90,7 +90,7 @@ impl Reporter {
 
     pub(super) fn report(&self, draft: Draft) {
         let finding = &draft.finding;
-        let likeness = Likeness {
+        let likeness = RepeatKey {
             kind: (finding.kind, finding.is_note, finding.rule.clone()),
             kernel: finding.kernel.clone(),
             function: draft.call.function,

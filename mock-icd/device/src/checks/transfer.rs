@@ -45,7 +45,7 @@ impl Transfers {
     }
 
     /// A command, and not the application, changes these bytes.
-    pub(super) fn excuse(&mut self, rows: &Rows) {
+    pub(super) fn allow_change(&mut self, rows: &Rows) {
         let affected = self.0.values_mut().filter(|transfer| transfer.rows.overlaps(rows));
         affected.for_each(|transfer| transfer.hash = None);
     }

@@ -8,18 +8,18 @@ use cltape_source::{Access, Argument, ParamKind};
 use cltape_state::{Image, Rows};
 
 use super::range::product;
-use super::{Plan, Range, Step};
-use crate::kernel::{Given, Kernel};
+use super::{NdRange, Plan, Step};
+use crate::kernel::{ArgValue, Kernel};
 use crate::memory::{Mem, Shape};
-use crate::program::Code;
+use crate::program::KernelCode;
 use crate::request::{Rejection, Request, Result, check, reject, require};
 use crate::sampler::{Modes, Sampler};
 
 pub(crate) struct Launch {
-    pub(crate) code: Arc<Code>,
+    pub(crate) code: Arc<KernelCode>,
     /// In a dry run, only the application's own memory.
-    pub(crate) arguments: Vec<Bound>,
-    pub(crate) range: Range,
+    pub(crate) arguments: Vec<BoundArg>,
+    pub(crate) range: NdRange,
     pub(crate) local_bytes: u64,
     /// False if it breaks a rule that the device does not enforce.
     pub(crate) is_valid: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Launch {
 }
 
 /// An argument as it was when the kernel was enqueued.
-pub(crate) enum Bound {
+pub(crate) enum BoundArg {
     Bytes(Bytes),
     Local(u64),
     Null,
@@ -50,7 +50,7 @@ impl Launch {
     /// The application's own memory among the arguments.
     pub(super) fn lent(&self) -> impl Iterator<Item = Rows> {
         self.arguments.iter().filter_map(|argument| match argument {
-            Bound::Memory { rows, is_lent: true, .. } => Some(*rows),
+            BoundArg::Memory { rows, is_lent: true, .. } => Some(*rows),
             _ => None,
         })
     }
@@ -70,11 +70,11 @@ impl Request<'_> {
         let is_dry = code.built.is_none();
         let mut arguments = Vec::with_capacity(if is_dry { 0 } else { kernel.arguments.len() });
         for (declared, given) in code.signature.arguments.iter().zip(&kernel.arguments) {
-            if is_dry && matches!(given, Given::Bytes(_)) {
+            if is_dry && matches!(given, ArgValue::Bytes(_)) {
                 continue;
             }
             let bound = self.bind(code, declared, given, &mut plan)?;
-            if !is_dry || matches!(bound, Bound::Memory { is_lent: true, .. }) {
+            if !is_dry || matches!(bound, BoundArg::Memory { is_lent: true, .. }) {
                 arguments.push(bound);
             }
         }
@@ -93,7 +93,7 @@ impl Request<'_> {
             return Ok(plan);
         }
         let (offset, global) = (Ints::from_slice(offset), Ints::from_slice(global));
-        let (range, is_valid) = (Range { offset, global, local }, !self.waived.get());
+        let (range, is_valid) = (NdRange { offset, global, local }, !self.waived.get());
         let is_indirect = !kernel.indirect.is_empty();
         let reachable = plan
             .stores
@@ -115,11 +115,11 @@ impl Request<'_> {
 
     fn bind(
         &self,
-        code: &Code,
+        code: &KernelCode,
         declared: &Argument,
-        given: &Given,
+        given: &ArgValue,
         plan: &mut Plan,
-    ) -> Result<Bound> {
+    ) -> Result<BoundArg> {
         let what = || format!("argument \"{}\" of \"{}\"", declared.name, code.name);
         let released = |id| {
             Rejection::Check(
@@ -129,24 +129,24 @@ impl Request<'_> {
         };
         let mut read_only = false;
         let (address, size, store, shape) = match *given {
-            Given::Unset => reject!(ArgsUnset, "{} has not been set", what()),
-            Given::Bytes(ref bytes) => return Ok(Bound::Bytes(bytes.clone())),
-            Given::Local(size) => return Ok(Bound::Local(size)),
-            Given::Null => return Ok(Bound::Null),
-            Given::Sampler(id) => {
+            ArgValue::Unset => reject!(ArgsUnset, "{} has not been set", what()),
+            ArgValue::Bytes(ref bytes) => return Ok(BoundArg::Bytes(bytes.clone())),
+            ArgValue::Local(size) => return Ok(BoundArg::Local(size)),
+            ArgValue::Null => return Ok(BoundArg::Null),
+            ArgValue::Sampler(id) => {
                 return self
                     .state
                     .find::<Sampler>(id)
-                    .map(|of| Bound::Sampler(of.modes))
+                    .map(|of| BoundArg::Sampler(of.modes))
                     .ok_or_else(|| released(id));
             }
-            Given::Mem(id) => {
+            ArgValue::Mem(id) => {
                 let mem = self.state.find::<Mem>(id).ok_or_else(|| released(id))?;
                 plan.objects.push(id);
                 read_only = !mem.kernels_may_write();
                 (mem.address, mem.size, &mem.store, mem.shape)
             }
-            Given::Svm(address) => {
+            ArgValue::Svm(address) => {
                 let Some(store) = self.svm_at(address, 0) else {
                     reject!(ArgReleased, "{} has been freed", what())
                 };
@@ -173,18 +173,18 @@ impl Request<'_> {
         let may_change =
             declared.kind != ParamKind::Constant && declared.access != Some(Access::ReadOnly);
         let rows = Rows::linear(address, size).filter(|_| size > 0);
-        Ok(rows.map_or(Bound::Null, |rows| Bound::Memory {
+        Ok(rows.map_or(BoundArg::Null, |rows| BoundArg::Memory {
             rows,
             image,
             may_change,
             read_only,
             is_lent: store.is_lent(),
             shared: Rows::linear(store.address, store.size)
-                .filter(|_| matches!(given, Given::Svm(_))),
+                .filter(|_| matches!(given, ArgValue::Svm(_))),
         }))
     }
 
-    fn check_resources(&self, code: &Code, local_bytes: u64) -> Result {
+    fn check_resources(&self, code: &KernelCode, local_bytes: u64) -> Result {
         let (device, arguments) = (self.device, &code.signature.arguments);
         let most = device.int(cl::CL_DEVICE_LOCAL_MEM_SIZE);
         check!(

@@ -19,8 +19,8 @@ use cltape_state::{Place, Rows, Transfer};
 use parking_lot::MutexGuard;
 
 pub(crate) use self::clock::{Clock, Times};
-pub(crate) use self::launch::{Bound, Launch};
-pub(crate) use self::range::Range;
+pub(crate) use self::launch::{BoundArg, Launch};
+pub(crate) use self::range::NdRange;
 pub(crate) use self::stage::CommandBuffer;
 pub(crate) use self::timeline::{Ticket, Timeline};
 use crate::Schedule;
@@ -62,7 +62,8 @@ pub(crate) struct Plan {
     stores: Vec<Arc<Store>>,
 }
 
-pub(crate) struct Command {
+/// A command that has been enqueued and has not run.
+pub(crate) struct PendingCommand {
     plan: Plan,
     /// Null if the application did not ask for it.
     event: Id,
@@ -185,7 +186,7 @@ impl Request<'_> {
             checker.enqueued((self.call, &self.reply), ticket, &plan.steps, version).map(Box::new)
         });
         let waiter = caller.as_ref().filter(|_| is_blocking).cloned();
-        let command = Command { plan, event, device, queued, is_blocking, caller };
+        let command = PendingCommand { plan, event, device, queued, is_blocking, caller };
         let ticket = state.timeline.add(
             Place::of(self.call, queue, flags),
             &awaited,
@@ -221,11 +222,11 @@ impl Request<'_> {
         for &ticket in tickets {
             self.state.timeline.wait_for(ticket);
         }
-        self.settle();
+        self.run_due();
         for &ticket in tickets {
             while self.state.timeline.is_pending(ticket) {
                 self.mock.changed.wait(&mut self.state);
-                self.settle();
+                self.run_due();
             }
         }
         let backing = &self.mock.backing;
@@ -235,8 +236,8 @@ impl Request<'_> {
         self.state.clock.catch_up();
     }
 
-    pub(crate) fn settle(&mut self) {
-        self.mock.settle(&mut self.state);
+    pub(crate) fn run_due(&mut self) {
+        self.mock.run_due(&mut self.state);
     }
 
     fn plan(&mut self) -> Result<Plan> {

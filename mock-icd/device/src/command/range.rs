@@ -5,11 +5,11 @@ use cltape_profile::Check;
 
 use crate::kernel::Kernel;
 use crate::memory::sizes;
-use crate::program::Code;
+use crate::program::KernelCode;
 use crate::request::{Request, Result, check, require};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Range {
+pub(crate) struct NdRange {
     /// Empty if there is none.
     pub(crate) offset: Ints,
     pub(crate) global: Ints,
@@ -20,13 +20,13 @@ pub(super) fn product(sizes: &[u64]) -> u64 {
     sizes.iter().copied().fold(1, u64::saturating_mul)
 }
 
-impl Range {
+impl NdRange {
     pub(crate) fn items(&self) -> u64 {
         product(&self.global)
     }
 
     /// The same work-items and work-groups, as ranges whose work-groups divide them.
-    pub(crate) fn even_parts(&self) -> Vec<Range> {
+    pub(crate) fn even_parts(&self) -> Vec<NdRange> {
         let is_uneven = |&at: &usize| !self.global[at].is_multiple_of(self.local[at]);
         let Some(at) = (0..self.global.len()).find(is_uneven) else { return vec![self.clone()] };
         let (mut whole, mut rest) = (self.clone(), self.clone());
@@ -38,7 +38,7 @@ impl Range {
         [whole, rest]
             .iter()
             .filter(|part| part.global[at] > 0)
-            .flat_map(Range::even_parts)
+            .flat_map(NdRange::even_parts)
             .collect()
     }
 }
@@ -80,7 +80,12 @@ impl Request<'_> {
         Ok(())
     }
 
-    pub(super) fn work_group(&self, code: &Code, global: &[u64], given: &[u64]) -> Result<Ints> {
+    pub(super) fn work_group(
+        &self,
+        code: &KernelCode,
+        global: &[u64],
+        given: &[u64],
+    ) -> Result<Ints> {
         let (device, name) = (self.device, &code.name);
         let local = match code.signature.required_size {
             None if given.is_empty() => return Ok(self.choose_work_group(global)),

@@ -8,7 +8,7 @@ use cltape_format::session::Report;
 use cltape_state::Rows;
 use parking_lot::MutexGuard;
 
-use super::{Command, Launch, Plan, Step, Ticket};
+use super::{Launch, PendingCommand, Plan, Step, Ticket};
 use crate::Shared;
 use crate::checks::{Caller, Checker, Conditions};
 use crate::state::{DueCallback, Object, State};
@@ -17,7 +17,7 @@ use crate::state::{DueCallback, Object, State};
 const FILL_CHUNK: usize = 64 << 10;
 
 impl Shared {
-    pub(crate) fn settle(self: &Arc<Shared>, state: &mut MutexGuard<State>) {
+    pub(crate) fn run_due(self: &Arc<Shared>, state: &mut MutexGuard<State>) {
         loop {
             if !state.destroyed.is_empty() {
                 run_destructors(self, state);
@@ -51,10 +51,10 @@ impl Shared {
         &self,
         state: &mut MutexGuard<State>,
         ticket: Ticket,
-        command: Command,
+        command: PendingCommand,
         dependency_failed: bool,
     ) {
-        let Command { plan, event, device, queued, is_blocking, mut caller } = command;
+        let PendingCommand { plan, event, device, queued, is_blocking, mut caller } = command;
         let Plan { steps, objects, stores } = plan;
         if let Some((checker, caller)) = self.checker.as_ref().zip(caller.as_mut()) {
             checker.about_to_run(caller);
@@ -75,7 +75,7 @@ impl Shared {
             if dependency_failed {
                 checked.inspect(|(checker, caller)| checker.cancelled(caller));
                 cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-            } else if steps.iter().all(|step| self.take(step, checked)) {
+            } else if steps.iter().all(|step| self.run_step(step, checked)) {
                 cl::CL_COMPLETE
             } else {
                 cl::CL_OUT_OF_RESOURCES
@@ -93,12 +93,12 @@ impl Shared {
     }
 
     /// False if the step failed.
-    fn take(&self, step: &Step, checked: Option<(&Checker, &Caller)>) -> bool {
+    fn run_step(&self, step: &Step, checked: Option<(&Checker, &Caller)>) -> bool {
         match step {
             Step::Copy { .. } | Step::Fill { .. } | Step::Map | Step::Unmap(_)
                 if let Some((checker, caller)) = checked =>
             {
-                return checker.run(step, caller, || self.take(step, None));
+                return checker.run(step, caller, || self.run_step(step, None));
             }
             Step::Copy { from, to } if self.is_there(from) && self.is_there(to) => {
                 from.copy_to(to, self.host)

@@ -10,7 +10,7 @@ use cltape_state::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Command;
+use super::PendingCommand;
 use crate::Schedule;
 
 /// Commands and user events are numbered in the order in which they were made.
@@ -35,7 +35,7 @@ pub(crate) struct Timeline {
 #[derive(Default)]
 struct Node {
     /// `None` for a user event, and while it runs.
-    command: Option<Command>,
+    command: Option<PendingCommand>,
     queue: Id,
     awaited: SmallVec<[Ticket; 2]>,
     unmet: usize,
@@ -88,7 +88,7 @@ impl Timeline {
         place: Place,
         listed: &[Ticket],
         dependency_failed: bool,
-        command: Command,
+        command: PendingCommand,
     ) -> Ticket {
         let (ticket, in_queue) = (self.next, self.queues.entry(place.queue).or_default());
         let mut awaited: SmallVec<[Ticket; 2]> =
@@ -208,7 +208,10 @@ impl Timeline {
 
     /// The next command to run, and whether one that it waited for failed. Where nothing orders two commands, the
     /// late schedule takes the newer, which is the order least likely to have been tested.
-    pub(super) fn take_due(&mut self, schedule: Schedule) -> Option<(Ticket, Command, bool)> {
+    pub(super) fn take_due(
+        &mut self,
+        schedule: Schedule,
+    ) -> Option<(Ticket, PendingCommand, bool)> {
         let (&oldest, &newest) = (self.due.first()?, self.due.last()?);
         let ticket = match schedule {
             Schedule::Eager => oldest,

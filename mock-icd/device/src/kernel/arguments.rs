@@ -3,7 +3,7 @@
 use cltape_api::{Class, Id, Value, cl};
 use cltape_source::{Access, Argument, ParamKind};
 
-use super::{Given, Kernel};
+use super::{ArgValue, Kernel};
 use crate::memory::{Mem, Shape};
 use crate::request::{Request, Result, check, reject, require};
 
@@ -64,7 +64,7 @@ impl Request<'_> {
                     "{} is local, and its size is 0",
                     named(declared)
                 );
-                Given::Local(size.max(1))
+                ArgValue::Local(size.max(1))
             }
             _ => self.object(declared, size, value)?,
         };
@@ -75,7 +75,7 @@ impl Request<'_> {
     }
 
     #[inline]
-    fn value(&self, declared: &Argument, size: u64, value: &Value) -> Result<Given> {
+    fn value(&self, declared: &Argument, size: u64, value: &Value) -> Result<ArgValue> {
         require!(!value.is_null(), ArgNull, "the value of {} is NULL", named(declared));
         let wanted = declared.size.unwrap_or(size.max(1));
         let reason = || format!("{} has {wanted} B, not {size} B", named(declared));
@@ -85,18 +85,20 @@ impl Request<'_> {
             check!(self, size == wanted, ArgSize, "{}", reason());
         }
         match value {
-            Value::Bytes(bytes) if bytes.len() as u64 == wanted => Ok(Given::Bytes(bytes.clone())),
+            Value::Bytes(bytes) if bytes.len() as u64 == wanted => {
+                Ok(ArgValue::Bytes(bytes.clone()))
+            }
             Value::Bytes(bytes) if wanted <= LARGEST_VALUE => {
                 let mut bytes = bytes.to_vec();
                 bytes.resize(wanted as usize, 0);
-                Ok(Given::Bytes(bytes[..].into()))
+                Ok(ArgValue::Bytes(bytes[..].into()))
             }
             Value::Id(id) => reject!(ArgKind, "{} is a value, and is given {id}", named(declared)),
             _ => reject!(ArgSize, "{size} B cannot be read for {}", named(declared)),
         }
     }
 
-    fn object(&self, declared: &Argument, size: u64, value: &Value) -> Result<Given> {
+    fn object(&self, declared: &Argument, size: u64, value: &Value) -> Result<ArgValue> {
         let what = || named(declared);
         let is_handle = size == HANDLE_SIZE;
         check!(
@@ -110,13 +112,13 @@ impl Request<'_> {
         let id = match value {
             Value::Id(id) => *id,
             _ if value.bytes().iter().any(|&byte| byte != 0) => Id::new(Class::Foreign, 0),
-            _ if is_pointer => return Ok(Given::Null),
+            _ if is_pointer => return Ok(ArgValue::Null),
             Value::Null => reject!(ArgNull, "the value of {} is NULL", what()),
             _ => Id::NULL,
         };
         match declared.kind {
             ParamKind::Sampler => {
-                return self.check_handle(id, Class::Sampler).map(|()| Given::Sampler(id));
+                return self.check_handle(id, Class::Sampler).map(|()| ArgValue::Sampler(id));
             }
             ParamKind::Queue => return Err(self.device_queues()),
             _ => {}
@@ -144,7 +146,7 @@ impl Request<'_> {
             "the flags of {id} forbid the access of {}",
             what()
         );
-        Ok(Given::Mem(id))
+        Ok(ArgValue::Mem(id))
     }
 
     pub(crate) fn set_svm_argument(&mut self, id: Id, index: u64, pointer: u64) -> Result {
@@ -153,9 +155,9 @@ impl Request<'_> {
         let is_pointer = matches!(declared.kind, ParamKind::Global | ParamKind::Constant);
         require!(is_pointer, ArgKind, "{} is not a global or constant pointer", named(declared));
         let given = if pointer == 0 {
-            Given::Null
+            ArgValue::Null
         } else {
-            self.svm(pointer, 0).map(|_| Given::Svm(pointer))?
+            self.svm(pointer, 0).map(|_| ArgValue::Svm(pointer))?
         };
         self.get_mut::<Kernel>(id)?.arguments[index as usize] = given;
         Ok(())

@@ -10,22 +10,22 @@ use cltape_api::{Bytes, Id, Value};
 
 use self::sub_groups::SubGroupSizes;
 use crate::machine::Device;
-use crate::program::{Code, Program};
+use crate::program::{KernelCode, Program};
 use crate::request::{Request, Result, check, reject, require};
 
 #[derive(Clone)]
 pub(crate) struct Kernel {
     program: Id,
     /// For each root device that the program has an executable for. There is at least one.
-    codes: Vec<(Id, Arc<Code>)>,
-    pub(crate) arguments: Vec<Given>,
+    codes: Vec<(Id, Arc<KernelCode>)>,
+    pub(crate) arguments: Vec<ArgValue>,
     /// The SVM that it reaches through pointers in memory.
     pub(crate) indirect: Vec<u64>,
 }
 
 /// What an argument has been set to. It does not keep an object alive.
 #[derive(Clone)]
-pub(crate) enum Given {
+pub(crate) enum ArgValue {
     Unset,
     Bytes(Bytes),
     Local(u64),
@@ -37,7 +37,7 @@ pub(crate) enum Given {
 
 impl Kernel {
     /// For what is the same on every device.
-    fn code(&self) -> &Code {
+    fn code(&self) -> &KernelCode {
         &self.codes[0].1
     }
 
@@ -45,8 +45,8 @@ impl Kernel {
         &self.code().name
     }
 
-    pub(crate) fn local_bytes(&self, code: &Code) -> u64 {
-        let size = |given: &Given| if let Given::Local(size) = given { *size } else { 0 };
+    pub(crate) fn local_bytes(&self, code: &KernelCode) -> u64 {
+        let size = |given: &ArgValue| if let ArgValue::Local(size) = given { *size } else { 0 };
         self.arguments.iter().map(size).fold(code.local_bytes, u64::saturating_add)
     }
 }
@@ -99,8 +99,9 @@ impl Request<'_> {
                 self.kernel_names(program)?
             );
         };
-        let kinds =
-            |code: &Code| code.signature.arguments.iter().map(|of| of.kind).collect::<Vec<_>>();
+        let kinds = |code: &KernelCode| {
+            code.signature.arguments.iter().map(|of| of.kind).collect::<Vec<_>>()
+        };
         let is_alike = codes.len() == executables.len()
             && codes.iter().all(|(_, code)| kinds(code) == kinds(first));
         require!(is_alike, KernelDefinition, "\"{name}\" differs between the devices of {program}");
@@ -117,7 +118,7 @@ impl Request<'_> {
                 self.mock.warn(warning);
             }
         }
-        let arguments = vec![Given::Unset; first.signature.arguments.len()];
+        let arguments = vec![ArgValue::Unset; first.signature.arguments.len()];
         Ok(Kernel { program, codes, arguments, indirect: Vec::new() })
     }
 
@@ -125,7 +126,7 @@ impl Request<'_> {
         &self,
         kernel: &'k Kernel,
         device: &Device,
-    ) -> Result<&'k Arc<Code>> {
+    ) -> Result<&'k Arc<KernelCode>> {
         match kernel.codes.iter().find(|(root, _)| *root == device.id) {
             Some((_, code)) => Ok(code),
             None => {

@@ -6,7 +6,7 @@ use cltape_source::{Access, ParamKind};
 use super::Kernel;
 use super::sub_groups::SubGroupSizes;
 use crate::machine::Device;
-use crate::program::{Code, Program};
+use crate::program::{KernelCode, Program};
 use crate::request::{Request, Result, check, handle, int, ints, require, text};
 
 impl<'a> Request<'a> {
@@ -67,7 +67,7 @@ impl<'a> Request<'a> {
     }
 
     /// The device that a query names, which may be null if the program has only one.
-    fn asked_about(&self, id: Id, device: Id) -> Result<(&Kernel, &Code, &'a Device)> {
+    fn asked_about(&self, id: Id, device: Id) -> Result<(&Kernel, &KernelCode, &'a Device)> {
         let kernel = self.get::<Kernel>(id)?;
         let devices = self.get::<Program>(kernel.program)?.devices();
         let device = if device.is_null() && devices.len() == 1 { devices[0] } else { device };

@@ -4,7 +4,7 @@ use cltape_api::cl;
 use cltape_source::Signature;
 
 use crate::machine::Device;
-use crate::program::Code;
+use crate::program::KernelCode;
 
 const HALF: &str = "qcom_reqd_sub_group_size(\"half\")";
 
@@ -30,7 +30,7 @@ impl SubGroupSizes {
         [self.usual].into_iter().chain(self.choices.iter().copied()).chain(half)
     }
 
-    pub(crate) fn of_kernel(&self, code: &Code) -> u64 {
+    pub(crate) fn of_kernel(&self, code: &KernelCode) -> u64 {
         let kernel = &code.signature;
         // OpenCV's kernels for Intel take a row of their required work-group for a sub-group.
         let row = kernel.required_size.filter(|_| code.uses_sub_groups).map(|[width, ..]| width);
@@ -44,7 +44,7 @@ impl SubGroupSizes {
     }
 
     /// A warning, if the kernel leaves the size to a compiler that has several.
-    pub(crate) fn assumption(&self, code: &Code) -> Option<String> {
+    pub(crate) fn assumption(&self, code: &KernelCode) -> Option<String> {
         let is_open = self.choices.len() > 1 && code.signature.required_sub_group_size.is_none();
         (is_open && code.uses_sub_groups).then(|| {
             format!(

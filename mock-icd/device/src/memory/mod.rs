@@ -243,7 +243,7 @@ impl Request<'_> {
         if !fits() {
             // Commands that have been put off keep released memory alive.
             self.state.timeline.want_all();
-            self.settle();
+            self.run_due();
         }
         let used = device.allocated.load(Relaxed);
         check!(

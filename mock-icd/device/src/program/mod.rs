@@ -17,7 +17,7 @@ use cltape_api::{Bytes, Id, Ids, Kind, Value, cl};
 
 pub(crate) use self::build::Stage;
 pub use self::macros::predefined_macros;
-pub(crate) use self::module::Code;
+pub(crate) use self::module::KernelCode;
 use self::module::Module;
 use crate::request::{Rejection, Request, Result, check, handle, int, ints, reject, require, text};
 

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::piece::Piece;
 use crate::Shared;
-use crate::backing::{Backing, Built, Source};
+use crate::backing::{Backing, Executable, Source};
 use crate::kernel::sub_groups::SubGroupSizes;
 use crate::machine::Device;
 
@@ -27,11 +27,11 @@ pub(crate) struct Module {
     pub(super) kind: u32,
     pub(super) pieces: Vec<Arc<Piece>>,
     /// The executable, unless the run is dry.
-    pub(super) built: Option<Arc<Built>>,
+    pub(super) built: Option<Arc<Executable>>,
 }
 
 /// One kernel of an executable. Its sizes include those of the functions that it calls.
-pub(crate) struct Code {
+pub(crate) struct KernelCode {
     pub(crate) name: String,
     pub(crate) signature: Signature,
     pub(crate) tokens: u64,
@@ -43,7 +43,7 @@ pub(crate) struct Code {
     /// It could tell if its range were run in parts.
     pub(crate) sees_whole_range: bool,
     pub(crate) uses_sub_groups: bool,
-    pub(crate) built: Option<Arc<Built>>,
+    pub(crate) built: Option<Arc<Executable>>,
 }
 
 /// What fails gives the build log.
@@ -74,13 +74,13 @@ impl Module {
             let for_driver = (&piece.unit.text[..], piece.dialect.backing_options());
             Source { for_driver, for_clang: piece.for_clang(device) }
         });
-        let beyond =
-            |driver: &Backing| module.pieces.iter().find_map(|it| it.beyond(driver, device));
+        let missing_from =
+            |driver: &Backing| module.pieces.iter().find_map(|it| it.missing_from(driver, device));
         let is_executable = kind == cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
-        let built = mock.backing.build(sources.collect(), &beyond, device, is_executable);
+        let built = mock.backing.build(sources.collect(), &missing_from, device, is_executable);
         module.built = built.map(|built| built.map(Arc::new)).map_err(|failure| {
-            if let Some(excuse) = failure.excuse {
-                mock.warn(format!("a build failed that {device} may well manage {excuse}"));
+            if let Some(caveat) = failure.caveat {
+                mock.warn(format!("a build failed that {device} may well manage {caveat}"));
             }
             failure.log
         })?;
@@ -121,13 +121,13 @@ impl Module {
         kernels.map(|kernel| kernel.name.as_str())
     }
 
-    pub(crate) fn code(&self, name: &str) -> Option<Code> {
+    pub(crate) fn code(&self, name: &str) -> Option<KernelCode> {
         let (piece, signature) = self.pieces.iter().find_map(|piece| {
             let kernel =
                 piece.unit.definitions.iter().find(|definition| definition.name == name)?;
             Some((piece, kernel.kernel.as_ref()?))
         })?;
-        let mut code = Code {
+        let mut code = KernelCode {
             name: name.to_owned(),
             signature: signature.clone(),
             tokens: 0,

@@ -118,7 +118,7 @@ impl Piece {
     }
 
     /// What the device has for this source and the backing driver has not.
-    pub(super) fn beyond(&self, backing: &Backing, device: &Device) -> Option<String> {
+    pub(super) fn missing_from(&self, backing: &Backing, device: &Device) -> Option<String> {
         let missing =
             language::missing(&self.unit, &backing.info, self.dialect.version, &backing.name);
         let is_beyond = |name: &&String| device.has(name) && !backing.info.has_extension(name);

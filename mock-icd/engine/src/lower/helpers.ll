@@ -119,7 +119,7 @@ define internal void @cl.clear(ptr %state, i32 %site, ptr %to, i64 %size) always
   ret void
 }
 
-define internal void @cl.spoil(ptr %state, i32 %site, ptr %to, i64 %size) alwaysinline nounwind {
+define internal void @cl.fill_garbage(ptr %state, i32 %site, ptr %to, i64 %size) alwaysinline nounwind {
   %at = getelementptr i64, ptr %state, i32 $GARBAGE
   %garbage = load ptr, ptr %at
   call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %garbage, i64 %size, i1 0)

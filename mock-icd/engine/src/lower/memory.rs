@@ -71,8 +71,8 @@ impl Body<'_, '_> {
         let to = if is_tagged { self.host_pointer(pointer) } else { pointer.to_owned() };
         let helper = match size {
             _ if !self.program.target.checks => "clear",
-            ..=GARBAGE_BYTES => "spoil",
-            _ => "spoil_long",
+            ..=GARBAGE_BYTES => "fill_garbage",
+            _ => "fill_garbage_long",
         };
         let context = self.state_and_site();
         self.emit(format_args!("call void @cl.{helper}({context}, ptr {to}, i64 {size})"));

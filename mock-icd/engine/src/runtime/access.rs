@@ -254,7 +254,7 @@ pub(super) extern "C" fn host_pointer(item: &mut Item, _: u32, address: u64) -> 
 
 /// # Safety
 /// `to` must have `size` writable bytes.
-pub(super) unsafe extern "C" fn spoil(item: &mut Item, _: u32, to: *mut u8, size: u64) {
+pub(super) unsafe extern "C" fn fill_garbage(item: &mut Item, _: u32, to: *mut u8, size: u64) {
     // SAFETY: as the caller promises.
     unsafe { write_garbage(to, size as usize, item.run().checks.garbage) }
 }

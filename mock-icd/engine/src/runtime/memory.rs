@@ -298,7 +298,7 @@ impl Memory {
         Ok(())
     }
 
-    pub(super) fn spoil_local(&mut self, garbage: u32) {
+    pub(super) fn fill_local_garbage(&mut self, garbage: u32) {
         for &index in &self.locals {
             let region = &self.regions[index];
             // SAFETY: local memory is the program's own, and no work-item is running.

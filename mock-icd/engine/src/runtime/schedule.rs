@@ -116,7 +116,7 @@ impl Run<'_> {
             self.group.size = size;
         }
         if self.launch.checks.is_some() {
-            self.memory.spoil_local(self.checks.garbage);
+            self.memory.fill_local_garbage(self.checks.garbage);
         }
         if self.checks.races {
             self.races.begin_group();

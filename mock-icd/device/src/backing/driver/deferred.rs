@@ -11,8 +11,8 @@ use cltape_state::Rows;
 
 use super::launch::HANDLE_SIZE;
 use super::{Backing, Owned, Program};
-use crate::command::{Bound, Launch};
-use crate::program::Code;
+use crate::command::{BoundArg, Launch};
+use crate::program::KernelCode;
 
 const MOST_ITEMS: u64 = 1 << 16;
 const MOST_LAUNCHES: usize = 1024;
@@ -23,7 +23,7 @@ pub(super) struct Deferred {
     /// The driver's objects for the memory that they use.
     buffers: Vec<(Rows, Arc<Owned>)>,
     launches: usize,
-    last: Option<Arc<Code>>,
+    last: Option<Arc<KernelCode>>,
     /// Never goes down, unlike `launches`.
     total: u64,
 }
@@ -39,10 +39,10 @@ impl Program {
             return false;
         }
         let mut buffers = Vec::new();
-        let mut value = |argument: &Bound| match *argument {
-            Bound::Bytes(ref bytes) => Some((bytes.len() as u64, Value::Bytes(bytes.clone()))),
-            Bound::Local(size) => Some((size, Value::Null)),
-            Bound::Memory { rows, image: None, is_lent: false, .. } => {
+        let mut value = |argument: &BoundArg| match *argument {
+            BoundArg::Bytes(ref bytes) => Some((bytes.len() as u64, Value::Bytes(bytes.clone()))),
+            BoundArg::Local(size) => Some((size, Value::Null)),
+            BoundArg::Memory { rows, image: None, is_lent: false, .. } => {
                 let (_, buffer) = buffers.push_mut((rows, backing.buffer_over(rows, host)?));
                 Some((HANDLE_SIZE, Value::Id(buffer.id)))
             }

@@ -5,7 +5,7 @@ use cltape_api::{Entry, Host, Value, call, cl, status_name};
 
 use super::loan::Loan;
 use super::{Backing, Failure, Owned, Program};
-use crate::command::{Bound, Launch, Range};
+use crate::command::{BoundArg, Launch, NdRange};
 use crate::memory::sizes;
 
 pub(super) const HANDLE_SIZE: u64 = size_of::<usize>() as u64;
@@ -42,14 +42,14 @@ impl Program {
         let (mut loans, mut samplers, mut values) = (Vec::<Loan>::new(), Vec::new(), Vec::new());
         for argument in &launch.arguments {
             values.push(match *argument {
-                Bound::Bytes(ref bytes) => (bytes.len() as u64, Value::Bytes(bytes.clone())),
-                Bound::Local(size) => (size, Null),
-                Bound::Null => (HANDLE_SIZE, Null),
-                Bound::Sampler([is_normalized, addressing, filter]) => {
+                BoundArg::Bytes(ref bytes) => (bytes.len() as u64, Value::Bytes(bytes.clone())),
+                BoundArg::Local(size) => (size, Null),
+                BoundArg::Null => (HANDLE_SIZE, Null),
+                BoundArg::Sampler([is_normalized, addressing, filter]) => {
                     let create = call!(clCreateSampler, context, is_normalized, addressing, filter);
                     (HANDLE_SIZE, Value::Id(samplers.push_mut(backing.driver.create(create)?).id))
                 }
-                Bound::Memory { rows, image, may_change, is_lent, .. } => {
+                BoundArg::Memory { rows, image, may_change, is_lent, .. } => {
                     let is_same = |loan: &&mut Loan| image.is_none() && loan.is_buffer_over(rows);
                     let loan = match loans.iter_mut().find(is_same) {
                         Some(loan) => loan,
@@ -101,7 +101,7 @@ impl Program {
         } else {
             launch.range.even_parts()
         };
-        for Range { offset, global, local } in parts {
+        for NdRange { offset, global, local } in parts {
             let failed = |cause| {
                 format!("{cause} for {} in work-groups of {}", sizes(&global), sizes(&local))
             };
