@@ -114,15 +114,9 @@ pub(crate) unsafe fn int(address: u64, width: usize) -> u64 {
 
 /// # Safety
 /// `count` integers of `width` bytes are readable at `address`.
-#[inline]
 pub(crate) unsafe fn ints(address: u64, count: u64, width: usize) -> Ints {
-    // `collect` takes twice as long over the one to three that are usual.
-    let mut ints = Ints::new();
-    for index in 0..count {
-        // SAFETY: the caller's promise.
-        ints.push(unsafe { int(address + index * width as u64, width) });
-    }
-    ints
+    // SAFETY: the caller's promise.
+    (0..count).map(|index| unsafe { int(address + index * width as u64, width) }).collect()
 }
 
 /// Writes integers of 4 or 8 bytes one after another.

@@ -40,6 +40,12 @@ impl Call {
         Call { entry, values: SmallVec::from_buf_and_len(nulls, count) }
     }
 
+    /// Whether dropping this would do nothing. To find that out is much faster than to drop it.
+    #[inline(always)]
+    pub fn owns_nothing(&self) -> bool {
+        !self.values.spilled() && self.values.iter().all(Value::owns_nothing)
+    }
+
     /// A query with room for `capacity` bytes, which also asks for the answer's size.
     pub fn ask(entry: Entry, object: Id, name: u32, capacity: u64) -> Call {
         let room = if capacity == 0 { Value::Null } else { Value::Present };

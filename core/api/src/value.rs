@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -102,12 +102,41 @@ impl Value {
     /// An assignment that is fast where the old value owns nothing.
     #[inline(always)]
     pub fn set(&mut self, new: Value) {
-        match self {
-            Value::Null | Value::Int(_) | Value::Id(_) => {}
-            Value::Bytes(bytes) if !bytes.0.spilled() => {}
-            _ => return *self = new,
+        // If a panic below had to drop `new`, that could not stay in registers.
+        let new = ManuallyDrop::new(new);
+        if !self.owns_nothing() {
+            *self = Value::Null;
         }
-        mem::forget(mem::replace(self, new));
+        mem::forget(mem::replace(self, ManuallyDrop::into_inner(new)));
+    }
+
+    /// Makes this an empty list, and gives that. To fill a list where it stands is much faster than
+    /// to move a new one there.
+    #[inline(always)]
+    pub fn set_ints(&mut self) -> &mut Ints {
+        self.set(Value::Ints(Ints::new()));
+        let Value::Ints(ints) = self else { unreachable!("it has just been set") };
+        ints
+    }
+
+    /// The same for bytes, which it copies.
+    #[inline(always)]
+    pub fn set_bytes(&mut self, bytes: &[u8]) {
+        match Bytes::of_scalar(bytes) {
+            Some(scalar) => self.set(Value::Bytes(scalar)),
+            None => *self = Value::from_bytes(bytes),
+        }
+    }
+
+    /// Whether dropping this would do nothing. To drop it anyway costs a call.
+    #[inline(always)]
+    pub(crate) fn owns_nothing(&self) -> bool {
+        match self {
+            Value::Null | Value::Present | Value::Int(_) | Value::Id(_) => true,
+            Value::Ints(ints) => !ints.spilled(),
+            Value::Bytes(bytes) => !bytes.0.spilled(),
+            _ => false,
+        }
     }
 
     #[inline]
@@ -209,25 +238,40 @@ impl Value {
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bytes(SmallVec<[u8; 32]>);
 
+impl Bytes {
+    /// Copies 4 or 8 bytes as one word, with no call to `memcpy`.
+    #[inline(always)]
+    fn of_scalar(bytes: &[u8]) -> Option<Bytes> {
+        let word = match *bytes {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            _ => u64::from_le_bytes(bytes.try_into().ok()?),
+        };
+        let mut inline = [0; _];
+        inline[..8].copy_from_slice(&word.to_le_bytes());
+        Some(Bytes(SmallVec::from_buf_and_len(inline, bytes.len())))
+    }
+}
+
 /// A `SmallVec` clones byte by byte.
 impl Clone for Bytes {
     #[inline(always)]
     fn clone(&self) -> Bytes {
         Bytes::from(&self[..])
     }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Bytes) {
+        match (&mut self.0[..], &source[..]) {
+            (old @ [_, _, _, _], new @ [_, _, _, _]) => old.copy_from_slice(new),
+            _ => *self = source.clone(),
+        }
+    }
 }
 
 impl From<&[u8]> for Bytes {
     #[inline(always)]
     fn from(bytes: &[u8]) -> Bytes {
-        // A scalar is copied with no call to `memcpy`.
-        let mut inline = [0; _];
-        match bytes.len() {
-            4 => inline[..4].copy_from_slice(bytes),
-            8 => inline[..8].copy_from_slice(bytes),
-            _ => return Bytes(SmallVec::from_slice(bytes)),
-        }
-        Bytes(SmallVec::from_buf_and_len(inline, bytes.len()))
+        Bytes::of_scalar(bytes).unwrap_or_else(|| Bytes(SmallVec::from_slice(bytes)))
     }
 }
 

@@ -3,7 +3,7 @@
 //! Through serde, a call is built and moved several times over, and that would be most of the time
 //! that opening a capture takes. So calls are decoded here, reusing the memory of the last call.
 
-use cltape_api::{Bytes, Call, Callback, Change, Entry, Id, Reply, Value};
+use cltape_api::{Call, Callback, Change, Entry, Id, Reply, Value};
 use serde::de::DeserializeOwned;
 
 use crate::reader::damaged;
@@ -13,6 +13,7 @@ use crate::{Error, Record, Recorded};
 /// and take many times that in memory.
 const MOST_ELEMENTS: usize = 8 << 20;
 
+#[derive(Clone, Copy)]
 struct Input<'a> {
     bytes: &'a [u8],
     elements: usize,
@@ -31,13 +32,13 @@ pub(crate) fn record(bytes: &[u8], record: &mut Record) -> Result<usize, Error> 
     }
 }
 
-impl Input<'_> {
-    #[inline]
+impl<'a> Input<'a> {
+    #[inline(always)]
     fn record(&mut self, record: &mut Record) -> Option<()> {
         let whole = self.bytes;
         if self.int()? != 0 {
             self.bytes = whole;
-            *record = self.other()?;
+            *record = self.apart(Input::other)?;
             return Some(());
         }
         if !matches!(record, Record::Call(_)) {
@@ -66,22 +67,24 @@ impl Input<'_> {
         recorded.overlapped = self.flag()?;
         recorded.attachments.clear();
         for _ in 0..self.count()? {
-            recorded.attachments.push(self.other()?);
+            recorded.attachments.push(self.apart(Input::other)?);
         }
         Some(())
     }
 
     /// A call has one value for each parameter.
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, call: &mut Call) -> Option<()> {
         call.entry = Entry::try_from(self.narrow::<u16>()?).ok()?;
         let count = call.row().params.len();
         (self.int()? == count as u64).then_some(())?;
-        if count > call.values.len() {
-            *call = Call::blank(call.entry);
+        if call.values.len() != count {
+            call.values.resize_with(count, Value::default);
         }
-        call.values.truncate(count);
-        call.values.iter_mut().try_for_each(|value| self.value(value))
+        for value in &mut call.values {
+            self.value(value)?;
+        }
+        Some(())
     }
 
     /// A reply has outputs only where its call has them, each once and in order.
@@ -108,24 +111,41 @@ impl Input<'_> {
             1 => value.set(Value::Present),
             2 => value.set(Value::Int(self.int()?)),
             3 => value.set(Value::Id(self.id()?)),
-            4 => value.set(Value::Ints(self.list(Input::int)?)),
-            5 => value.set(Value::Ids(self.list(Input::id)?)),
-            6 => value.set(Value::Bytes(self.string()?)),
-            7 => {
-                let blob = |input: &mut Self| {
-                    if input.flag()? { input.string().map(Some) } else { Some(None) }
-                };
-                value.set(Value::Blobs(self.list(blob)?));
+            4 => {
+                let ints = value.set_ints();
+                for _ in 0..self.count()? {
+                    ints.push(self.int()?);
+                }
             }
-            8 => value.set(Value::Address(self.int()?.into())),
-            9 => value.set(Value::Callback(Callback::default())),
-            10 => value.set(Value::Changes(self.list(Input::other::<Change>)?)),
-            _ => return None,
+            6 => value.set_bytes(self.string()?),
+            variant => *value = self.apart(|input| input.rarer_value(variant))?,
         }
         Some(())
     }
 
-    #[inline]
+    fn rarer_value(&mut self, variant: u64) -> Option<Value> {
+        let blob = |input: &mut Self| {
+            if input.flag()? { input.string().map(|blob| Some(blob.into())) } else { Some(None) }
+        };
+        Some(match variant {
+            5 => Value::Ids(self.list(Input::id)?),
+            7 => Value::Blobs(self.list(blob)?),
+            8 => Value::Address(self.int()?.into()),
+            9 => Value::Callback(Callback::default()),
+            10 => Value::Changes(self.list(Input::other::<Change>)?),
+            _ => return None,
+        })
+    }
+
+    /// Calls a function that is not inlined. It gets a copy, so that `self` can stay in registers.
+    #[inline(always)]
+    fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = *self;
+        let value = read(&mut copy);
+        *self = copy;
+        value
+    }
+
     fn list<T, L: Default + Extend<T>>(
         &mut self,
         element: impl Fn(&mut Self) -> Option<T>,
@@ -145,9 +165,9 @@ impl Input<'_> {
     }
 
     #[inline(always)]
-    fn string(&mut self) -> Option<Bytes> {
+    fn string(&mut self) -> Option<&'a [u8]> {
         let length = self.narrow()?;
-        self.bytes.split_off(..length).map(Bytes::from)
+        self.bytes.split_off(..length)
     }
 
     #[inline(always)]
@@ -155,7 +175,7 @@ impl Input<'_> {
         Id::try_from(self.narrow::<u32>()?).ok()
     }
 
-    #[inline]
+    #[inline(always)]
     fn flag(&mut self) -> Option<bool> {
         self.bytes.split_off_first().filter(|&&byte| byte <= 1).map(|&byte| byte == 1)
     }

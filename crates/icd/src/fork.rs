@@ -42,27 +42,31 @@ impl ForkSafe {
     }
 }
 
-/// A call in progress.
-struct Entered {
-    outer: Thread,
-    count: Option<&'static AtomicUsize>,
+/// Runs a call.
+#[inline(always)]
+fn counted<T>(is_slow: impl FnOnce() -> bool, call: impl FnOnce() -> T) -> T {
+    match THREAD.get() {
+        Thread::Outside if THREADS.load(Relaxed) == 1 => call(),
+        Thread::InCall => call(),
+        _ => {
+            let _entered = Entered::new(&CALLS[usize::from(is_slow())]);
+            call()
+        }
+    }
 }
 
+/// A call in progress, and the count that it is in.
+struct Entered(&'static AtomicUsize);
+
 impl Entered {
-    #[inline]
-    fn new(is_slow: impl FnOnce() -> bool) -> Entered {
-        let outer = THREAD.replace(Thread::InCall);
-        if outer == Thread::New {
+    fn new(count: &'static AtomicUsize) -> Entered {
+        if THREAD.replace(Thread::InCall) == Thread::New {
             THREADS.fetch_add(1, SeqCst);
         }
-        if outer == Thread::InCall || THREADS.load(Relaxed) == 1 {
-            return Entered { outer, count: None };
-        }
-        let count = &CALLS[usize::from(is_slow())];
         loop {
             count.fetch_add(1, SeqCst);
             if FORKS.load(SeqCst) == 0 {
-                return Entered { outer, count: Some(count) };
+                return Entered(count);
             }
             count.fetch_sub(1, SeqCst);
             sleep(PAUSE);
@@ -71,20 +75,16 @@ impl Entered {
 }
 
 impl Drop for Entered {
-    #[inline]
     fn drop(&mut self) {
         // In the child of a fork, the count has started again.
-        _ = self.count.map(|count| count.fetch_update(SeqCst, SeqCst, |now| now.checked_sub(1)));
-        if self.outer != Thread::InCall {
-            THREAD.set(Thread::Outside);
-        }
+        _ = self.0.fetch_update(SeqCst, SeqCst, |now| now.checked_sub(1));
+        THREAD.set(Thread::Outside);
     }
 }
 
 impl Driver for ForkSafe {
     fn call(&self, call: &Call) -> Reply {
-        let _entered = Entered::new(|| !call.row().is_cheap() && call.row().role != Role::Ask);
-        self.0.call(call)
+        counted(|| !call.row().is_cheap() && call.row().role != Role::Ask, || self.0.call(call))
     }
 
     fn aside(&self, call: &Call) -> Reply {
@@ -92,8 +92,7 @@ impl Driver for ForkSafe {
     }
 
     fn set_argument(&self, argument: &Argument) -> i32 {
-        let _entered = Entered::new(|| false);
-        self.0.set_argument(argument)
+        counted(|| false, || self.0.set_argument(argument))
     }
 }
 

@@ -1,9 +1,7 @@
 //! C arguments to values, one kind at a time.
 
 use cltape_api::info::{self, Type};
-use cltape_api::{
-    Argument, Call, ChangeList, Class, Element, Ints, Kind, Pointer, PropertyList, Value, cl,
-};
+use cltape_api::{Call, ChangeList, Class, Element, Ints, Kind, Pointer, PropertyList, Value, cl};
 
 use super::{callbacks, changes, handles};
 use crate::raw::{self, WORD};
@@ -29,6 +27,17 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
             kind if kind.is_scalar() => value.set(Value::Int(word)),
             _ if word == 0 => {}
             Kind::Handle(_) => value.set(Value::Id(handles::id(word))),
+            // With too many dimensions, what follows the application's array is not part of the call.
+            Kind::Sizes(dimensions)
+                if let count @ ..=3 = words[usize::from(dimensions)]
+                    && raw::continues(word, count * WORD as u64) =>
+            {
+                let sizes = value.set_ints();
+                for at in (word..).step_by(WORD).take(count as usize) {
+                    // SAFETY: the first byte is the application's promise, and `continues` checked the rest.
+                    sizes.push(unsafe { raw::int(at, WORD) });
+                }
+            }
             kind => {
                 // SAFETY: the application passed this pointer for a parameter of this kind.
                 value.set(unsafe {
@@ -39,24 +48,15 @@ pub(super) unsafe fn read(call: &mut Call, words: &[u64]) {
     }
 }
 
-/// `clSetKernelArg` does not pass through [`read`].
+/// Fills in the value of a `clSetKernelArg`, which does not pass through [`read`].
 ///
-/// # Safety
-/// `words` are the C arguments of that call.
-#[inline]
-pub(super) unsafe fn kernel_argument([kernel, index, size, at]: [u64; 4]) -> Argument {
-    // SAFETY: the caller's promise.
-    let value = unsafe { argument_value(at, size) };
-    Argument { kernel: handles::id(kernel), index: index as u32, size, value }
-}
-
 /// # Safety
 /// The application passed `at` as the value of a kernel argument of `size` bytes.
 #[inline(always)]
-pub(super) unsafe fn argument_value(at: u64, size: u64) -> Value {
+pub(super) unsafe fn read_argument(value: &mut Value, at: u64, size: u64) {
     if at == 0 || size > LARGEST_ARGUMENT || !raw::continues(at, size) {
         // SAFETY: the application passed this pointer.
-        return Value::pointer(unsafe { Pointer::from_c(at) });
+        return value.set(Value::pointer(unsafe { Pointer::from_c(at) }));
     }
     // SAFETY: the first byte is the application's promise, and `continues` checked the rest.
     let bytes = unsafe { raw::bytes(at, size) };
@@ -64,8 +64,8 @@ pub(super) unsafe fn argument_value(at: u64, size: u64) -> Value {
     let word = bytes.try_into().ok().map(|word| usize::from_ne_bytes(word) as u64);
     let passable = [Class::Mem, Class::Sampler, Class::Queue, Class::Accelerator];
     match word.and_then(handles::own) {
-        Some(id) if passable.into_iter().any(|class| id.is(class)) => Value::Id(id),
-        _ => Value::from_bytes(bytes),
+        Some(id) if passable.into_iter().any(|class| id.is(class)) => value.set(Value::Id(id)),
+        _ => value.set_bytes(bytes),
     }
 }
 
@@ -127,9 +127,7 @@ unsafe fn pointee(kind: Kind, at: u64, words: &[u64]) -> Option<Value> {
         Kind::Handles(_, count) | Kind::WaitList(count) => {
             Value::Ids(ints(at, word(count), WORD)?.into_iter().map(handles::id).collect())
         }
-        // With too many dimensions, what follows the application's array is not part of the call.
-        Kind::Sizes(dimensions) if word(dimensions) > 3 => return None,
-        Kind::Sizes(count) | Kind::Lengths(count) => Value::Ints(ints(at, word(count), WORD)?),
+        Kind::Lengths(count) => Value::Ints(ints(at, word(count), WORD)?),
         Kind::Addresses(count) => pointers(word(count))?,
         Kind::Triple => Value::Ints(ints(at, 3, WORD)?),
         Kind::SyncPoints(count) | Kind::Uints(count) => Value::Ints(ints(at, word(count), 4)?),

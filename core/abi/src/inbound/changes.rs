@@ -103,7 +103,11 @@ impl Reader {
         // SAFETY: the application passed this pointer for a value of this setting and size.
         let (size, value) = unsafe {
             match setting {
-                Setting::Argument => (size, arguments::argument_value(at, size)),
+                Setting::Argument => {
+                    let mut value = Value::Null;
+                    arguments::read_argument(&mut value, at, size);
+                    (size, value)
+                }
                 // The size of an SVM argument is ignored, and so may hold anything.
                 Setting::SvmArgument => (0, Value::pointer(Pointer::from_c(at))),
                 _ if at == 0 => (size, Value::Null),

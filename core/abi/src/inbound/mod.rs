@@ -11,10 +11,11 @@ mod loader;
 mod results;
 mod shims;
 
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-use cltape_api::{Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
+use cltape_api::{Argument, Call, Class, Driver, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
 
 pub use extensions::EXPORT_WORDS;
 pub(crate) use loader::MARKER;
@@ -36,6 +37,7 @@ static STACK: OnceLock<Stack> = OnceLock::new();
 ///
 /// # Safety
 /// `words` are the C arguments of a call to `entry`.
+#[inline]
 pub unsafe fn exported(make_stack: fn() -> Stack, entry: Entry, words: &[u64]) -> u64 {
     MAKE_STACK.get_or_init(|| make_stack);
     // SAFETY: the caller's promise.
@@ -77,22 +79,32 @@ fn stack() -> &'static Stack {
 #[inline(always)]
 unsafe fn enter(entry: Entry, words: &[u64]) -> u64 {
     // SAFETY: the caller's promise.
-    crate::sanitizer::as_cltape(|| unsafe {
-        match (entry, words.try_into()) {
-            (Entry::clSetKernelArg, Ok(words)) => set_argument(words),
+    unsafe {
+        match (entry, words) {
+            (Entry::clSetKernelArg, &[kernel, index, size, at]) => {
+                set_argument(kernel, index, size, at)
+            }
             _ => serve(entry, words),
         }
-    })
+    }
 }
 
 /// # Safety
-/// `words` are the C arguments of a `clSetKernelArg`.
-unsafe fn set_argument(words: [u64; 4]) -> u64 {
+/// These are the C arguments of a `clSetKernelArg`.
+#[inline(never)]
+unsafe fn set_argument(kernel: u64, index: u64, size: u64, at: u64) -> u64 {
+    let set = move || {
+        let (kernel, index) = (handles::id(kernel), index as u32);
+        let mut argument = ManuallyDrop::new(Argument { kernel, index, size, value: Value::Null });
+        // SAFETY: the caller's promise.
+        unsafe { arguments::read_argument(&mut argument.value, at, size) };
+        let status = stack().driver.set_argument(&argument);
+        // This frees a long value, and is faster than to drop a short one.
+        argument.value.set(Value::Null);
+        status as u64
+    };
     // SAFETY: the caller's promise.
-    let set = || stack().driver.set_argument(&unsafe { arguments::kernel_argument(words) }) as u64;
-    // SAFETY: the caller's promise.
-    catch_unwind(AssertUnwindSafe(set))
-        .unwrap_or_else(|_| unsafe { fail(Entry::clSetKernelArg, &words) })
+    guarded(set, move || unsafe { fail(Entry::clSetKernelArg, &[kernel, index, size, at]) })
 }
 
 /// # Safety
@@ -100,32 +112,54 @@ unsafe fn set_argument(words: [u64; 4]) -> u64 {
 #[inline(never)]
 unsafe fn serve(entry: Entry, words: &[u64]) -> u64 {
     let serve = || {
-        let mut call = Call::blank(entry);
+        let mut call = ManuallyDrop::new(Call::blank(entry));
         // SAFETY: the caller's promise.
-        unsafe { arguments::read(&mut call, words) };
-        if let Some(address) = loader::function(&call) {
-            return address as u64;
+        let returned = unsafe { answer(&mut call, words) };
+        if !call.owns_nothing() {
+            drop(ManuallyDrop::into_inner(call));
         }
-        default_platform(&mut call);
-        if let Some(recording) = known::recording_of(&call) {
-            // SAFETY: the caller's promise.
-            return unsafe { add_to_recording(recording, words) };
-        }
-        // SAFETY: the caller's promise.
-        unsafe {
-            known::correct_lengths(&mut call, words);
-            if call.row().role == Role::Create {
-                imports::resolve(&mut call);
-            }
-        }
-        let mut reply = loader::own_query(&call).unwrap_or_else(|| stack().driver.call(&call));
-        known::note(&call, &reply);
-        loader::ensure_suffix(&call, &mut reply);
-        // SAFETY: the caller's promise.
-        unsafe { results::write(&call, &reply, words) }
+        returned
     };
     // SAFETY: the caller's promise.
-    catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| unsafe { fail(entry, words) })
+    guarded(serve, || unsafe { fail(entry, words) })
+}
+
+/// Fills in a blank call, passes it down the stack, and gives the application the reply.
+///
+/// # Safety
+/// `words` are the C arguments of the call.
+#[inline(always)]
+unsafe fn answer(call: &mut Call, words: &[u64]) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { arguments::read(call, words) };
+    if let Some(address) = loader::function(call) {
+        return address as u64;
+    }
+    default_platform(call);
+    if let Some(recording) = known::recording_of(call) {
+        // SAFETY: the caller's promise.
+        return unsafe { add_to_recording(recording, words) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        known::correct_lengths(call, words);
+        if call.row().role == Role::Create {
+            imports::resolve(call);
+        }
+    }
+    let mut reply = loader::own_query(call).unwrap_or_else(|| stack().driver.call(call));
+    known::note(call, &reply);
+    loader::ensure_suffix(call, &mut reply);
+    // SAFETY: the caller's promise.
+    unsafe { results::write(call, &reply, words) }
+}
+
+/// Runs cltape's own code for a call. If that panics, `after_panic` answers the call.
+#[inline(always)]
+fn guarded(work: impl FnOnce() -> u64, after_panic: impl FnOnce() -> u64) -> u64 {
+    crate::sanitizer::as_cltape(|| {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| after_panic())
+    })
 }
 
 /// Serves a launch on a queue that is recording.
