@@ -8,15 +8,9 @@ use cltape_format::Blob;
 use cltape_state::Label;
 use twox_hash::XxHash3_128;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Key([u64; 2]);
-
-impl Hash for Key {
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.iter().for_each(|&word| hasher.write_u64(word));
-    }
-}
+/// The low and the high word. As two fields, and not an array, a key is passed in registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key(u64, u64);
 
 impl Key {
     #[inline]
@@ -30,50 +24,50 @@ impl Key {
     #[inline]
     pub(crate) fn with<const N: usize>(self, words: [u64; N]) -> Key {
         let mut all = [0; 8];
-        all[..2].copy_from_slice(&self.0);
+        [all[0], all[1]] = self.into();
         all[2..2 + N].copy_from_slice(&words);
         Key::from(XxHash3_128::oneshot(bytemuck::cast_slice(&all[..2 + N])))
     }
 
     /// The key of a number, which needs no hashing.
     pub(crate) fn small(number: u64) -> Key {
-        Key([number, 0])
+        Key(number, 0)
     }
 
     pub(crate) fn short(self) -> u64 {
-        self.0[0]
+        self.0
     }
 }
 
 impl From<u128> for Key {
     fn from(hash: u128) -> Key {
-        Key([hash as u64, (hash >> 64) as u64])
+        Key(hash as u64, (hash >> 64) as u64)
     }
 }
 
 impl From<Key> for u128 {
-    fn from(Key([low, high]): Key) -> u128 {
+    fn from(Key(low, high): Key) -> u128 {
         u128::from(high) << 64 | u128::from(low)
     }
 }
 
 impl From<Label> for Key {
     #[inline]
-    fn from(label: Label) -> Key {
-        Key(label)
+    fn from([low, high]: Label) -> Key {
+        Key(low, high)
     }
 }
 
 impl From<Key> for Label {
     #[inline]
-    fn from(key: Key) -> Label {
-        key.0
+    fn from(Key(low, high): Key) -> Label {
+        [low, high]
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:06x}", self.0[0] >> 40)
+        write!(f, "{:06x}", self.0 >> 40)
     }
 }
 
@@ -90,15 +84,18 @@ fn hash(bytes: &[u8]) -> Key {
 }
 
 impl Gathered {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, word: u64) {
-        if self.count >= self.words.len() {
-            // Inverted, to differ from that hash as a value.
-            [self.words[0], self.words[1]] = self.key().0.map(|word| !word);
-            self.count = 2;
-        }
-        self.words[self.count] = word;
-        self.count += 1;
+        let at = if self.count < self.words.len() { self.count } else { self.fold() };
+        (self.words[at], self.count) = (word, at + 1);
+    }
+
+    /// Replaces the words by their hash, and gives its length.
+    #[cold]
+    fn fold(&mut self) -> usize {
+        // Inverted, to differ from that hash as a value.
+        [self.words[0], self.words[1]] = Label::from(self.key()).map(|word| !word);
+        2
     }
 
     #[inline]

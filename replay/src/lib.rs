@@ -87,10 +87,10 @@ impl Driver for Replay {
     }
 
     fn set_argument(&self, argument: &Argument) -> i32 {
-        if self.0.set_argument(argument.into()) {
+        if self.0.repeat_argument(argument.into()) {
             cl::CL_SUCCESS
         } else {
-            self.call(&argument.to_call()).status
+            self.0.set_argument(argument)
         }
     }
 }

@@ -188,7 +188,7 @@ impl Rules {
         cltape_source::Options::parse(&without(options, own)).without_include_dirs()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scalar<'a>(&self, name: &str, index: u64, value: &'a [u8]) -> Cow<'a, [u8]> {
         if self.ignores_data() {
             return vec![0; value.len()].into();

@@ -6,6 +6,7 @@
 
 mod effects;
 mod hazards;
+mod id_map;
 mod image;
 mod lifetimes;
 mod memory;
@@ -19,6 +20,7 @@ mod transfer;
 pub use cltape_source::Include;
 pub use effects::{Access, Effects, Mode, Unknowable};
 pub use hazards::Hazards;
+pub use id_map::IdMap;
 pub use image::Image;
 pub use lifetimes::{Destroyed, Objects};
 pub use memory::{Mapping, Memories, Memory, Sharing, Store};

@@ -1,12 +1,13 @@
 //! Reference counts, and the order in which objects are destroyed.
 
 use cltape_api::{Callback, Class, Id};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+use crate::IdMap;
 
 /// The live objects, each with some state.
 pub struct Objects<T> {
-    live: FxHashMap<Id, Object<T>>,
+    live: IdMap<Object<T>>,
     /// How many objects of each class the application has a reference to.
     referenced: [u64; Class::ALL.len()],
 }
@@ -30,7 +31,7 @@ pub struct Destroyed<T> {
 
 impl<T> Default for Objects<T> {
     fn default() -> Objects<T> {
-        Objects { live: FxHashMap::default(), referenced: [0; Class::ALL.len()] }
+        Objects { live: IdMap::default(), referenced: [0; Class::ALL.len()] }
     }
 }
 
@@ -51,22 +52,23 @@ impl<T> Objects<T> {
 
     #[inline]
     pub fn get(&self, id: Id) -> Option<&T> {
-        self.live.get(&id).map(|object| &object.state)
+        self.live.get(id).map(|object| &object.state)
     }
 
+    #[inline]
     pub fn get_mut(&mut self, id: Id) -> Option<&mut T> {
-        self.live.get_mut(&id).map(|object| &mut object.state)
+        self.live.get_mut(id).map(|object| &mut object.state)
     }
 
     /// The application's references to an object, and the holds on it.
     pub fn counts(&self, id: Id) -> Option<(u32, u32)> {
-        self.live.get(&id).map(|object| (object.references, object.holds))
+        self.live.get(id).map(|object| (object.references, object.holds))
     }
 
     /// The objects that the application has references to, and how many.
     pub fn referenced(&self) -> impl Iterator<Item = (Id, &T, u32)> {
         let referenced = self.live.iter().filter(|(_, object)| object.references > 0);
-        referenced.map(|(&id, object)| (id, &object.state, object.references))
+        referenced.map(|(id, object)| (id, &object.state, object.references))
     }
 
     pub fn count_referenced(&self, class: Class) -> u64 {
@@ -74,17 +76,17 @@ impl<T> Objects<T> {
     }
 
     pub fn has_destructors(&self, id: Id) -> bool {
-        self.live.get(&id).is_some_and(|object| !object.destructors.is_empty())
+        self.live.get(id).is_some_and(|object| !object.destructors.is_empty())
     }
 
     pub fn on_destroy(&mut self, id: Id, destructor: Callback) {
-        if let Some(object) = self.live.get_mut(&id) {
+        if let Some(object) = self.live.get_mut(id) {
             object.destructors.insert(0, destructor);
         }
     }
 
     pub fn retain(&mut self, id: Id) {
-        if let Some(object) = self.live.get_mut(&id) {
+        if let Some(object) = self.live.get_mut(id) {
             self.referenced[index(id)] += u64::from(object.references == 0);
             object.references += 1;
         }
@@ -92,11 +94,11 @@ impl<T> Objects<T> {
 
     /// Keeps an object alive until [`Objects::let_go`]. False if it is not alive.
     pub fn hold(&mut self, id: Id) -> bool {
-        self.live.get_mut(&id).map(|object| object.holds += 1).is_some()
+        self.live.get_mut(id).map(|object| object.holds += 1).is_some()
     }
 
     pub fn release(&mut self, id: Id, destroyed: &mut Vec<Destroyed<T>>) {
-        if let Some(object) = self.live.get_mut(&id) {
+        if let Some(object) = self.live.get_mut(id) {
             self.referenced[index(id)] -= u64::from(object.references == 1);
             object.references = object.references.saturating_sub(1);
             self.collect(id, destroyed);
@@ -104,7 +106,7 @@ impl<T> Objects<T> {
     }
 
     pub fn let_go(&mut self, id: Id, destroyed: &mut Vec<Destroyed<T>>) {
-        if let Some(object) = self.live.get_mut(&id) {
+        if let Some(object) = self.live.get_mut(id) {
             object.holds = object.holds.saturating_sub(1);
             self.collect(id, destroyed);
         }
@@ -112,7 +114,7 @@ impl<T> Objects<T> {
 
     fn collect(&mut self, id: Id, destroyed: &mut Vec<Destroyed<T>>) {
         if self.counts(id) == Some((0, 0))
-            && let Some(Object { state, parents, destructors, .. }) = self.live.remove(&id)
+            && let Some(Object { state, parents, destructors, .. }) = self.live.remove(id)
         {
             destroyed.push(Destroyed { id, state, destructors });
             parents.into_iter().for_each(|parent| self.let_go(parent, destroyed));

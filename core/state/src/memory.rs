@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cltape_api::{Args, Call, Entry, Id, Import, Kind, Pointer, Reply, Returns, Role, Source, cl};
-use rustc_hash::FxHashMap;
 
-use crate::{Access, Image, Rows};
+use crate::{Access, IdMap, Image, Rows};
 
 /// One allocation. Sub-buffers and images made from a buffer share their parent's.
 #[derive(Debug, PartialEq, Eq)]
@@ -68,7 +67,7 @@ impl Mapping {
 
 #[derive(Default)]
 pub struct Memories {
-    objects: FxHashMap<Id, Memory>,
+    objects: IdMap<Memory>,
     /// SVM and USM allocations, by address.
     pointers: BTreeMap<u64, Memory>,
     pub(crate) mappings: BTreeMap<MappingKey, Mapping>,
@@ -115,7 +114,7 @@ impl Memory {
 
 impl Memories {
     pub fn get(&self, id: Id) -> Option<&Memory> {
-        self.objects.get(&id)
+        self.objects.get(id)
     }
 
     /// The memory that a successful creation has given.
@@ -130,7 +129,7 @@ impl Memories {
 
     /// A memory object has been destroyed, which is only after all its views have been.
     pub(crate) fn forget(&mut self, id: Id) {
-        self.objects.remove(&id).into_iter().for_each(|memory| self.give_back(id, &memory));
+        self.objects.remove(id).into_iter().for_each(|memory| self.give_back(id, &memory));
     }
 
     fn give_back(&mut self, id: Id, memory: &Memory) {
@@ -207,7 +206,8 @@ impl Memories {
             return self.pointers.get(&address.address());
         }
         let memory = self.object(call, number)?;
-        Some(self.objects.entry(reply.result.id()).insert_entry(memory).into_mut())
+        self.objects.insert(reply.result.id(), memory);
+        self.get(reply.result.id())
     }
 
     fn object(&mut self, call: &Call, number: usize) -> Option<Memory> {

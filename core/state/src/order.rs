@@ -9,8 +9,9 @@
 use std::collections::BTreeMap;
 
 use cltape_api::{Call, Id, cl};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+use crate::IdMap;
 
 const MAIN_LANE: u32 = 0;
 
@@ -166,13 +167,13 @@ struct SideLane {
 
 /// A queue that is not here has no command that is incomplete.
 #[derive(Default)]
-pub struct Order(FxHashMap<Id, Queue>);
+pub struct Order(IdMap<Queue>);
 
 impl Order {
     /// Whether the host has seen this command complete.
     #[inline]
     pub fn is_complete(&self, stamp: Stamp) -> bool {
-        self.0.get(&stamp.queue).is_none_or(|queue| {
+        self.0.get(stamp.queue).is_none_or(|queue| {
             let lane = || queue.side_lanes.get(&stamp.lane);
             stamp.number <= queue.complete
                 || (!stamp.is_on_main_lane() && lane().is_none_or(|it| stamp.number <= it.complete))
@@ -194,12 +195,12 @@ impl Order {
 
     /// The last command of a queue so far, as a stamp that covers all the others.
     pub fn last(&self, queue: Id) -> Stamp {
-        Stamp { queue, lane: MAIN_LANE, number: self.0.get(&queue).map_or(0, |queue| queue.last) }
+        Stamp { queue, lane: MAIN_LANE, number: self.0.get(queue).map_or(0, |queue| queue.last) }
     }
 
     /// Adds to `clock` what a command at this place would wait for.
     pub(crate) fn add_earlier(&self, place: Place, clock: &mut Clock) {
-        let Some(queue) = self.0.get(&place.queue) else { return };
+        let Some(queue) = self.0.get(place.queue) else { return };
         let main = |number| Stamp { queue: place.queue, lane: MAIN_LANE, number };
         match &queue.fence {
             Some(fence) if !place.follows_all => clock.join(fence),
@@ -217,7 +218,7 @@ impl Order {
     /// Places a command whose wait list gives `clock`, and makes that the command's own clock.
     #[inline]
     pub(crate) fn enqueue(&mut self, place: Place, clock: &mut Clock) -> Stamp {
-        let (id, queue) = (place.queue, self.0.entry(place.queue).or_default());
+        let (id, queue) = (place.queue, self.queue_mut(place.queue));
         // The usual command waits only for the one before it, in an in-order queue.
         if place.follows_all
             && place.precedes_all
@@ -237,7 +238,7 @@ impl Order {
         self.add_earlier(place, clock);
         clock.forget_complete(self);
 
-        let queue = self.0.entry(id).or_default();
+        let queue = self.queue_mut(id);
         queue.last += 1;
         let lane = if place.follows_all { MAIN_LANE } else { queue.side_lane_after(id, clock) };
         let stamp = Stamp { queue: id, lane, number: queue.last };
@@ -257,7 +258,7 @@ impl Order {
     /// The host has seen these commands complete.
     pub fn complete(&mut self, clock: &Clock) {
         for stamp in &clock.0 {
-            let Some(queue) = self.0.get_mut(&stamp.queue) else { continue };
+            let Some(queue) = self.0.get_mut(stamp.queue) else { continue };
             if stamp.is_on_main_lane() && stamp.number > queue.complete {
                 queue.complete = stamp.number;
                 let lanes = &mut queue.side_lanes;
@@ -273,14 +274,22 @@ impl Order {
     }
 
     pub(crate) fn release(&mut self, id: Id) {
-        self.0.entry(id).and_modify(|queue| queue.is_released = true);
+        self.queue_mut(id).is_released = true;
         self.forget_if_idle(id);
+    }
+
+    #[inline]
+    fn queue_mut(&mut self, id: Id) -> &mut Queue {
+        if self.0.get(id).is_none() {
+            self.0.insert(id, Queue::default());
+        }
+        self.0.get_mut(id).expect("it is there now")
     }
 
     fn forget_if_idle(&mut self, id: Id) {
         let is_idle = |it: &Queue| it.side_lanes.is_empty() && it.last_on_main_lane <= it.complete;
-        if self.0.get(&id).is_some_and(|queue| queue.is_released && is_idle(queue)) {
-            self.0.remove(&id);
+        if self.0.get(id).is_some_and(|queue| queue.is_released && is_idle(queue)) {
+            self.0.remove(id);
         }
     }
 }
@@ -378,6 +387,6 @@ pub(crate) mod tests {
         order.release(own.queue);
         assert!(!order.is_complete(stamp));
         order.complete(&clock);
-        assert!(order.is_complete(stamp) && order.0.is_empty());
+        assert!(order.is_complete(stamp) && order.0.iter().next().is_none());
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cltape_api::{Entry, Id, Reply, Role, cl};
 use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
 use cltape_source::Include;
-use cltape_state::{Clock, Facts, Memories, SetArgument, Store};
+use cltape_state::{Clock, Facts, Memories, SetArgument, Store, is_accepted};
 use rustc_hash::FxHashMap;
 
 use crate::key::{Key, Keyer};
@@ -122,7 +122,6 @@ pub(crate) fn scan(
             }
             other => scan.sink.other(&scan.model, other),
         }
-        scan.model.take_destroyed();
     }
     for (kept, key, awaited) in scan.open.iter().filter(|(kept, ..)| kept.recorded.reply.is_none())
     {
@@ -156,10 +155,13 @@ impl<S: Sink> Scan<'_, S> {
         let key = self.model.key(call, &facts, &mut Keyer::default());
         self.sink.call(&self.model, found, key, &facts);
         let awaited = match (call.row().role, reply) {
-            (Role::Command(_), Some(reply)) => self.enqueue(found, key, reply),
+            (Role::Command(_), Some(reply)) if is_accepted(call, reply) => {
+                self.enqueue(found, key, reply)
+            }
             (Role::Wait, _) | (_, None) => self.model.tracker.awaited(call, None),
             (_, Some(reply)) => {
                 self.take(found, key, reply, facts);
+                self.model.take_destroyed();
                 self.model.tracker.awaited(call, None)
             }
         };
@@ -220,7 +222,8 @@ impl<S: Sink> Scan<'_, S> {
     /// Gives the commands that are complete when the call returns.
     fn enqueue(&mut self, found: &Found<'_>, key: Key, reply: &Reply) -> Clock {
         let call = &found.recorded.call;
-        let Some(command) = self.model.enqueue(call, key, reply) else { return Clock::default() };
+        let mut command = Enqueued::new(call, key);
+        self.model.enqueue(call, reply, &mut command);
         let awaited = self.model.tracker.awaited(call, Some(&command));
         if !command.is_held {
             self.run(found, &command);

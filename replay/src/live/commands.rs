@@ -45,7 +45,8 @@ impl Serving<'_> {
         {
             pending.frees = Some((svm_pointers.to_vec(), pfn_free_func.callback().cloned()));
         }
-        let command = self.state.model.enqueue(call, key, &reply).expect("it was accepted");
+        let mut command = Enqueued::new(call, key);
+        self.state.model.enqueue(call, &reply, &mut command);
         if let State { model, fallback: Some(fallback), .. } = &mut *self.state {
             pending.plan = Some(Box::new(fallback.plan(call, &command, &model.tracker)));
         }

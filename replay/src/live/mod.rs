@@ -14,7 +14,7 @@ mod shared;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cltape_api::{Call, Class, Host, Id, Reply, Role, cl};
+use cltape_api::{Argument, Call, Class, Host, Id, Reply, Role, cl};
 use cltape_format::SharedFlags;
 use cltape_format::emulation::Emulation;
 use cltape_format::session::Report;
@@ -149,25 +149,33 @@ impl Inner {
         }
     }
 
-    /// Serves a `clSetKernelArg` that always succeeded, whatever its value. False for any other.
-    #[inline]
-    pub(crate) fn set_argument(&self, given: SetArgument<'_>) -> bool {
+    /// Serves a `clSetKernelArg` that is like the last one for its argument. False for any other.
+    #[inline(always)]
+    pub(crate) fn repeat_argument(&self, given: SetArgument<'_>) -> bool {
         let State { model, index, .. } = &mut *self.state.lock();
-        if !index.scalars.is_empty() || self.is_forked.load(Ordering::Relaxed) {
-            return false;
-        }
-        if !index.has_odd_argument && model.tracker.repeat_argument(given) {
-            return true;
-        }
-        let is_served = index.valued.is_empty()
-            && model
-                .argument_key(given)
-                .zip(index.success)
-                .is_some_and(|(key, success)| index.calls.picks(key, success));
-        if is_served {
+        !index.has_odd_argument && self.is_plain(index) && model.tracker.repeat_argument(given)
+    }
+
+    /// Serves any `clSetKernelArg`. One that always succeeded, whatever its value, needs no `Call`.
+    #[inline(never)]
+    pub(crate) fn set_argument(self: &Arc<Self>, argument: &Argument) -> i32 {
+        let mut state = self.state.lock();
+        let (State { model, index, .. }, given) = (&mut *state, argument.into());
+        if self.is_plain(index)
+            && index.valued.is_empty()
+            && let Some((key, success)) = model.argument_key(given).zip(index.success)
+            && index.calls.picks(key, success)
+        {
             model.tracker.set_argument(given);
+            return cl::CL_SUCCESS;
         }
-        is_served
+        drop(state);
+        self.call(&argument.to_call()).status
+    }
+
+    /// Whether an argument can be taken as it is, with no `Close` rule and no fork to follow.
+    fn is_plain(&self, index: &Index) -> bool {
+        index.scalars.is_empty() && !self.is_forked.load(Ordering::Relaxed)
     }
 
     /// Runs `work` under the lock, and then the callbacks that it has made due.

@@ -68,7 +68,7 @@ impl Model {
                 && self.tracker.context_of(*id) == queue.context
         };
         let is_sound = kernel.context == queue.context
-            && sizes.iter().all(|sizes| matches!(sizes, Value::Null | Value::Ints(_)))
+            && sizes.iter().all(|sizes| sizes.is_null() || (1..=3).contains(&sizes.ints().len()))
             && match list {
                 Value::Null => count.int() == 0,
                 Value::Ids(events) => count.int() != 0 && events.iter().all(is_sound_event),
@@ -77,10 +77,14 @@ impl Model {
         if !is_sound {
             return None;
         }
-        keyer.add((identity(queue), identity(kernel), dimensions.int()));
+        // One word holds the length of each list, or 4 for a null pointer.
+        let length = |sizes: &Value| if sizes.is_null() { 4 } else { sizes.ints().len() };
+        let lengths = sizes.iter().fold(0, |lengths, sizes| lengths << 3 | length(sizes));
+        keyer.add((identity(queue), identity(kernel), dimensions.int(), lengths));
         for sizes in sizes {
-            keyer.add(if sizes.is_null() { usize::MAX } else { sizes.ints().len() });
-            sizes.ints().iter().for_each(|size| keyer.add(size));
+            for &size in sizes.ints() {
+                keyer.add(size);
+            }
         }
         self.key_arguments(arguments, keyer);
         Some(keyer.key())
@@ -379,7 +383,7 @@ impl Model {
         // A driver may know less about a binary than about its source.
         keyer.add(!keyer.is_for_source && self.stands_for_source(subject));
         if self.tracker.event(subject).is_some() {
-            let key = self.runs.get(&subject).map(|run| run.key);
+            let key = self.runs.get(subject).map(|run| run.key);
             let about = key.filter(|_| call.entry == Entry::clGetEventProfilingInfo);
             keyer.text("the command", (about, key.is_some()), || {
                 key.map_or("not complete".into(), |key| format!("complete ({key})"))

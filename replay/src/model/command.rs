@@ -26,6 +26,12 @@ impl Deref for Enqueued {
 }
 
 impl Enqueued {
+    /// One for [`Model::enqueue`] to fill in.
+    #[inline(always)]
+    pub(crate) fn new(call: &Call, call_key: Key) -> Enqueued {
+        Enqueued { call_key, command: Command::new(call.entry) }
+    }
+
     /// Whether it is told apart from earlier commands with the same key.
     pub(crate) fn is_counted(&self) -> bool {
         self.is_launch || !self.event.is_null()
@@ -83,15 +89,10 @@ impl<T> Held<T> {
 }
 
 impl Model {
-    /// Takes in a command. `None` unless the reply says that it was accepted.
-    #[inline]
-    pub(crate) fn enqueue(
-        &mut self,
-        call: &Call,
-        call_key: Key,
-        reply: &Reply,
-    ) -> Option<Enqueued> {
-        let mut command = self.tracker.begin(call, Some(reply), Facts::default())?;
+    /// Takes in a command that was accepted.
+    pub(crate) fn enqueue(&mut self, call: &Call, reply: &Reply, enqueued: &mut Enqueued) {
+        let (call_key, command) = (enqueued.call_key, &mut enqueued.command);
+        self.tracker.enqueue(call, Some(reply), command);
         for Operand { access, via, .. } in &mut command.operands {
             if let (Via::Argument(kernel, index), Mode::Modify) = (*via, access.mode) {
                 access.mode = match self.rules.use_of(&kernel.name, index) {
@@ -110,7 +111,6 @@ impl Model {
             let queue = self.tracker.get(command.stamp.queue).map(identity);
             self.set_identity(command.event, Key::of((call.row().role.command(), queue)));
         }
-        Some(Enqueued { call_key, command })
     }
 
     /// Notes what a command that is about to join a command buffer involves.

@@ -24,12 +24,12 @@ impl Run {
 impl Model {
     /// The position of an event's command among those that have run.
     pub(crate) fn position_of(&self, event: Id) -> Option<usize> {
-        self.runs.get(&event)?.position
+        self.runs.get(event)?.position
     }
 
     /// A callback has told the application that an event is complete.
     pub(crate) fn show_complete(&mut self, event: Id) {
-        if self.runs.contains_key(&event) {
+        if self.runs.get(event).is_some() {
             let clock = self.tracker.clock_of(&[event]);
             self.tracker.order.complete(&clock);
         }
@@ -38,7 +38,7 @@ impl Model {
     /// Keeps the profiling times of one command together, where several have the same key.
     pub(crate) fn query_lineage(&self, query: &Call) -> u64 {
         let is_profiling = query.entry == Entry::clGetEventProfilingInfo;
-        let run = is_profiling.then(|| self.runs.get(&query.subject())).flatten();
+        let run = is_profiling.then(|| self.runs.get(query.subject())).flatten();
         run.map_or(0, |run| run.occurrence.into())
     }
 
@@ -51,6 +51,6 @@ impl Model {
     /// The key of a wait that is over: its call's, and that of the commands that it waited for.
     pub(crate) fn wait_key(&self, wait: &Call, call_key: Key) -> Key {
         let listed = wait.values.iter().flat_map(|value| value.ids());
-        listed.fold(call_key, |key, id| Key::of((key, self.runs.get(id).map(|run| run.key))))
+        listed.fold(call_key, |key, id| Key::of((key, self.runs.get(*id).map(|run| run.key))))
     }
 }

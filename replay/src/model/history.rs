@@ -136,7 +136,10 @@ impl Allocation {
     #[inline]
     pub(crate) fn write(&mut self, range: Range<u64>, history: History, author: Author) {
         if range == (0..self.size) {
-            self.contents = Contents::Whole((history, author));
+            match &mut self.contents {
+                Contents::Whole(whole) => *whole = (history, author),
+                pieces => *pieces = Contents::Whole((history, author)),
+            }
             self.sums.get_mut().clear();
         } else if !range.is_empty() {
             self.write_piece(range, (history, author));

@@ -6,6 +6,26 @@ use cltape_state::{Argument, ExecInfo, Kernel, Signature, Slot};
 use super::Model;
 use crate::key::{Detail, Key, Keyer};
 
+/// What follows an argument's index in a key.
+#[derive(Clone, Copy)]
+enum Form {
+    Null,
+    /// A scalar of four bytes, which most are.
+    Word,
+    Bytes,
+    Object,
+    Memory,
+    Unknown,
+    ExecInfo,
+}
+
+impl Form {
+    /// The form and the index share a word, since a short key is faster to hash.
+    fn at(self, index: u64) -> u64 {
+        index << 3 | self as u64
+    }
+}
+
 impl Model {
     /// Adds a kernel's current arguments to the key of a launch.
     #[inline]
@@ -24,9 +44,15 @@ impl Model {
         for &Slot { index, ref argument, .. } in arguments {
             self.key_argument(signature, index, argument, keyer, &|| name(index));
         }
+        if !exec_info.is_empty() {
+            self.key_exec_info(kernel, keyer);
+        }
+    }
+
+    fn key_exec_info(&self, Kernel { signature, exec_info, .. }: &Kernel, keyer: &mut Keyer) {
         for (&name, (info, _)) in exec_info {
             match info {
-                ExecInfo::Bytes(bytes) => keyer.field((name, bytes), || {
+                ExecInfo::Bytes(bytes) => keyer.field((Form::ExecInfo.at(name), bytes), || {
                     (format!("exec info {name:#x}"), Detail::Text(format!("{bytes:02x?}")))
                 }),
                 ExecInfo::Pointers(pointers) => {
@@ -71,6 +97,7 @@ impl Model {
         }
     }
 
+    #[inline(always)]
     fn key_argument(
         &self,
         kernel: &Signature,
@@ -81,32 +108,39 @@ impl Model {
     ) {
         let text = |text: String| (name(), Detail::Text(text));
         match argument {
-            Argument::Null(0) => keyer.field((index, 0u8, 0u64), || text("NULL".into())),
+            Argument::Null(0) => keyer.field((Form::Null.at(index), 0u64), || text("NULL".into())),
             Argument::Null(size) => {
-                keyer.field((index, 0u8, size), || text(format!("{size} bytes of local memory")));
+                keyer.field((Form::Null.at(index), size), || {
+                    text(format!("{size} bytes of local memory"))
+                });
             }
             Argument::Bytes(bytes) => {
-                keyer.field((index, 1u8, self.rules.scalar(&kernel.name, index, bytes)), || {
+                let describe = || {
                     let type_name =
                         kernel.params.get(index as usize).map(|param| param.type_name.clone());
                     (name(), Detail::Scalar { bytes: bytes.to_vec(), type_name })
-                })
+                };
+                match *self.rules.scalar(&kernel.name, index, bytes) {
+                    [a, b, c, d] => keyer
+                        .field((Form::Word.at(index), u32::from_le_bytes([a, b, c, d])), describe),
+                    ref kept => keyer.field((Form::Bytes.at(index), kept), describe),
+                }
             }
             Argument::Object(id, label) => {
-                keyer.field((index, 2u8, Key::from(*label)), || text(self.label(*id)))
+                keyer.field((Form::Object.at(index), Key::from(*label)), || text(self.label(*id)))
             }
             Argument::Memory { memory, object, label, offset } => {
                 let identity = match *object {
                     Id::NULL => self.allocations.of(&memory.store).identity,
                     _ => Key::from(*label),
                 };
-                keyer.field((index, 3u8, identity, offset), || {
+                keyer.field((Form::Memory.at(index), identity, offset), || {
                     text(super::call_key::memory_label(memory, *offset))
                 });
             }
             Argument::Unknown(what) => {
                 keyer.unsupported = Some(what);
-                keyer.field((index, 4u8), || text((*what).to_owned()));
+                keyer.field(Form::Unknown.at(index), || text((*what).to_owned()));
             }
         }
     }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use cltape_api::{Args, Call, Class, Id, Reply, Role, cl};
 use cltape_format::Blob;
-use cltape_state::{Destroyed, Facts, Object, Settings, Store, Tracker, made};
+use cltape_state::{Destroyed, Facts, IdMap, Object, Settings, Store, Tracker, made};
 use rustc_hash::FxHashMap;
 
 pub(crate) use code::KnownPrograms;
@@ -44,7 +44,7 @@ pub(crate) struct Model {
     allocations: history::Allocations,
     programs: FxHashMap<Id, program::ProgramKeys>,
     /// The command that ran last in each queue, and the command of each event that has run.
-    runs: FxHashMap<Id, event::Run>,
+    runs: IdMap<event::Run>,
     /// What each command buffer involves that no key can cover.
     unsupported: FxHashMap<Id, &'static str>,
     /// What each mapping of known contents held at first, by allocation and address.
@@ -153,13 +153,13 @@ impl Model {
         self.allocations.of_mut(store).write(0..store.size, history, Author::Host);
     }
 
-    /// The objects that the latest call has destroyed. This must be called after every call.
+    /// The objects that the latest call has destroyed. This must follow every [`Model::take`].
     #[inline]
     pub(crate) fn take_destroyed(&mut self) -> Vec<Destroyed<Object>> {
         let destroyed = self.tracker.take_destroyed();
         for Destroyed { id, .. } in &destroyed {
             self.programs.remove(id);
-            self.runs.remove(id);
+            self.runs.remove(*id);
             self.unsupported.remove(id);
         }
         destroyed

@@ -91,6 +91,28 @@ pub struct Command {
 }
 
 impl Command {
+    /// A command that touches nothing and waits for nothing, for [`Tracker::enqueue`] to fill in.
+    #[inline(always)]
+    pub fn new(entry: Entry) -> Command {
+        Command {
+            number: 0,
+            entry,
+            kernel: None,
+            is_launch: false,
+            operands: Operands::new(),
+            is_unknowable: false,
+            shared: Vec::new(),
+            input: None,
+            output: None,
+            mapping: MapAction::None,
+            event: Id::NULL,
+            stamp: Stamp::default(),
+            clock: Clock::default(),
+            is_held: false,
+            follows_failure: false,
+        }
+    }
+
     pub fn writes(&self, store: &Store) -> bool {
         self.operands.iter().any(|it| *it.access.store == *store && it.access.mode != Mode::Read)
     }
@@ -118,35 +140,27 @@ impl Tracker {
     /// What a command, or a call that adds one to a command buffer, would touch. This changes
     /// nothing, and leaves out the command's place in the order. A map has its output only once
     /// `reply` says where that is.
-    #[inline]
     pub fn describe(&self, call: &Call, reply: Option<&Reply>) -> Command {
+        let mut command = Command::new(call.entry);
+        self.add_memory(call, reply, &mut command);
+        command
+    }
+
+    #[inline]
+    fn add_memory(&self, call: &Call, reply: Option<&Reply>, command: &mut Command) {
         let launched = call.launched();
-        let kernel = launched.and_then(|id| self.kernel(id));
-        let mut command = Command {
-            number: self.number,
-            entry: call.entry,
-            kernel: kernel.map(|kernel| kernel.signature),
-            is_launch: launched.is_some(),
-            operands: Operands::new(),
-            is_unknowable: false,
-            shared: Vec::new(),
-            input: None,
-            output: None,
-            mapping: MapAction::None,
-            event: reply.map_or(Id::NULL, |reply| reply.event(call)),
-            stamp: Stamp::default(),
-            clock: Clock::default(),
-            is_held: false,
-            follows_failure: false,
-        };
-        match kernel {
-            Some(kernel) => self.launch_operands(kernel, &mut command.operands),
-            None => self.add_effects(call, reply, &mut command),
+        (command.number, command.is_launch) = (self.number, launched.is_some());
+        command.event = reply.map_or(Id::NULL, |reply| reply.event(call));
+        match launched.and_then(|id| self.kernel(id)) {
+            Some(kernel) => {
+                command.kernel = Some(kernel.signature);
+                self.launch_operands(kernel, &mut command.operands);
+            }
+            None => self.add_effects(call, reply, command),
         }
         if command.operands.iter().any(|operand| operand.access.store.shared.is_some()) {
-            command.shared = self.shared_uses(&command);
+            command.shared = self.shared_uses(command);
         }
-        command
     }
 
     fn add_effects(&self, call: &Call, reply: Option<&Reply>, command: &mut Command) {
@@ -194,9 +208,13 @@ impl Tracker {
         uses
     }
 
+    /// [`Tracker::begin`] for a command that [was accepted](super::is_accepted). It fills in a new
+    /// `command` where that stands, because a command is large and slow to move.
     #[inline]
-    pub(super) fn enqueue(&mut self, call: &Call, reply: Option<&Reply>) -> Command {
-        let (mut command, wait_list) = (self.describe(call, reply), &*listed(call));
+    pub fn enqueue(&mut self, call: &Call, reply: Option<&Reply>, command: &mut Command) {
+        self.next_call();
+        self.add_memory(call, reply, command);
+        let wait_list = &*listed(call);
         let place = self.place(call).expect("the call is a command");
         if let Some(reply) = reply.filter(|_| command.mapping != MapAction::None) {
             self.memories.track_mappings(call, reply, self.number);
@@ -213,7 +231,7 @@ impl Tracker {
         }
         command.stamp = self.order.enqueue(place, &mut command.clock);
         if !command.event.is_null() {
-            let event = Event::of(call, &command);
+            let event = Event::of(call, command);
             self.add(command.event, place.queue, State::Event(event));
         }
         command.is_held = !self.schedule.is_empty()
@@ -223,10 +241,9 @@ impl Tracker {
             self.kept.insert(self.number, kept);
         }
         if call.row().extension.is_some() {
-            self.use_semaphores(call, &command);
+            self.use_semaphores(call, command);
             self.change_launches(call);
         }
-        command
     }
 
     /// Keeps alive what a command that will run later needs, and gives the objects.

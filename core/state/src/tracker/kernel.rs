@@ -207,7 +207,7 @@ impl Tracker {
 
     /// The same, but faster, for a scalar of the size that the argument has already, or for the
     /// memory object that it has already. It changes nothing, and gives false, for any other value.
-    #[inline]
+    #[inline(always)]
     pub fn repeat_argument(&mut self, set: SetArgument<'_>) -> bool {
         let is_word = set.size == self.settings.word;
         let slot =
@@ -215,7 +215,7 @@ impl Tracker {
         match (slot.filter(|it| it.index == set.index).map(|it| &mut it.argument), set.value) {
             (Some(Argument::Bytes(old)), Value::Bytes(new)) if old.len() as u64 == set.size => {
                 let may_be_null = is_word && is_zero(new);
-                (!may_be_null).then(|| *old = new.clone()).is_some()
+                (!may_be_null).then(|| old.clone_from(new)).is_some()
             }
             (Some(Argument::Memory { object, .. }), Value::Id(id)) => {
                 object == id && is_word && self.objects.get(*id).is_some()

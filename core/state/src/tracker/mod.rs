@@ -130,15 +130,15 @@ impl Tracker {
 
     /// The first half of [`Tracker::observe`], for a user that follows other calls before this one
     /// returns. [`Tracker::awaited`] and [`Tracker::end`] are the rest.
-    #[inline]
     pub fn begin(&mut self, call: &Call, reply: Option<&Reply>, facts: Facts) -> Option<Command> {
+        if call.row().role.command().is_some() && reply.is_none_or(|it| is_accepted(call, it)) {
+            let mut command = Command::new(call.entry);
+            self.enqueue(call, reply, &mut command);
+            return Some(command);
+        }
         self.next_call();
-        match (call.row().role, reply) {
-            (Role::Command(_), _) if reply.is_none_or(|reply| is_accepted(call, reply)) => {
-                return Some(self.enqueue(call, reply));
-            }
-            (_, Some(reply)) => self.change(call, reply, facts),
-            _ => {}
+        if let Some(reply) = reply {
+            self.change(call, reply, facts);
         }
         None
     }
