@@ -1,5 +1,5 @@
 /* `shapes NAME COUNT` repeats one pattern of calls COUNT times. Each pattern piles up something that a
- * model of OpenCL has to search: reads in flight, user events, written ranges, queues or mappings. */
+ * model of OpenCL has to search: reads in flight, user events, written ranges, races, queues or mappings. */
 #include "../tests/programs/common.h"
 
 static size_t count;
@@ -59,6 +59,31 @@ static void out_of_order(void) {
         launch_on(queue, new_buffer(), NULL);
 }
 
+/* Nothing orders these launches, which all write one buffer. */
+static void races(void) {
+    cl_mem output = new_buffer();
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    for (size_t i = 0; i < count; i++)
+        launch_on(queue, output, NULL);
+}
+
+static void racing_queues(void) {
+    cl_command_queue other = create_queue(0);
+    cl_mem output = new_buffer();
+    for (size_t i = 0; i < count; i++)
+        launch_on(i % 2 ? queue : other, output, NULL);
+    CHECK(clFinish(other));
+}
+
+static void barriers(void) {
+    cl_mem output = new_buffer();
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    for (size_t i = 0; i < count; i++) {
+        launch_on(queue, output, NULL);
+        CHECK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
+    }
+}
+
 static void queues(void) {
     cl_command_queue *all = calloc(count, sizeof *all);
     for (size_t i = 0; i < count; i++)
@@ -98,6 +123,8 @@ int main(int argc, char **argv) {
         {"user-events", user_events},   {"ranges", ranges},
         {"out-of-order", out_of_order}, {"queues", queues},
         {"mappings", mappings},         {"host-pointer", host_pointer},
+        {"races", races},               {"racing-queues", racing_queues},
+        {"barriers", barriers},
     };
     EXPECT(argc == 3);
     count = strtoul(argv[2], NULL, 10);

@@ -8,6 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use cltape_findings::{Finding, Findings};
+use rustc_hash::FxHashSet;
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 use serde::{Deserialize, Serialize};
 
@@ -174,10 +175,13 @@ impl Report {
 
 /// The divergences that show only once a run has ended.
 pub fn missed_races(reports: &[Report]) -> impl Iterator<Item = Report> {
-    reports.iter().filter_map(|report| match report {
-        Report::NeedsRace { race, message }
-            if !reports.contains(&Report::Raced { race: *race }) =>
-        {
+    let raced = reports.iter().filter_map(|report| match report {
+        Report::Raced { race } => Some(race),
+        _ => None,
+    });
+    let raced = FxHashSet::from_iter(raced);
+    reports.iter().filter_map(move |report| match report {
+        Report::NeedsRace { race, message } if !raced.contains(race) => {
             Some(Report::Diverged(message.clone()))
         }
         _ => None,

@@ -70,7 +70,7 @@ impl Stamp {
 }
 
 /// A set of commands that holds, with each command, all that the command waits for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Clock(SmallVec<[Stamp; 2]>);
 
 impl From<Stamp> for Clock {
@@ -108,6 +108,19 @@ impl Clock {
             }
         }
         taken
+    }
+
+    /// The last command that it covers on the main lane of a queue.
+    pub(crate) fn on_main_lane(&self, queue: Id) -> Option<Stamp> {
+        self.find(queue, MAIN_LANE).ok().map(|at| self.0[at])
+    }
+
+    /// The clock of the command `own`, without that command's number. If two commands have the same
+    /// form, then of the commands that had run before the first, both wait for the same.
+    pub(crate) fn shared_form(&self, own: Stamp) -> Clock {
+        let others = self.0.iter().copied().filter(|&stamp| stamp != own);
+        let begins_its_lane = own.lane == own.number;
+        Clock(others.chain((!begins_its_lane).then(|| own.end_of_lane())).collect())
     }
 
     pub(crate) fn stamps(&self) -> &[Stamp] {
@@ -165,19 +178,32 @@ struct SideLane {
     complete: u32,
 }
 
-/// A queue that is not here has no command that is incomplete.
 #[derive(Default)]
-pub struct Order(IdMap<Queue>);
+pub struct Order {
+    /// A queue that is not here has no command that is incomplete.
+    queues: IdMap<Queue>,
+    completions: u64,
+}
 
 impl Order {
     /// Whether the host has seen this command complete.
     #[inline]
     pub fn is_complete(&self, stamp: Stamp) -> bool {
-        self.0.get(stamp.queue).is_none_or(|queue| {
+        self.queues.get(stamp.queue).is_none_or(|queue| {
             let lane = || queue.side_lanes.get(&stamp.lane);
             stamp.number <= queue.complete
                 || (!stamp.is_on_main_lane() && lane().is_none_or(|it| stamp.number <= it.complete))
         })
+    }
+
+    /// Every command of a queue up to this number is complete.
+    pub(crate) fn complete_up_to(&self, queue: Id) -> u32 {
+        self.queues.get(queue).map_or(u32::MAX, |queue| queue.complete)
+    }
+
+    /// A number that grows whenever the host has seen commands complete.
+    pub(crate) fn completions(&self) -> u64 {
+        self.completions
     }
 
     /// Removes the commands that are complete from `commands`, and gives them. This looks at every
@@ -195,12 +221,16 @@ impl Order {
 
     /// The last command of a queue so far, as a stamp that covers all the others.
     pub fn last(&self, queue: Id) -> Stamp {
-        Stamp { queue, lane: MAIN_LANE, number: self.0.get(queue).map_or(0, |queue| queue.last) }
+        Stamp {
+            queue,
+            lane: MAIN_LANE,
+            number: self.queues.get(queue).map_or(0, |queue| queue.last),
+        }
     }
 
     /// Adds to `clock` what a command at this place would wait for.
     pub(crate) fn add_earlier(&self, place: Place, clock: &mut Clock) {
-        let Some(queue) = self.0.get(place.queue) else { return };
+        let Some(queue) = self.queues.get(place.queue) else { return };
         let main = |number| Stamp { queue: place.queue, lane: MAIN_LANE, number };
         match &queue.fence {
             Some(fence) if !place.follows_all => clock.join(fence),
@@ -258,7 +288,8 @@ impl Order {
     /// The host has seen these commands complete.
     pub fn complete(&mut self, clock: &Clock) {
         for stamp in &clock.0 {
-            let Some(queue) = self.0.get_mut(stamp.queue) else { continue };
+            self.completions += u64::from(!self.is_complete(*stamp));
+            let Some(queue) = self.queues.get_mut(stamp.queue) else { continue };
             if stamp.is_on_main_lane() && stamp.number > queue.complete {
                 queue.complete = stamp.number;
                 let lanes = &mut queue.side_lanes;
@@ -280,16 +311,16 @@ impl Order {
 
     #[inline]
     fn queue_mut(&mut self, id: Id) -> &mut Queue {
-        if self.0.get(id).is_none() {
-            self.0.insert(id, Queue::default());
+        if self.queues.get(id).is_none() {
+            self.queues.insert(id, Queue::default());
         }
-        self.0.get_mut(id).expect("it is there now")
+        self.queues.get_mut(id).expect("it is there now")
     }
 
     fn forget_if_idle(&mut self, id: Id) {
         let is_idle = |it: &Queue| it.side_lanes.is_empty() && it.last_on_main_lane <= it.complete;
-        if self.0.get(id).is_some_and(|queue| queue.is_released && is_idle(queue)) {
-            self.0.remove(id);
+        if self.queues.get(id).is_some_and(|queue| queue.is_released && is_idle(queue)) {
+            self.queues.remove(id);
         }
     }
 }
@@ -387,6 +418,6 @@ pub(crate) mod tests {
         order.release(own.queue);
         assert!(!order.is_complete(stamp));
         order.complete(&clock);
-        assert!(order.is_complete(stamp) && order.0.iter().next().is_none());
+        assert!(order.is_complete(stamp) && order.queues.iter().next().is_none());
     }
 }

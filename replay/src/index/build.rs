@@ -365,8 +365,8 @@ impl Sink for Builder<'_> {
             cl::CL_COMPLETE
         };
         let status = known.unwrap_or(assumed);
-        for earlier in &execution.races {
-            self.runs[earlier.position].outcome().race = Some(execution.key.short());
+        for &earlier in &execution.races {
+            self.runs[earlier].outcome().race = Some(execution.key.short());
         }
         let printed = attachments.iter().find_map(|attachment| match *attachment {
             Attachment::Printed { text, is_buffered } => Some((text, is_buffered)),

@@ -178,9 +178,7 @@ impl Serving<'_> {
             let message = crate::explain::lost_race(&command.title());
             report(Report::NeedsRace { race, message });
         }
-        if !execution.races.is_empty()
-            && state.warned.insert(format!("raced {}", execution.key.short()))
-        {
+        if execution.is_racing && state.warned.insert(format!("raced {}", execution.key.short())) {
             report(Report::Raced { race: execution.key.short() });
         }
         if let Some(kernel) = command.kernel.filter(|_| self.uses_mapped_memory(command)) {

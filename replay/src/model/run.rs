@@ -29,8 +29,10 @@ pub(crate) struct Execution {
     pub(crate) key: Key,
     /// What the command read.
     pub(crate) history: History,
-    /// The earlier commands that it races with.
-    pub(crate) races: Vec<User>,
+    /// Whether it races with earlier commands, and the positions of those. Where there are hundreds,
+    /// the ones that an earlier command has raced with in the same way are left out.
+    pub(crate) is_racing: bool,
+    pub(crate) races: Vec<usize>,
     /// An unmap of memory that the host did not change.
     changes_nothing: bool,
 }
@@ -106,9 +108,11 @@ impl Model {
         let mut execution = Execution {
             key: Key::default(),
             history: History::default(),
+            is_racing: false,
             races: Vec::new(),
             changes_nothing,
         };
+        let (mut first_race, mut race_keys) = (None, 0u128);
         key_overlaps(&command.operands, keyer);
         for operand in &command.operands {
             let (access, name) = (&operand.access, || operand_name(operand));
@@ -139,17 +143,23 @@ impl Model {
             }
             if !(ignores_data || matches!(operand.via, Via::AssumedGlobals)) {
                 let writes = !changes_nothing && access.mode != Mode::Read;
-                let order = (&command.clock, &self.tracker.order);
-                allocation
-                    .hazards
-                    .races(&access.range, writes, order, |&it| execution.races.push(it));
+                let weigh = |earlier: &User| {
+                    execution.races.push(earlier.position);
+                    earlier.key.into()
+                };
+                let order = &self.tracker.order;
+                if let Some((first, sum)) =
+                    allocation.hazards.races(command, &access.range, writes, order, weigh)
+                {
+                    first_race = first_race.or(Some(first.author));
+                    race_keys = race_keys.wrapping_add(sum);
+                }
             }
         }
-        if let Some(earlier) = execution.races.first() {
-            let mut keys: Vec<_> = execution.races.iter().map(|earlier| earlier.key).collect();
-            keys.sort();
-            keyer.field(keys, || {
-                ("the order of commands".into(), Detail::Race(earlier.author.to_string()))
+        if let Some(author) = first_race {
+            execution.is_racing = true;
+            keyer.field(Key::from(race_keys), || {
+                ("the order of commands".into(), Detail::Race(author.to_string()))
             });
         }
         if command.follows_failure {
@@ -198,7 +208,7 @@ impl Model {
             }
             if !matches!(via, Via::AssumedGlobals) {
                 let user = User { key, position, author: command.author(*via) };
-                allocation.hazards.add(command.stamp, range, writes, user, &self.tracker.order);
+                allocation.hazards.add(command, range, writes, user, &self.tracker.order);
             }
         }
         let store = command.operands.first().map_or(0, |operand| operand.access.store.number);
