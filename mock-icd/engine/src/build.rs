@@ -84,6 +84,14 @@ pub fn build(clang: &Clang, units: Vec<Unit>, target: &Target) -> Result<Program
         .map_err(|cause| format!("error: cltape could not load the compiled program: {cause}\n"))
 }
 
+/// The cause, where a build log blames cltape or clang and not the program. Such a line names no
+/// place, unlike a diagnostic or the source that one quotes.
+pub fn own_failure(log: &str) -> Option<&str> {
+    let mut causes =
+        log.lines().filter_map(|line| line.strip_prefix("error: ").or(line.strip_prefix("note: ")));
+    causes.find(|cause| cause.contains("cltape's") || cause.starts_with("clang crashed"))
+}
+
 fn our_bug(log: String) -> String {
     format!("{log}note: this is a failure of cltape's engine, and the device may well build this\n")
 }
@@ -151,4 +159,16 @@ fn processor() -> &'static str {
 #[cfg(not(target_arch = "x86_64"))]
 fn processor() -> &'static str {
     "-march=armv8-a -mno-outline-atomics"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{our_bug, own_failure};
+
+    #[test]
+    fn a_word_in_the_users_source_does_not_blame_cltape() {
+        let log = "<source>:2:5: error: use of undeclared identifier 'crashed'\n    crashed: 1;\n";
+        assert_eq!(own_failure(log), None);
+        assert!(own_failure(&our_bug(log.into())).unwrap().starts_with("this is a failure of"));
+    }
 }

@@ -21,7 +21,7 @@ mod lower;
 #[allow(unsafe_code, reason = "it calls compiled kernels, and they call it")]
 mod runtime;
 
-pub use build::{Target, Unit, build, compile, host_support, makes_pointers};
+pub use build::{Target, Unit, build, compile, host_support, makes_pointers, own_failure};
 pub use builtins::pixel::{Color, Format};
 pub use launch::{Argument, Buffer, Checks, Image, Launch, Outcome, Range, Space, Touched};
 pub use runtime::Program;

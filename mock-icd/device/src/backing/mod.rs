@@ -206,9 +206,7 @@ impl LazyBackends {
             // The driver had all that the program needs, so the mistake is the program's.
             (Err(_), Some(failure @ BuildFailure { caveat: None, .. })) => Err(failure),
             (Err(log), _) => {
-                let ours =
-                    log.lines().find(|line| line.contains("cltape's") || line.contains("crashed"));
-                let caveat = ours.and_then(|line| Some(format!("({})", line.split_once(": ")?.1)));
+                let caveat = cltape_engine::own_failure(&log).map(|cause| format!("({cause})"));
                 Err(BuildFailure { log, caveat })
             }
         }
