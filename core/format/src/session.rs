@@ -123,7 +123,9 @@ pub enum Report {
     Raced {
         race: u64,
     },
-    /// Why the emulated device did as it did, or what the application has leaked.
+    /// Why the emulated device has refused a call, or crashes in it.
+    Refused(String),
+    /// What the application has leaked, or what a fallback has emulated.
     Note(String),
     Fired(Firing),
     /// A check has found a bug in the application.
@@ -158,6 +160,7 @@ impl Report {
             Report::Diverged(text)
             | Report::Crashing(text)
             | Report::Hanging(text)
+            | Report::Refused(text)
             | Report::Note(text) => Some(format!("cltape: {text}")),
             Report::Opening { .. }
             | Report::Opened { .. }

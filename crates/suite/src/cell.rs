@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cltape_format::text::RecordLine;
+use cltape_format::session::Report;
+use cltape_format::text::{RecordLine, printable};
 use cltape_format::{Capture, Record};
 use cltape_launcher::behaviour::{Filter, Summarised, without_workload};
 use cltape_launcher::{Base, Launch, Stack, Verdict, counted};
@@ -62,6 +63,8 @@ pub struct Judged<'a> {
     /// What cltape said during the run.
     pub(crate) messages: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// Why the device refused a call, crashed or hung, for the first time.
+    pub(crate) refusal: Option<String>,
     pub(crate) calls: Vec<String>,
     pub(crate) duration: Duration,
 }
@@ -83,6 +86,7 @@ impl Cell {
             expected: None,
             messages: Vec::new(),
             warnings: Vec::new(),
+            refusal: None,
             calls: Vec::new(),
             duration: Duration::ZERO,
         };
@@ -98,6 +102,10 @@ impl Cell {
         let run = self.stack.observe(&self.launch)?;
         judged.messages = run.explanation().collect();
         judged.warnings.clone_from(&run.warnings);
+        judged.refusal = run.reports.iter().find_map(|report| match report {
+            Report::Refused(text) | Report::Hanging(text) => text.lines().next().map(printable),
+            _ => None,
+        });
         if keep_calls {
             judged.calls = calls(&run.calls)?;
         }

@@ -137,7 +137,7 @@ impl<'a> Request<'a> {
             }
             Quirk::Status(status) => status,
             Quirk::Crash(signal) => MutexGuard::unlocked(&mut self.state, || {
-                send(Report::Note(format!("{entry} crashes {}: {reason}", self.device)));
+                send(Report::Refused(format!("{entry} crashes {}: {reason}", self.device)));
                 mock.host.crash(signal)
             }),
             Quirk::Hang => MutexGuard::unlocked(&mut self.state, || {
@@ -150,7 +150,7 @@ impl<'a> Request<'a> {
         // It is the loader that asks for the suffix.
         let is_loaders = self.call.query() == Some(cl::CL_PLATFORM_ICD_SUFFIX_KHR);
         let explain =
-            || send(Report::Note(format!("{entry} gave {}: {reason}", status_name(status))));
+            || send(Report::Refused(format!("{entry} gave {}: {reason}", status_name(status))));
         if self.is_aside || is_loaders {
             return status;
         }

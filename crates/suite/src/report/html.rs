@@ -98,16 +98,9 @@ fn ending(result: &Judged<'_>) -> (&'static str, &'static str) {
     }
 }
 
-/// Why the device rejected a call, crashed or hung, for the first time.
-fn rejection<'a>(result: &'a Judged<'_>) -> Option<&'a str> {
-    let mut notes =
-        result.messages.iter().filter_map(|it| it.strip_prefix("cltape: ")?.lines().next());
-    notes.find(|note| note.starts_with("cl") && note.contains(": "))
-}
-
 fn cell(result: &Judged<'_>) -> String {
     let ((ending, class), outcome) = (ending(result), result.outcome.name());
-    let reason = rejection(result).map(|reason| format!("<small>{}</small>", text(reason)));
+    let reason = result.refusal.as_ref().map(|reason| format!("<small>{}</small>", text(reason)));
     format!(
         r##"<td class="{class}"><a href="#{}"><b>{ending}</b> <span class="{outcome}">snapshot: {outcome}</span>{}<small>{}</small></a></td>"##,
         text(&result.cell.name()),
