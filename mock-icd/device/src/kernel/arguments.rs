@@ -46,6 +46,15 @@ impl Request<'_> {
     }
 
     pub(crate) fn set_argument(&mut self, id: Id, index: u64, size: u64, value: &Value) -> Result {
+        // A scalar of the size that the argument has accepted before passes every check.
+        let kernel = self.state.find_mut::<Kernel>(id);
+        if let (Some(ArgValue::Bytes(old)), Value::Bytes(new)) =
+            (kernel.and_then(|it| it.arguments.get_mut(usize::try_from(index).ok()?)), value)
+            && [old.len() as u64, new.len() as u64] == [size; 2]
+        {
+            old.clone_from(new);
+            return Ok(());
+        }
         let declared = self.declared(id, index)?;
         let given = match declared.kind {
             ParamKind::Value => self.value(declared, size, value)?,
