@@ -2,6 +2,7 @@
 """Times tests/workloads/clbench.c bare, recorded, replayed, on a dry mock and under its peers.
 
 The runs are interleaved. Each goal is shown for the best of each figure's rounds, and the median.
+With --baseline, another build runs in the same rounds, and its figures stand beside these.
 The driver is pocl, unless OCL_ICD_VENDORS names another.
 """
 
@@ -42,6 +43,9 @@ WAYS = {
     "dry": "cltape, dry mock",
     "oclgrind": "Oclgrind",
 }
+# The ways in which --baseline runs, and what their names then end in.
+COMPARED_WAYS = ("record", "replay", "dry")
+BASELINE = "-baseline"
 # What the goals are ratios of, and its factor.
 REFERENCES = {
     "One small `write()`, ns": (("floors", "bare", "write_ns"), 1),
@@ -67,6 +71,11 @@ def wrappers(options: argparse.Namespace, case: str) -> dict[str, list[str]]:
         ways["fallback"] = [cltape, "replay", f"{case}.cltape", "--fallback", "--"]
     if case in ("args", "launch"):
         ways["dry"] = [cltape, "mock", "--device", "pocl", "--dry", "--"]
+    if options.baseline:
+        # An old build may lack --fallback. Each build replays its own capture.
+        for way in [way for way in COMPARED_WAYS if way in ways]:
+            words = [word.replace(".cltape", f"{BASELINE}.cltape") for word in ways[way][1:]]
+            ways[way + BASELINE] = [options.baseline, *words]
     if options.oclgrind and case in OCLGRIND_CASES:
         ways["oclgrind"] = [options.oclgrind]
     # The Layer writes nothing to a relative path.
@@ -92,8 +101,8 @@ def run(case: str, way: str, wrapper: list[str]) -> dict[str, float]:
     count = (OCLGRIND_CASES if way == "oclgrind" else CASES)[case]
     warm_pages()
     figures = measure([*wrapper, "./clbench", case, str(count)])
-    if way == "record":
-        figures["bytes"] = Path(f"{case}.cltape").stat().st_size
+    if way.startswith("record"):
+        figures["bytes"] = Path(wrapper[wrapper.index("-o") + 1]).stat().st_size
     elif way in ("logging", "flushing", "dumping"):
         if not Path("peer").exists():
             sys.exit("the Intercept Layer wrote nothing; --intercept names its libOpenCL.so's folder")
@@ -171,6 +180,22 @@ def report_goals(best: Figures, median: Figures) -> None:
         row(both[0].what, *(rounded(goal.value) for goal in both), both[0].wanted, verdict)
 
 
+def of_baseline(figures: Figures) -> Figures:
+    """The same figures, with the baseline's in place of this build's."""
+    return {
+        (case, way, name): figures.get((case, way + BASELINE, name), value)
+        for (case, way, name), value in figures.items()
+    }
+
+
+def report_baseline(best: Figures, median: Figures) -> None:
+    heading("Case", "Best", "Baseline's best", "Median", "Baseline's median")
+    columns = (best, of_baseline(best), median, of_baseline(median))
+    for found in zip(*map(goals, columns), strict=True):
+        if "--fallback" not in found[0].what:
+            row(found[0].what, *(rounded(goal.value) for goal in found))
+
+
 def report_peers(best: Figures) -> None:
     columns = {
         "`args`, ns a call": ("args", "ns_per_call", 1),
@@ -194,6 +219,7 @@ def main() -> None:
     path = os.path.abspath
     parser.add_argument("--rounds", type=int, default=15, help="default: 15; 0 for none")
     parser.add_argument("--cltape", type=path, help="default: a release build")
+    parser.add_argument("--baseline", type=path, help="another cltape, to compare with")
     parser.add_argument("--oclgrind", type=path, help="the oclgrind command")
     parser.add_argument("--intercept", type=path, help="the folder of the Layer's libOpenCL.so.1")
     parser.add_argument("--scale", action="store_true", help="also go to 10 GB; needs 35 in TMPDIR")
@@ -211,6 +237,8 @@ def main() -> None:
         if options.rounds > 0:
             best, median = run_all(options)
             report_goals(best, median)
+            if options.baseline:
+                report_baseline(best, median)
             report_peers(best)
         if options.shapes:
             shapes.report(str(options.cltape))
