@@ -1,7 +1,7 @@
 //! Asking every platform and device everything. Recorded, this is a capture's description of them.
 
 use cltape_api::info::QUERIES;
-use cltape_api::{Call, Driver, Entry, Id, Kind, Origin, Value, cl};
+use cltape_api::{Call, Driver, Entry, Id, Kind, Origin, Value, call, cl};
 
 const DEVICE_TYPES: [u64; 6] = [
     cl::CL_DEVICE_TYPE_ALL,
@@ -43,10 +43,10 @@ pub fn describe(driver: &dyn Driver, step: &mut dyn FnMut() -> bool) -> usize {
                 matches!(entry.row().origin, Origin::Fetched | Origin::Exported(..))
             });
             for entry in fetched {
-                let name = Value::from_bytes(entry.name().as_bytes());
-                driver.call(&Call::new(
-                    Entry::clGetExtensionFunctionAddressForPlatform,
-                    [Value::Id(platform), name],
+                driver.call(&call!(
+                    clGetExtensionFunctionAddressForPlatform,
+                    platform,
+                    entry.name()
                 ));
             }
         }
@@ -61,10 +61,7 @@ fn ask_all(driver: &dyn Driver, entry: Entry, object: Id, step: &mut dyn FnMut()
 }
 
 fn image_formats(driver: &dyn Driver, device: Id) {
-    let devices = Value::Ids([device].into_iter().collect());
-    let context = driver
-        .call(&Call::new(Entry::clCreateContext, [Value::Null, Value::Int(1), devices]))
-        .result;
+    let context = driver.call(&call!(clCreateContext, Value::Null, 1, [device])).result;
     if context.is_null() {
         return;
     }
@@ -74,7 +71,7 @@ fn image_formats(driver: &dyn Driver, device: Id) {
             list(driver, Entry::clGetSupportedImageFormats, &subject);
         }
     }
-    driver.call(&Call::new(Entry::clReleaseContext, [context]));
+    driver.call(&call!(clReleaseContext, context));
 }
 
 /// A whole list, by the count-then-fill protocol.

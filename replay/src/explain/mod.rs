@@ -5,7 +5,7 @@ mod nearest;
 
 use std::env::consts::ARCH;
 
-use cltape_api::{Call, Entry, Host};
+use cltape_api::{Call, Class, Entry, Host, Kind};
 use cltape_format::session::variable;
 use cltape_format::text::shell_words;
 use cltape_format::{Purpose, Summary};
@@ -114,18 +114,10 @@ impl Explainer<'_> {
             .any(|process| process.purpose == Purpose::Description);
         let text = match nearest.filter(is_comparable) {
             Some(nearest) => {
-                let kernel = self.model.tracker.kernel_name(
-                    call.values
-                        .iter()
-                        .map(|value| value.id())
-                        .find(|id| id.is(cltape_api::Class::Kernel))
-                        .unwrap_or_default(),
-                );
-                return self.compare(
-                    &nearest,
-                    &Circumstances { kernel, ..Default::default() },
-                    cause,
-                );
+                let kernel = call.find(|kind| kind == Kind::Handle(Class::Kernel)).id();
+                let kernel = self.model.tracker.kernel_name(kernel);
+                let circumstances = Circumstances { kernel, ..Default::default() };
+                return self.compare(&nearest, &circumstances, cause);
             }
             None if call.subject().is_fixed() && !is_described => {
                 "the recording never asked this, and a capture that was made without the cltape command describes only what was asked"

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, cl};
+use cltape_api::{Args, Call, Class, Entry, Id, Kind, Reply, Returns, Role, Value, call, cl};
 use cltape_state::Tracker;
 
 use super::device::Device;
@@ -53,7 +53,7 @@ impl Fallback {
         let queue = tracker.place(call).map_or(Id::NULL, |place| place.queue);
         let context =
             self.objects.get(tracker.context_of(queue)).ok_or("its queue is not known")?;
-        let gate = device.create(Entry::clCreateUserEvent, [context.twin(device)?])?;
+        let gate = device.create(call!(clCreateUserEvent, context.twin(device)?))?;
         if let Some(list) = call.position(|kind| matches!(kind, Kind::WaitList(_))) {
             (twin.values[list - 1], twin.values[list]) =
                 (Value::Int(1), Value::Ids(gate.value.ids().into()));
@@ -61,24 +61,24 @@ impl Fallback {
         call.position(|kind| kind == Kind::Blocking).inspect(|&at| twin.values[at] = Value::Int(0));
         let reply = device.driver.call(&twin);
         drop(owned(device, &twin, &reply));
-        let failure = Value::Int(i64::from(cl::CL_INVALID_OPERATION) as u64);
-        device.demand(&Call::new(Entry::clSetUserEventStatus, [gate.value.clone(), failure]))?;
+        device.demand(&call!(clSetUserEventStatus, gate.value.id(), cl::CL_INVALID_OPERATION))?;
 
         let mut lent = None;
         match twin.args() {
             _ if !reply.succeeded(call) => {}
             Args::clEnqueueSVMMap { command_queue, svm_ptr, .. } => {
-                let values = [Value::Id(command_queue), Value::pointer(svm_ptr)];
-                device.driver.call(&Call::new(Entry::clEnqueueSVMUnmap, values));
+                device.driver.call(&call!(clEnqueueSVMUnmap, command_queue, svm_ptr));
             }
             _ if call.row().returns == Returns::Pointer => {
-                let (queue, memory) = (twin.values[0].clone(), twin.values[1].clone());
+                let (queue, memory) = (twin.values[0].id(), twin.values[1].id());
                 let start =
-                    device.driver.info(Entry::clGetMemObjectInfo, memory.id(), cl::CL_MEM_HOST_PTR);
+                    device.driver.info(Entry::clGetMemObjectInfo, memory, cl::CL_MEM_HOST_PTR);
                 lent = start.map(|start| start.int()..u64::MAX).filter(|lent| lent.start != 0);
-                device.driver.call(&Call::new(
-                    Entry::clEnqueueUnmapMemObject,
-                    [queue, memory, reply.result.clone()],
+                device.driver.call(&call!(
+                    clEnqueueUnmapMemObject,
+                    queue,
+                    memory,
+                    reply.result.clone()
                 ));
             }
             _ => {}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cltape_api::{Call, Entry, Id, Kind, Value, cl};
+use cltape_api::{Call, Entry, Kind, Value, call, cl};
 use cltape_format::Blob;
 use cltape_state::{Access, Command, MapAction, Mode, Rows, Store, Tracker};
 use smallvec::SmallVec;
@@ -171,13 +171,8 @@ impl Fallback {
         }
         call.position(|kind| kind == Kind::OutEvent)
             .inspect(|&at| call.values[at] = Value::Present);
-        let event: Id = device.demand(&call)?.event(&call);
-        let event = device.own(Value::Id(event), &call);
-        let wait = Call::new(
-            Entry::clWaitForEvents,
-            [Value::Int(1), Value::Ids(event.value.ids().into())],
-        );
-        match device.driver.call(&wait).status {
+        let event = device.own(Value::Id(device.demand(&call)?.event(&call)), &call);
+        match device.driver.call(&call!(clWaitForEvents, 1, [event.value.id()])).status {
             cl::CL_SUCCESS => Ok(Some(event)),
             _ => Err(format!("{} failed on the emulated device", call.row().symbol())),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Entry, Host, Id, Pointer, Reply, Value, cl, status_name};
+use cltape_api::{Call, Class, Entry, Host, Id, Pointer, Reply, Value, status_name};
 
 use super::{Emulator, Result};
 
@@ -38,12 +38,7 @@ impl Device {
         Owned { device: self.clone(), value, context: made_by.subject() }
     }
 
-    pub(super) fn create(
-        self: &Arc<Self>,
-        entry: Entry,
-        values: impl IntoIterator<Item = Value>,
-    ) -> Result<Owned> {
-        let call = Call::new(entry, values);
+    pub(super) fn create(self: &Arc<Self>, call: Call) -> Result<Owned> {
         Ok(self.own(self.demand(&call)?.result, &call))
     }
 
@@ -53,10 +48,10 @@ impl Device {
         Ok(Scratch { host: self.host, pointer })
     }
 
-    /// The first device of a context.
-    pub(super) fn device_of(&self, context: &Value) -> Value {
-        let all = self.driver.info(Entry::clGetContextInfo, context.id(), cl::CL_CONTEXT_DEVICES);
-        Value::handle(all.and_then(|all| all.ids().first().copied()).unwrap_or_default())
+    /// The first device that a query lists.
+    pub(super) fn first_device(&self, entry: Entry, object: Id, name: u32) -> Id {
+        let all = self.driver.info(entry, object, name);
+        all.and_then(|all| all.ids().first().copied()).unwrap_or_default()
     }
 
     /// The emulated device's handle for a platform or root device of the capture.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Role, Value, cl};
+use cltape_api::{Call, Class, Entry, Id, Kind, Reply, Role, Value, call, cl};
 use cltape_state::{Memories, Store, Tracker, made};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -100,11 +100,15 @@ pub(super) fn owned(device: &Arc<Device>, call: &Call, reply: &Reply) -> Vec<Own
 fn build_log(device: &Device, build: &Call) -> String {
     const MOST: u64 = 1 << 20;
     let program = build.subject();
-    let devices = device.driver.info(Entry::clGetProgramInfo, program, cl::CL_PROGRAM_DEVICES);
-    let first = devices.and_then(|all| all.ids().first().copied()).unwrap_or_default();
-    let log = Value::Int(cl::CL_PROGRAM_BUILD_LOG.into());
-    let values = [Value::Id(program), Value::Id(first), log, Value::Int(MOST), Value::Present];
-    let call = Call::new(Entry::clGetProgramBuildInfo, values);
+    let first = device.first_device(Entry::clGetProgramInfo, program, cl::CL_PROGRAM_DEVICES);
+    let call = call!(
+        clGetProgramBuildInfo,
+        program,
+        first,
+        cl::CL_PROGRAM_BUILD_LOG,
+        MOST,
+        Value::Present
+    );
     let log = device.driver.call(&call).info(&call).map(Value::text).unwrap_or_default();
     log.lines().map(|line| format!("\n  {line}")).collect()
 }
@@ -141,11 +145,10 @@ impl Objects {
         for (position, id) in made(call, reply).enumerate() {
             let object = match tracker.kernel_name(id).zip(tracker.get(id)) {
                 // However it was made, a kernel gets its arguments with each launch.
-                Some((name, kernel)) => {
-                    let values = [Value::Id(kernel.parent), Value::from_bytes(name.as_bytes())];
-                    let create = Call::new(Entry::clCreateKernel, values);
-                    Object::new(id, Saved::of(&create, self, tracker))
-                }
+                Some((name, kernel)) => Object::new(
+                    id,
+                    Saved::of(&call!(clCreateKernel, kernel.parent, name), self, tracker),
+                ),
                 None => Object { position, ..Object::new(id, Saved::of(call, self, tracker)) },
             };
             let object = Arc::new(object);
@@ -159,7 +162,7 @@ impl Objects {
         let event =
             tracker.get(id).filter(|_| id.is(Class::Event) && !self.by_id.contains_key(&id));
         let Some(event) = event else { return };
-        let marker = Call::new(Entry::clEnqueueMarker, [Value::Id(event.parent), Value::Present]);
+        let marker = call!(clEnqueueMarker, event.parent, Value::Present);
         let object = Object::new(id, Saved::of(&marker, self, tracker));
         object.state.lock().twin = twin;
         self.by_id.insert(id, Arc::new(object));
@@ -180,11 +183,10 @@ impl Objects {
         let program = tracker.program(id).filter(|it| it.source.is_none() && !it.has_failed);
         let Some([unit]) = program.map(|program| &program.units[..]) else { return };
         let source = Value::Blobs(vec![Some((*unit.source.text).into())]);
-        let create = [Value::Id(tracker.context_of(id)), Value::Int(1), source];
-        let create = Saved::of(&Call::new(Entry::clCreateProgramWithSource, create), self, tracker);
-        self.by_id.insert(id, Arc::new(Object::new(id, create)));
-        let build = [Value::Id(id), Value::Int(0), Value::Null, Value::from_bytes(&unit.options)];
-        self.change(&Call::new(Entry::clBuildProgram, build), cl::CL_SUCCESS, false, tracker);
+        let create = call!(clCreateProgramWithSource, tracker.context_of(id), 1, source);
+        self.by_id.insert(id, Arc::new(Object::new(id, Saved::of(&create, self, tracker))));
+        let build = call!(clBuildProgram, id, 0, Value::Null, Value::from_bytes(&unit.options));
+        self.change(&build, cl::CL_SUCCESS, false, tracker);
     }
 
     /// Takes in a call that changes its subject. `is_applied` says that the twin has had it.

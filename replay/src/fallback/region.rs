@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cltape_api::{Call, Entry, Id, Ints, Value, cl};
+use cltape_api::{Call, Entry, Id, Ints, Value, call, cl};
 use cltape_format::{Blob, Capture};
 use cltape_state::{Command, Part, Rows, Store, Tracker, Transfer};
 
 use super::Result;
-use super::device::{Device, Owned};
+use super::device::Device;
 use super::object::{Object, Objects};
 
 /// A part of an allocation. On the host its bytes have no padding.
@@ -108,70 +108,55 @@ impl Region {
         if host.length() == 0 {
             return Ok(());
         }
-        let context = self.owner.context(device)?;
-        let queue = [context.clone(), device.device_of(&context)];
-        let queue = device.create(Entry::clCreateCommandQueue, queue)?;
-        let (pointer, length) = (Value::pointer(host.pointer()), Value::Int(host.length()));
-        let (yes, zero) = (Value::Int(1), Value::Int(0));
-        // Gives the source and the target of a copy.
-        let ordered =
-            |own: Value, theirs: Value| if is_upload { [own, theirs] } else { [theirs, own] };
+        let context = self.owner.context(device)?.id();
+        let first = device.first_device(Entry::clGetContextInfo, context, cl::CL_CONTEXT_DEVICES);
+        let owned_queue = device.create(call!(clCreateCommandQueue, context, first))?;
+        let (queue, pointer, length) = (owned_queue.value.id(), host.pointer(), host.length());
+        let run = |command: Call| {
+            device.demand(&command)?;
+            device.demand(&call!(clFinish, queue)).map(drop)
+        };
         if let (Id::NULL, Shape::Linear(range)) = (self.owner.id, &self.shape) {
             let svm = self.owner.twin(device)?.to_pointer().offset(range.start);
-            let [source, target] = ordered(pointer, Value::pointer(svm));
-            return enqueue(
-                device,
-                &queue,
-                Entry::clEnqueueSVMMemcpy,
-                vec![yes, target, source, length],
-            );
+            let [from, to] = if is_upload { [pointer, svm] } else { [svm, pointer] };
+            return run(call!(clEnqueueSVMMemcpy, queue, cl::CL_TRUE, to, from, length));
         }
-        let flags = Value::Int(cl::CL_MEM_USE_HOST_PTR);
-        let buffer = device
-            .create(Entry::clCreateBuffer, [context, flags, length.clone(), pointer.clone()])?;
-        let (own, ints) = (buffer.value.clone(), |ints: &[u64]| Value::Ints(ints.into()));
-        let (entry, values) = match &self.shape {
+        let buffer = device.create(call!(
+            clCreateBuffer,
+            context,
+            cl::CL_MEM_USE_HOST_PTR,
+            length,
+            pointer
+        ))?;
+        let (own, ints) = (buffer.value.id(), |ints: &[u64]| Value::Ints(ints.into()));
+        run(match &self.shape {
             Shape::Linear(range) => {
-                let objects = ordered(own.clone(), self.owner.twin(device)?);
-                let offsets = ordered(zero.clone(), Value::Int(range.start));
-                (
-                    Entry::clEnqueueCopyBuffer,
-                    [&objects[..], &offsets, std::slice::from_ref(&length)].concat(),
-                )
+                let (own, theirs) = ((own, 0), (self.owner.twin(device)?.id(), range.start));
+                let [from, to] = if is_upload { [own, theirs] } else { [theirs, own] };
+                call!(clEnqueueCopyBuffer, queue, from.0, to.0, from.1, to.1, length)
             }
             Shape::Rectangle(object, origin, size, pitches) => {
-                let objects = ordered(own.clone(), object.twin(device)?);
-                let origins = ordered(ints(&[0; 3]), ints(origin));
-                let mut pitches = [[0; 2], *pitches];
-                pitches.rotate_left(usize::from(!is_upload));
-                let pitches =
-                    Vec::from_iter(pitches.as_flattened().iter().map(|&it| Value::Int(it)));
-                (
+                let own = (own, ints(&[0; 3]), [0; 2]);
+                let theirs = (object.twin(device)?.id(), ints(origin), *pitches);
+                let [from, to] = if is_upload { [own, theirs] } else { [theirs, own] };
+                let leading = [Value::Id(queue), Value::Id(from.0), Value::Id(to.0), from.1, to.1];
+                let pitches = from.2.into_iter().chain(to.2).map(Value::Int);
+                Call::new(
                     Entry::clEnqueueCopyBufferRect,
-                    [&objects[..], &origins, &[ints(size)], &pitches].concat(),
+                    leading.into_iter().chain([ints(size)]).chain(pitches),
                 )
             }
-            Shape::Pixels(image, origin, size) if is_upload => {
-                let values =
-                    vec![own.clone(), image.twin(device)?, zero.clone(), ints(origin), ints(size)];
-                (Entry::clEnqueueCopyBufferToImage, values)
-            }
             Shape::Pixels(image, origin, size) => {
-                let values =
-                    vec![image.twin(device)?, own.clone(), ints(origin), ints(size), zero.clone()];
-                (Entry::clEnqueueCopyImageToBuffer, values)
+                let (image, origin, size) = (image.twin(device)?, ints(origin), ints(size));
+                match is_upload {
+                    true => call!(clEnqueueCopyBufferToImage, queue, own, image, 0, origin, size),
+                    false => call!(clEnqueueCopyImageToBuffer, queue, image, own, origin, size, 0),
+                }
             }
-        };
-        enqueue(device, &queue, entry, values)?;
+        })?;
         if is_upload {
             return Ok(());
         }
-        enqueue(device, &queue, Entry::clEnqueueReadBuffer, vec![own, yes, zero, length, pointer])
+        run(call!(clEnqueueReadBuffer, queue, own, cl::CL_TRUE, 0, length, pointer))
     }
-}
-
-/// Runs a command to its end. `values` are its arguments after the queue.
-fn enqueue(device: &Device, queue: &Owned, entry: Entry, values: Vec<Value>) -> Result<()> {
-    device.demand(&Call::new(entry, [queue.value.clone()].into_iter().chain(values)))?;
-    device.demand(&Call::new(Entry::clFinish, [queue.value.clone()])).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cltape_api::{Bytes, Call, Callback, Class, Entry, Id, Kind, Pointer, Role, Value};
+use cltape_api::{Bytes, Call, Callback, Class, Entry, Id, Kind, Pointer, Role, Value, call};
 use cltape_state::{Argument, Image, Slot, Tracker};
 use smallvec::SmallVec;
 
@@ -107,7 +107,7 @@ impl Saved {
                 _ => {}
             }
         }
-        let kernel = call.find(|kind| kind == Kind::Handle(Class::Kernel));
+        let kernel = call.find(|kind| kind == Kind::Handle(Class::Kernel)).id();
         for (index, passed) in &self.arguments {
             let set = passed.set(device, kernel, *index).and_then(|set| device.demand(&set));
             // A query does not mind an argument that has been released.
@@ -150,8 +150,7 @@ impl Passed {
         passed.unwrap_or(Passed::Unknown("an object that had been released"))
     }
 
-    fn set(&self, device: &Arc<Device>, kernel: &Value, index: u64) -> Result<Call> {
-        let leading = [kernel.clone(), Value::Int(index)].into_iter();
+    fn set(&self, device: &Arc<Device>, kernel: Id, index: u64) -> Result<Call> {
         let word = size_of::<usize>() as u64;
         let (size, value) = match self {
             Passed::Null(0) => (word, Value::Null),
@@ -159,11 +158,11 @@ impl Passed {
             Passed::Bytes(bytes) => (bytes.len() as u64, Value::Bytes(bytes.clone())),
             Passed::Object(object) => (word, object.twin(device)?),
             Passed::Svm(svm, offset) => {
-                let pointer = Value::pointer(svm.twin(device)?.to_pointer().offset(*offset));
-                return Ok(Call::new(Entry::clSetKernelArgSVMPointer, leading.chain([pointer])));
+                let pointer = svm.twin(device)?.to_pointer().offset(*offset);
+                return Ok(call!(clSetKernelArgSVMPointer, kernel, index, pointer));
             }
             Passed::Unknown(what) => return Err(format!("it involves {what}")),
         };
-        Ok(Call::new(Entry::clSetKernelArg, leading.chain([Value::Int(size), value])))
+        Ok(call!(clSetKernelArg, kernel, index, size, value))
     }
 }
