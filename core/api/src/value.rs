@@ -353,3 +353,40 @@ impl fmt::Debug for Callback {
         f.write_str("Callback")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::{Bytes, Callback, Value};
+    use crate::call;
+
+    #[test]
+    fn bytes_of_every_length_are_copied_whole_over_any_others() {
+        let bytes = |length: u8| Vec::from_iter((0..length).map(|at| at ^ length));
+        for (old, new) in (0..40).flat_map(|old| (0..40).map(move |new| (bytes(old), bytes(new)))) {
+            let (mut value, mut copy) =
+                (Value::from_bytes(&old), Bytes::from(&vec![255; old.len()][..]));
+            value.set_bytes(&new);
+            copy.clone_from(&Bytes::from(&new[..]));
+            assert_eq!((value.bytes(), &*copy), (&*new, &*new));
+        }
+    }
+
+    #[test]
+    fn a_value_that_owns_something_is_dropped_when_it_is_replaced() {
+        let owned = Arc::new(());
+        let held = owned.clone();
+        let mut value = Value::Callback(Callback::new(move |_| drop(held.clone())));
+        value.set_ints().push(1);
+        assert_eq!((Arc::strong_count(&owned), value.ints()), (1, &[1][..]));
+    }
+
+    #[test]
+    fn a_call_with_a_long_value_or_many_values_owns_memory() {
+        assert!(call!(clEnqueueNDRangeKernel, 0, 0, 3, [1, 2, 3]).owns_nothing());
+        assert!(!call!(clEnqueueNDRangeKernel, 0, 0, 5, [1; 5]).owns_nothing());
+        assert!(!call!(clCreateKernel, 0, Value::from_bytes(&[1; 33])).owns_nothing());
+        assert!(!call!(clEnqueueReadBufferRect).owns_nothing());
+    }
+}

@@ -86,9 +86,8 @@ impl Serving<'_> {
 
     /// Makes the callbacks of an event that has just completed due.
     pub(super) fn fire(&mut self, event: Id) {
-        let (tracker, listeners) = (&self.state.model.tracker, &self.state.listeners);
-        let has_listeners = listeners.contains_key(&event);
-        let Some(status) = has_listeners.then(|| tracker.event(event)?.status).flatten() else {
+        let Some(status) = self.state.model.tracker.event(event).and_then(|event| event.status)
+        else {
             return;
         };
         let mut listeners = self.state.listeners.remove(&event).unwrap_or_default();

@@ -194,3 +194,24 @@ impl Request<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use cltape_api::{Driver, Value, call, cl};
+    use cltape_profile::Profile;
+    use cltape_test_application::{Application, HOST};
+
+    use crate::{Mock, Settings};
+
+    #[test]
+    fn a_scalar_that_has_been_set_is_still_checked_for_its_size() {
+        let app = Application::new(Mock::new(Settings::dry(Profile::load("pocl").unwrap()), HOST));
+        let kernel = app.kernel("kernel void k(int n) {}", &[]);
+        let set = |size: u64| {
+            let value = Value::from_bytes(&vec![1; size as usize]);
+            app.driver.call(&call!(clSetKernelArg, kernel, 0, size, value)).status
+        };
+        let (ok, refused) = (cl::CL_SUCCESS, cl::CL_INVALID_ARG_SIZE);
+        assert_eq!([4, 4, 8, 2, 4].map(set), [ok, ok, refused, refused, ok]);
+    }
+}
