@@ -1,10 +1,11 @@
 //! Records as `cltape dump` prints them: with the names of kernels, and arguments as declared.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Formatter, Write};
 use std::sync::Arc;
 
-use cltape_api::{Call, Class, Id, Kind, Role};
-use cltape_format::text::{RecordLine, printable, show};
+use cltape_api::{Call, Class, Id, Kind, Role, Value};
+use cltape_format::text::{RecordLine, printable, write_value};
 use cltape_format::{Record, Recorded};
 use cltape_source::{Param, ParamKind};
 use cltape_state::{Settings, Tracker};
@@ -32,40 +33,37 @@ pub(crate) fn typed(param: &Param, bytes: &[u8]) -> Option<String> {
     if Some(bytes.len()) != lanes.checked_next_power_of_two()?.checked_mul(element.size()) {
         return None;
     }
-    let values = bytes.chunks(element.size()).take(lanes).map(|value| element.show(value));
-    let values = values.collect::<Vec<_>>().join(", ");
-    Some(if lanes > 1 { format!("({values})") } else { values })
+    let mut values = bytes.chunks(element.size()).take(lanes).map(|value| element.show(value));
+    if lanes > 1 { Some(format!("({})", Vec::from_iter(values).join(", "))) } else { values.next() }
 }
 
 /// `float4* pixels`
 pub(crate) fn declaration(param: &Param) -> String {
-    printable(format!("{} {}", param.type_name, param.name).trim_end())
+    printable([&*param.type_name, &param.name].join(" ").trim_end())
 }
 
 /// A record with what the tracker knows of its kernel.
 pub(crate) fn line(tracker: &Tracker, record: &Record) -> String {
-    let mut text = RecordLine(record).to_string();
-    let Record::Call(Recorded { call, .. }) = record else { return text };
+    let Record::Call(Recorded { call, .. }) = record else { return RecordLine(record).to_string() };
     let kernel = call.find(|kind| kind == Kind::Handle(Class::Kernel)).id();
-    let Some(name) = tracker.kernel_name(kernel).filter(|name| !name.is_empty()) else {
-        return text;
-    };
-    let mut rewrite = |old: String, new: String| text = text.replacen(&old, &new, 1);
-    if let Some(index) = call.argument_index()
-        && let Some(param) = tracker.parameter(kernel, index)
-    {
-        for (own, value) in call.params().filter(|(own, _)| matches!(own.kind, Kind::Argument(_))) {
-            let old = format!("{}={}", own.name, show(own.kind.form(), value));
-            if let Some(new) = typed(param, value.bytes()) {
-                rewrite(old, format!("{}={new}", own.name));
-            }
+    let name = tracker.kernel_name(kernel).filter(|name| !name.is_empty());
+    let declared = name.and(call.argument_index()).and_then(|at| tracker.parameter(kernel, at));
+    let argument = |f: &mut Formatter<'_>, own: &cltape_api::Param, value: &Value| {
+        if let Kind::Argument(_) = own.kind
+            && let Some(text) = declared.and_then(|param| typed(param, value.bytes()))
+        {
+            return f.write_str(&text);
         }
-        rewrite(
-            format!("arg_index={index},"),
-            format!("arg_index={index} ({}),", declaration(param)),
-        );
-    }
-    rewrite(format!("={kernel}"), format!("={kernel} {name:?}"));
+        write_value(f, own.kind.form(), value)?;
+        match (own.kind, name, declared) {
+            (Kind::Handle(Class::Kernel), Some(name), _) => write!(f, " {name:?}"),
+            // The index is the only such number of a call on one argument.
+            (Kind::Uint, _, Some(param)) => write!(f, " ({})", declaration(param)),
+            _ => Ok(()),
+        }
+    };
+    let mut text = String::with_capacity(256);
+    _ = write!(text, "{}", fmt::from_fn(|f| RecordLine(record).write(f, &argument)));
     text
 }
 

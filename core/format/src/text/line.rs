@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::io::{self, Write};
 
-use cltape_api::{Call, Form, Kind, Reply, Returns, Value, cl, status_name};
+use cltape_api::{Call, Form, Kind, Param, Reply, Returns, Value, cl, status_name};
 
 use super::call::result_form;
 use super::node::Node;
@@ -44,9 +44,18 @@ pub fn signal_name(signal: i32) -> String {
 
 /// A value as `cltape dump` shows it.
 pub fn show(form: Form, value: &Value) -> String {
-    let node = Node::of(form, value);
-    Shown { node: &node, quoted: matches!(form, Form::Text | Form::CString) }.to_string()
+    fmt::from_fn(|f| write_value(f, form, value)).to_string()
 }
+
+pub fn write_value(f: &mut Formatter<'_>, form: Form, value: &Value) -> fmt::Result {
+    let quoted = matches!(form, Form::Text | Form::CString);
+    Shown { node: &Node::of(form, value), quoted }.fmt(f)
+}
+
+/// Writes the value of one argument of a call.
+type WriteArgument<'a> = &'a dyn Fn(&mut Formatter<'_>, &Param, &Value) -> fmt::Result;
+
+const PLAIN: WriteArgument<'_> = &|f, param, value| write_value(f, param.kind.form(), value);
 
 struct Shown<'a> {
     node: &'a Node,
@@ -101,27 +110,31 @@ pub struct CallLine<'a>(pub &'a Call);
 
 impl Display for CallLine<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let call = self.0;
-        let listed = |value: &Value| value.ids().len() + value.ints().len() + value.blobs().len();
-        let mut shown = Vec::new();
-        for (position, (param, value)) in call.params().enumerate() {
-            let implied = match param.kind {
-                Kind::Count => call
-                    .values
-                    .get(position + 1)
-                    .is_some_and(|list| listed(list) as u64 == value.int()),
-                Kind::WaitList(_) | Kind::SyncPoints(_) | Kind::Callback(..) | Kind::Opaque => {
-                    value.is_null()
-                }
-                Kind::Lengths(_) => true,
-                kind => kind.is_output(),
-            };
-            if !implied {
-                shown.push(format!("{}={}", param.name, show(param.kind.form(), value)));
-            }
-        }
-        write!(f, "{}({})", call.row().symbol(), shown.join(", "))
+        write_call(f, self.0, PLAIN)
     }
+}
+
+fn write_call(f: &mut Formatter<'_>, call: &Call, argument: WriteArgument<'_>) -> fmt::Result {
+    let listed = |value: &Value| value.ids().len() + value.ints().len() + value.blobs().len();
+    write!(f, "{}(", call.row().symbol())?;
+    let mut separator = "";
+    for (position, (param, value)) in call.params().enumerate() {
+        let implied = match param.kind {
+            Kind::Count => {
+                call.values.get(position + 1).is_some_and(|list| listed(list) as u64 == value.int())
+            }
+            Kind::WaitList(_) | Kind::SyncPoints(_) | Kind::Callback(..) | Kind::Opaque => {
+                value.is_null()
+            }
+            Kind::Lengths(_) => true,
+            kind => kind.is_output(),
+        };
+        if !implied {
+            write!(f, "{}{}=", std::mem::replace(&mut separator, ", "), param.name)?;
+            argument(f, param, value)?;
+        }
+    }
+    f.write_str(")")
 }
 
 fn write_reply(f: &mut Formatter<'_>, call: &Call, reply: &Reply) -> fmt::Result {
@@ -170,9 +183,16 @@ pub struct RecordLine<'a>(pub &'a Record);
 
 impl Display for RecordLine<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, PLAIN)
+    }
+}
+
+impl RecordLine<'_> {
+    /// For a caller that knows more about the arguments of a call.
+    pub fn write(&self, f: &mut Formatter<'_>, argument: WriteArgument<'_>) -> fmt::Result {
         match self.0 {
             Record::Call(Recorded { call, reply, attachments, .. }) => {
-                CallLine(call).fmt(f)?;
+                write_call(f, call, argument)?;
                 match reply {
                     Some(reply) => write_reply(f, call, reply)?,
                     None => f.write_str(" UNFINISHED")?,

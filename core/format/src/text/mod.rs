@@ -8,7 +8,9 @@ mod node;
 mod spelling;
 
 pub use document::{Document, Syntax, json, write_document};
-pub use line::{CallLine, RecordLine, print_error, printable, shell_words, show, signal_name};
+pub use line::{
+    CallLine, RecordLine, print_error, printable, shell_words, show, signal_name, write_value,
+};
 pub use node::DESCRIPTOR;
 pub(crate) use spelling::{handle, optional_text};
 
