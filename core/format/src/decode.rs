@@ -78,8 +78,10 @@ impl<'a> Input<'a> {
         call.entry = Entry::try_from(self.narrow::<u16>()?).ok()?;
         let count = call.row().params.len();
         (self.int()? == count as u64).then_some(())?;
-        if call.values.len() != count {
-            call.values.resize_with(count, Value::default);
+        if count > call.values.len() {
+            *call = Call::blank(call.entry);
+        } else if count < call.values.len() {
+            call.values.truncate(count);
         }
         for value in &mut call.values {
             self.value(value)?;

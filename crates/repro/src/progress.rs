@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cltape_api::{Args, Call, Entry, Id, Reply};
+use cltape_api::{Args, Call, Class, Entry, Id, Reply, Role};
 use cltape_state::{Clock, Facts, Place, Stamp, Tracker};
 use rustc_hash::FxHashMap;
 
@@ -60,6 +60,10 @@ impl Progress {
 
     /// Takes in a call, and gives the commands that its return shows to be complete.
     pub(crate) fn take(&mut self, number: usize, call: &Call, reply: Option<&Reply>) -> Vec<usize> {
+        // Most calls set a kernel's arguments, which have no part in the order.
+        if call.row().role == Role::Set && call.subject().is(Class::Kernel) {
+            return Vec::new();
+        }
         if call.entry == Entry::clSetEventCallback {
             // The callback may come after the application has released the event.
             self.tracker.hold(call.subject());

@@ -225,8 +225,10 @@ impl Tracker {
     }
 
     pub(super) fn set_on_kernel(&mut self, call: &Call) {
-        if let Some((setting, kernel)) =
-            self.kernel_setting(call).zip(self.kernel_mut(call.subject()))
+        if let Some(set) = SetArgument::of(call) {
+            self.set_argument(set);
+        } else if let Some(setting) = self.kernel_setting(call)
+            && let Some(kernel) = self.kernel_mut(call.subject())
         {
             kernel.apply(setting);
         }
