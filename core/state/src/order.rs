@@ -4,7 +4,8 @@
 //! those that wait for all earlier ones: every command of an in-order queue, and the markers and
 //! barriers of an out-of-order one. Any other command lies on a *side lane*, along which each
 //! command waits for the one before it. A clock holds the last command that it covers on each lane,
-//! so it stays small however many commands it covers.
+//! so it stays small however many commands it covers. Where it covers every command of a queue up to
+//! some number, that number on the main lane can stand for all their lanes.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,9 @@ use smallvec::SmallVec;
 use crate::IdMap;
 
 const MAIN_LANE: u32 = 0;
+
+/// A command's clock is [shortened](Order::shorten) once it has more lanes than this.
+const MANY_LANES: usize = if cfg!(test) { 1 } else { 8 };
 
 /// How a command is ordered against the others of its queue.
 #[derive(Clone, Copy, Debug)]
@@ -86,12 +90,21 @@ impl Clock {
         on(MAIN_LANE) || (!stamp.is_on_main_lane() && on(stamp.lane))
     }
 
-    pub fn join(&mut self, other: &Clock) {
+    pub(crate) fn union<'a>(clocks: impl Iterator<Item = &'a Clock>) -> Clock {
+        let mut stamps: SmallVec<[Stamp; 8]> = clocks.flat_map(|it| &it.0).copied().collect();
+        // In this order, no stamp moves those that have been added.
+        stamps.sort_unstable();
+        let mut union = Clock::default();
+        stamps.into_iter().for_each(|stamp| union.add(stamp));
+        union
+    }
+
+    fn join(&mut self, other: &Clock) {
         other.0.iter().for_each(|&stamp| self.add(stamp));
     }
 
-    /// Removes the commands that this clock covers from `commands`, and gives their values.
-    pub fn take_covered<T>(&self, commands: &mut BTreeMap<Stamp, T>) -> Vec<T> {
+    /// Removes the commands that this clock covers from `commands`, and gives them.
+    pub fn take_covered<T>(&self, commands: &mut BTreeMap<Stamp, T>) -> Vec<(Stamp, T)> {
         let mut taken = Vec::new();
         for &last in &self.0 {
             // The main lane is the first of its queue, and covers the side lanes that began earlier.
@@ -103,7 +116,7 @@ impl Clock {
                     .extract_if(next..=Stamp { lane: next.lane, ..last }.max(next), {
                         |&stamp, _| last.covers(stamp)
                     });
-                taken.extend(lane.map(|(_, value)| value));
+                taken.extend(lane);
                 from = next.end_of_lane();
             }
         }
@@ -166,6 +179,8 @@ struct Queue {
     complete: u32,
     /// The side lanes that have a command which is not complete.
     side_lanes: BTreeMap<u32, SideLane>,
+    /// Its commands, oldest first. One may be missing if it is complete, or if all later ones wait for it.
+    recent: Vec<Stamp>,
     /// What any of its commands waits for in other queues.
     foreign: Clock,
     /// What every later command waits for, unless that is simply the last on the main lane.
@@ -189,11 +204,7 @@ impl Order {
     /// Whether the host has seen this command complete.
     #[inline]
     pub fn is_complete(&self, stamp: Stamp) -> bool {
-        self.queues.get(stamp.queue).is_none_or(|queue| {
-            let lane = || queue.side_lanes.get(&stamp.lane);
-            stamp.number <= queue.complete
-                || (!stamp.is_on_main_lane() && lane().is_none_or(|it| stamp.number <= it.complete))
-        })
+        self.queues.get(stamp.queue).is_none_or(|queue| queue.is_complete(stamp))
     }
 
     /// Every command of a queue up to this number is complete.
@@ -204,19 +215,6 @@ impl Order {
     /// A number that grows whenever the host has seen commands complete.
     pub(crate) fn completions(&self) -> u64 {
         self.completions
-    }
-
-    /// Removes the commands that are complete from `commands`, and gives them. This looks at every
-    /// lane there, so [`Clock::take_covered`] is faster for a caller that knows what has completed.
-    pub fn take_complete<T>(&self, commands: &mut BTreeMap<Stamp, T>) -> Vec<(Stamp, T)> {
-        let (mut taken, mut from) = (Vec::new(), Stamp::default());
-        while let Some((&stamp, _)) = commands.range(from..).next() {
-            match self.is_complete(stamp) {
-                true => taken.extend(commands.remove_entry(&stamp)),
-                false => from = stamp.end_of_lane(),
-            }
-        }
-        taken
     }
 
     /// The last command of a queue so far, as a stamp that covers all the others.
@@ -267,6 +265,9 @@ impl Order {
         }
         self.add_earlier(place, clock);
         clock.forget_complete(self);
+        if clock.0.len() > MANY_LANES {
+            self.shorten(clock);
+        }
 
         let queue = self.queue_mut(id);
         queue.last += 1;
@@ -274,6 +275,9 @@ impl Order {
         let stamp = Stamp { queue: id, lane, number: queue.last };
         if place.follows_all {
             (queue.last_on_main_lane, queue.foreign) = (queue.last, Clock::default());
+        }
+        if !(place.follows_all && place.precedes_all) {
+            queue.remember(stamp);
         }
         clock.0.iter().filter(|it| it.queue != id).for_each(|&stamp| queue.foreign.add(stamp));
         clock.add(stamp);
@@ -283,6 +287,24 @@ impl Order {
             (false, _) => queue.fence.take().or(Some(fence)),
         };
         stamp
+    }
+
+    /// Moves each main lane of a clock past the commands that the clock covers without a gap.
+    /// Otherwise all that follows a long wait list would carry a lane for each of its events.
+    #[cold]
+    fn shorten(&self, clock: &mut Clock) {
+        let lanes_of_each_queue = clock.0.chunk_by(|one, next| one.queue == next.queue);
+        let ends = lanes_of_each_queue.filter_map(|lanes| {
+            let queue = self.queues.get(lanes[0].queue)?;
+            let covered = clock.on_main_lane(lanes[0].queue).map_or(0, |stamp| stamp.number);
+            let first = queue.recent.partition_point(|it| it.number <= covered.max(queue.complete));
+            // The limit keeps the cost in proportion to the clock. Later commands go on from there.
+            let next = queue.recent[first..].iter().take(4 * lanes.len());
+            let last = next.take_while(|&&it| clock.covers(it) || queue.is_complete(it)).last()?;
+            Some(Stamp { lane: MAIN_LANE, ..*last })
+        });
+        let ends = Clock(ends.collect());
+        *clock = Clock::union([&ends, clock].into_iter());
     }
 
     /// The host has seen these commands complete.
@@ -326,6 +348,24 @@ impl Order {
 }
 
 impl Queue {
+    #[inline]
+    fn is_complete(&self, stamp: Stamp) -> bool {
+        let lane = || self.side_lanes.get(&stamp.lane);
+        stamp.number <= self.complete
+            || (!stamp.is_on_main_lane() && lane().is_none_or(|it| stamp.number <= it.complete))
+    }
+
+    fn remember(&mut self, stamp: Stamp) {
+        if self.recent.len() == self.recent.capacity() {
+            let mut recent = std::mem::take(&mut self.recent);
+            recent.retain(|&stamp| !self.is_complete(stamp));
+            // Room for as many again keeps these passes rare.
+            recent.reserve(recent.len());
+            self.recent = recent;
+        }
+        self.recent.push(stamp);
+    }
+
     /// Puts the newest command on a lane whose last command it waits for, or else on a new lane.
     fn side_lane_after(&mut self, id: Id, clock: &Clock) -> u32 {
         let ends_its_lane = |stamp: &&Stamp| {
@@ -353,8 +393,7 @@ pub(crate) mod tests {
     }
 
     pub(crate) fn enqueue(order: &mut Order, place: Place, after: &[&Clock]) -> (Stamp, Clock) {
-        let mut clock = Clock::default();
-        after.iter().for_each(|earlier| clock.join(earlier));
+        let mut clock = Clock::union(after.iter().copied());
         (order.enqueue(place, &mut clock), clock)
     }
 
@@ -387,9 +426,7 @@ pub(crate) mod tests {
                 in_flight.insert(stamp, at);
                 if dice == 0 {
                     order.complete(&clock);
-                    let by_order = order.take_complete(&mut in_flight.clone());
-                    let taken = BTreeSet::from_iter(clock.take_covered(&mut in_flight));
-                    assert_eq!(taken, by_order.into_iter().map(|(_, at)| at).collect());
+                    let taken = BTreeSet::from_iter(clock.take_covered(&mut in_flight).iter().map(|it| it.1));
                     assert_eq!(taken, &set - &complete);
                     complete.extend(taken);
                 }
@@ -408,7 +445,31 @@ pub(crate) mod tests {
             let sides = [(); 2].map(|()| enqueue(order, loose, &[&last]).1);
             last = enqueue(order, loose, &[&sides[0], &sides[1]]).1;
         }
-        assert_eq!(last.0.len(), 3);
+        assert!(last.0.len() <= 3);
+    }
+
+    #[test]
+    fn a_clock_stays_small_behind_a_long_wait_list() {
+        let (order, loose) = (&mut Order::default(), place(1, false, false));
+        let all = Vec::from_iter((0..1000).map(|_| enqueue(order, loose, &[])));
+        let unlisted = enqueue(order, loose, &[]).0;
+        let joined = enqueue(order, loose, &Vec::from_iter(all.iter().map(|it| &it.1))).1;
+        let later = enqueue(order, place(2, true, true), &[&joined]).1;
+        assert!(later.0.len() <= 3, "{later:?}");
+        assert!(all.iter().all(|it| later.covers(it.0)) && !later.covers(unlisted));
+    }
+
+    #[test]
+    fn a_clock_stays_small_along_a_chain_that_waits_for_uploads() {
+        let (order, loose) = (&mut Order::default(), place(1, false, false));
+        // Each upload is enqueued three launches ahead of its own.
+        let mut uploads = Vec::from_iter((0..3).map(|_| enqueue(order, loose, &[]).1));
+        let mut last = Clock::default();
+        for at in 0..1000 {
+            uploads.push(enqueue(order, loose, &[]).1);
+            last = enqueue(order, loose, &[&last, &uploads[at]]).1;
+            assert!(last.0.len() <= 6, "{last:?}");
+        }
     }
 
     #[test]

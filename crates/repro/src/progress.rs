@@ -85,7 +85,8 @@ impl Progress {
     }
 
     fn complete(&mut self, clock: &Clock) -> Vec<usize> {
-        let mut complete = clock.take_covered(&mut self.by_stamp);
+        let mut complete =
+            Vec::from_iter(clock.take_covered(&mut self.by_stamp).iter().map(|it| it.1));
         complete.iter().for_each(|number| _ = self.by_number.remove(number));
         complete.sort_unstable();
         complete

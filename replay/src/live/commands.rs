@@ -63,7 +63,7 @@ impl Serving<'_> {
         };
         if let Some(awaited) = awaited {
             self.state.model.tracker.order.complete(&awaited);
-            self.after_completion(Some(call))?;
+            self.after_completion(&awaited, Some(call))?;
             if status != cl::CL_COMPLETE {
                 return Ok(Reply::status(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
             }

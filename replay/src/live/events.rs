@@ -41,8 +41,8 @@ impl Serving<'_> {
             cl::CL_SUCCESS
         });
         let reply = Reply::status(status);
-        self.state.model.tracker.end(call, &reply, &awaited);
-        self.after_completion(Some(call))?;
+        let has_ended = self.state.model.tracker.end(call, &reply, &awaited);
+        self.after_completion(&if has_ended { awaited } else { Clock::default() }, Some(call))?;
         Ok(reply)
     }
 
@@ -98,8 +98,8 @@ impl Serving<'_> {
     fn call_back(&mut self, event: Id, (trigger, callback): Listener, ended: i32) {
         let mut status = if ended < cl::CL_COMPLETE { ended } else { trigger };
         if status <= cl::CL_COMPLETE {
-            self.state.model.show_complete(event);
-            if self.after_completion(None).is_err() {
+            let complete = self.state.model.show_complete(event);
+            if self.after_completion(&complete, None).is_err() {
                 status = cl::CL_INVALID_OPERATION;
             }
         }

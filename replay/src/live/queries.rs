@@ -99,8 +99,8 @@ impl Serving<'_> {
             .info(call)
             .filter(|_| call.query() == Some(cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
         if status.is_some_and(|status| status.int() as i32 <= cl::CL_COMPLETE) {
-            self.state.model.show_complete(call.subject());
-            self.after_completion(Some(call))?;
+            let complete = self.state.model.show_complete(call.subject());
+            self.after_completion(&complete, Some(call))?;
         }
         Ok(reply)
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use cltape_api::cl;
 use cltape_format::Blob;
-use cltape_state::{MapAction, Mode, Rows, SharedUse, Sharing, Stamp, Store};
+use cltape_state::{Clock, MapAction, Mode, Rows, SharedUse, Sharing, Stamp, Store};
 use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +25,8 @@ pub(super) struct SharedMemory {
     regions: FxHashMap<u64, Region>,
     /// The regions to look at again once a command is known to be complete.
     in_flight: BTreeMap<Stamp, Vec<u64>>,
+    /// The same for commands that only a callback has shown complete, until a call shows any.
+    postponed: Vec<(Stamp, Vec<u64>)>,
 }
 
 struct Region {
@@ -237,11 +239,17 @@ impl Serving<'_> {
     }
 
     /// Finishes with the commands that are now known to be complete. `at` names what showed that.
-    pub(super) fn complete_shared(&mut self, at: &str, is_callback: bool) -> Served<()> {
-        let state = &mut *self.state;
+    pub(super) fn complete_shared(
+        &mut self,
+        commands: &Clock,
+        at: &str,
+        is_callback: bool,
+    ) -> Served<()> {
+        let shared = &mut self.state.shared;
+        let mut due = if is_callback { Vec::new() } else { std::mem::take(&mut shared.postponed) };
+        due.extend(commands.take_covered(&mut shared.in_flight));
         let mut result = Ok(());
-        for (stamp, numbers) in state.model.tracker.order.take_complete(&mut state.shared.in_flight)
-        {
+        for (stamp, numbers) in due {
             for number in numbers {
                 let Some(Region { store, missing, .. }) = self.state.shared.regions.get(&number)
                 else {
@@ -250,7 +258,7 @@ impl Serving<'_> {
                 let (store, Some((_, sharing))) = (store.clone(), store.shared) else { continue };
                 // Callbacks come sooner than they did, when later commands were in flight already.
                 if is_callback && sharing == Sharing::HostPointer && !missing.is_empty() {
-                    self.state.shared.in_flight.entry(stamp).or_default().push(number);
+                    self.state.shared.postponed.push((stamp, vec![number]));
                     continue;
                 }
                 let complete = |serving: &mut Self, region: &mut Region, rows| {

@@ -1,6 +1,7 @@
 //! The part that events and queues have in keys.
 
 use cltape_api::{Call, Entry, Id};
+use cltape_state::Clock;
 
 use super::Model;
 use crate::key::Key;
@@ -27,12 +28,13 @@ impl Model {
         self.runs.get(event)?.position
     }
 
-    /// A callback has told the application that an event is complete.
-    pub(crate) fn show_complete(&mut self, event: Id) {
-        if self.runs.get(event).is_some() {
-            let clock = self.tracker.clock_of(&[event]);
-            self.tracker.order.complete(&clock);
-        }
+    /// A callback or a query has told the application that an event is complete. This gives the
+    /// commands that are complete with it.
+    pub(crate) fn show_complete(&mut self, event: Id) -> Clock {
+        let clock =
+            self.runs.get(event).map(|_| self.tracker.clock_of(&[event])).unwrap_or_default();
+        self.tracker.order.complete(&clock);
+        clock
     }
 
     /// Keeps the profiling times of one command together, where several have the same key.

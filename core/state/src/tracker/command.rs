@@ -225,9 +225,10 @@ impl Tracker {
         {
             svm_pointers.iter().for_each(|&address| _ = self.memories.free(address));
         }
-        for event in wait_list.iter().filter_map(|&id| self.event_or_signal(id)) {
-            command.clock.join(&event.clock);
-            command.follows_failure |= event.follows_failure;
+        if !wait_list.is_empty() {
+            let mut events = wait_list.iter().filter_map(|&id| self.event_or_signal(id));
+            command.follows_failure = events.any(|event| event.follows_failure);
+            command.clock = self.clock_of(wait_list);
         }
         command.stamp = self.order.enqueue(place, &mut command.clock);
         if !command.event.is_null() {

@@ -90,12 +90,7 @@ impl Tracker {
     /// The commands behind these events.
     #[inline]
     pub fn clock_of(&self, events: &[Id]) -> Clock {
-        let mut clock = Clock::default();
-        events
-            .iter()
-            .filter_map(|&id| self.event_or_signal(id))
-            .for_each(|event| clock.join(&event.clock));
-        clock
+        Clock::union(events.iter().filter_map(|&id| Some(&self.event_or_signal(id)?.clock)))
     }
 
     /// The commands that a wait, or a command that is about to be enqueued, waits for.
