@@ -3,8 +3,9 @@
 //! The tracker says at the enqueue what a command comes after. Which bytes a kernel uses is known
 //! only once it has run, so commands are compared then.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cltape_api::{Call, Class, Direction, Id, Reply, Role};
 use cltape_findings::Kind;
@@ -24,16 +25,26 @@ const COMPLETE_WRITES: Version = (2, 0);
 #[derive(Default)]
 pub(super) struct Ordering {
     tracker: Tracker,
-    /// The commands that the application knows to be complete.
-    seen: Arc<Clock>,
+    /// The commands that the application does not know to be complete.
+    unseen: BTreeMap<Stamp, Arc<Shared>>,
+    /// How many it does know to be complete.
+    seen: u64,
+}
+
+/// What all copies of a position share.
+struct Shared {
+    clock: Clock,
+    /// How many commands the application had seen complete before this one.
+    seen_after: OnceLock<u64>,
 }
 
 /// A command's place in the order.
 #[derive(Clone)]
 pub(super) struct Position {
     stamp: Stamp,
-    /// What it waits for, and what the application had seen complete when it could first run.
-    after: [Arc<Clock>; 2],
+    shared: Arc<Shared>,
+    /// How many commands the application had seen complete when this one could first run.
+    seen: u64,
     /// It waits for a user event, so the application may do more before it runs.
     pub(super) is_held: bool,
     is_incomplete_write: bool,
@@ -67,9 +78,12 @@ impl Ordering {
     ) -> Option<Position> {
         let command = self.tracker.begin(call, Some(reply), Facts::default())?;
         let is_write = call.row().direction() == Some(Direction::ToDevice);
+        let shared = Arc::new(Shared { clock: command.clock, seen_after: OnceLock::new() });
+        self.unseen.insert(command.stamp, shared.clone());
         Some(Position {
             stamp: command.stamp,
-            after: [Arc::new(command.clock), self.seen.clone()],
+            shared,
+            seen: self.seen,
             is_held: command.is_held,
             is_incomplete_write: is_write && call.is_blocking() && version < COMPLETE_WRITES,
         })
@@ -78,8 +92,8 @@ impl Ordering {
     /// A blocking command has returned.
     pub(super) fn returned(&mut self, position: &Position) {
         if !position.is_incomplete_write {
-            self.tracker.order.complete(&position.after[0]);
-            self.see(&position.after[0]);
+            self.tracker.order.complete(&position.shared.clock);
+            self.see(&position.shared.clock);
         }
     }
 
@@ -91,20 +105,22 @@ impl Ordering {
     /// The host may have waited for other commands before it set the user event that held this one.
     pub(super) fn about_to_run(&self, position: &mut Position) {
         if position.is_held {
-            position.after[1] = self.seen.clone();
+            position.seen = self.seen;
         }
     }
 
     fn see(&mut self, complete: &Clock) {
-        if *complete != Clock::default() {
-            Arc::make_mut(&mut self.seen).join(complete);
+        for (_, command) in complete.take_covered(&mut self.unseen) {
+            _ = command.seen_after.set(self.seen);
+            self.seen += 1;
         }
     }
 }
 
 impl Position {
     fn is_after(&self, other: &Position) -> bool {
-        self.after.iter().any(|clock| clock.covers(other.stamp))
+        self.shared.clock.covers(other.stamp)
+            || other.shared.seen_after.get().is_some_and(|&count| count < self.seen)
     }
 }
 
