@@ -8,12 +8,14 @@ use std::collections::{BTreeMap, VecDeque};
 use cltape_api::{Host, Pointer, cl};
 use cltape_findings::{Finding, Kind, Stress};
 use cltape_state::Rows;
+use iset::IntervalMap;
 
 use super::block::{Block, edit, first_difference, moved, row_starts};
 use super::reporter::{Creation, Draft};
 use super::{Caller, Checker, Site, Watched, garbage};
 use crate::command::Ticket;
 use crate::memory::SLACK;
+use crate::memory::mappings::interval;
 
 /// The addresses of this many old mappings, or this many bytes, are kept from being used again.
 const MOST_UNMAPPED: usize = 256;
@@ -44,6 +46,8 @@ struct Unmapped {
 pub(super) struct Mappings {
     /// By the ticket of the map.
     live: BTreeMap<Ticket, Mapping>,
+    /// The same by the device's addresses.
+    places: IntervalMap<u64, Ticket>,
     unmapped: VecDeque<Unmapped>,
 }
 
@@ -89,6 +93,19 @@ impl Mapping {
 }
 
 impl Mappings {
+    fn remove(&mut self, map: Ticket) -> Option<Mapping> {
+        let mapping = self.live.remove(&map)?;
+        self.places.remove_where(interval(&mapping.device), |&it| it == map);
+        Some(mapping)
+    }
+
+    /// The maps whose span overlaps that of a box, oldest first.
+    fn near(&self, rows: &Rows) -> Vec<Ticket> {
+        let mut maps = Vec::from_iter(self.places.values(interval(rows)).copied());
+        maps.sort_unstable();
+        maps
+    }
+
     /// Gives a mapping's pages back, and remembers their addresses.
     fn retire(&mut self, block: Block, draft: Draft, checker: &Checker) {
         if discard(&block, checker.host) {
@@ -117,8 +134,8 @@ impl Mappings {
 
     /// The mappings of an allocation end with it.
     pub(super) fn release(&mut self, all: &Rows, checker: &Checker) {
-        let ended: Vec<_> = self.live.extract_if(.., |_, it| it.device.overlaps(all)).collect();
-        for (_, mut mapping) in ended {
+        let ended = Vec::from_iter(self.near(all).into_iter().filter_map(|map| self.remove(map)));
+        for mut mapping in ended {
             checker.report(mapping.ignored_pitch(checker.host));
             let message =
                 format!("the host used a mapping of {} after its release", mapping.name());
@@ -136,7 +153,8 @@ impl Mappings {
     }
 
     fn over(&self, rows: &Rows) -> impl Iterator<Item = &Mapping> {
-        self.live.values().filter(|mapping| mapping.has_run && mapping.device.shares_bytes(rows))
+        let near = self.near(rows).into_iter().map(|map| &self.live[&map]);
+        near.filter(|mapping| mapping.has_run && mapping.device.shares_bytes(rows))
     }
 
     pub(super) fn cover_any_of(&self, rows: &Rows) -> bool {
@@ -201,6 +219,7 @@ impl Checker {
             call,
             memory: allocation.map(|it| it.creation.clone()),
         };
+        watched.mappings.places.force_insert(interval(&device), ticket);
         watched.mappings.live.insert(ticket, mapping);
         (place.pointer(), pitch)
     }
@@ -267,7 +286,7 @@ impl Checker {
     }
 
     pub(super) fn run_unmap(&self, watched: &mut Watched, map: Ticket, caller: &Caller) {
-        let (Some(mut mapping), host) = (watched.mappings.live.remove(&map), self.host) else {
+        let (Some(mut mapping), host) = (watched.mappings.remove(map), self.host) else {
             return;
         };
         let (device, place) = (mapping.device, mapping.place);

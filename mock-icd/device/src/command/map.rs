@@ -6,7 +6,7 @@ use cltape_state::{Part, Rows};
 use super::bounds::triple;
 use super::{Plan, Step};
 use crate::checks::Site;
-use crate::memory::{Mapping, Mem, has_slices};
+use crate::memory::{Mem, has_slices};
 use crate::request::{Request, Result, check, reject};
 
 impl Request<'_> {
@@ -34,11 +34,10 @@ impl Request<'_> {
     }
 
     pub(super) fn plan_unmap(&mut self, id: Id, pointer: Pointer) -> Result<Plan> {
-        let mappings = &self.get_in_context::<Mem>(id)?.mappings;
-        let Some(at) = mappings.iter().position(|it| it.pointer == pointer) else {
+        let Some(map) = self.get_in_context::<Mem>(id)?.mappings.find(pointer) else {
             reject!(UnmapPointer, "the pointer is not a mapping of {id}");
         };
-        let map = self.get_mut::<Mem>(id)?.mappings.swap_remove(at).ticket;
+        self.get_mut::<Mem>(id)?.mappings.remove(pointer, map);
         Ok(Plan::new(self.mock.checker.as_ref().map(|_| Step::Unmap(map)), &[id]))
     }
 
@@ -77,12 +76,11 @@ impl Request<'_> {
         let is_for_writing = flags & !cl::CL_MAP_READ != 0;
         self.check_host_access(id, flags & cl::CL_MAP_READ != 0, is_for_writing)?;
         // Before OpenCL 2.0 this is undefined, and no error.
-        let collides = |other: &Mapping| other.is_for_writing && other.rows.shares_bytes(&rows);
         check!(
             self,
             !(is_for_writing
                 && self.since((2, 0))
-                && self.get::<Mem>(id)?.mappings.iter().any(collides)),
+                && self.get::<Mem>(id)?.mappings.is_written(&rows)),
             MapOverlap,
             "some of these bytes of {id} are mapped for writing already"
         );
@@ -91,7 +89,7 @@ impl Request<'_> {
             let site = Site::here(self.call.row().symbol());
             checker.place_mapping(ticket, (rows, pixels), flags, site)
         });
-        self.get_mut::<Mem>(id)?.mappings.push(Mapping { pointer, rows, is_for_writing, ticket });
+        self.get_mut::<Mem>(id)?.mappings.add(pointer, ticket, rows, is_for_writing);
         self.reply.result = Value::Address(pointer);
         Ok((Plan::new(checker.map(|_| Step::Map), &[id]), pitch))
     }

@@ -139,10 +139,10 @@ impl Request<'_> {
         if self.state.timeline.take_failure(ticket) {
             // A map that fails gives no pointer, so there is nothing to unmap.
             let mapped = self.call.find(|kind| kind == Kind::Handle(Class::Mem)).id();
+            let given = std::mem::take(&mut self.reply.result).to_pointer();
             if let Ok(mem) = self.get_mut::<Mem>(mapped) {
-                mem.mappings.retain(|mapping| mapping.ticket != ticket);
+                mem.mappings.remove(given, ticket);
             }
-            self.reply.result = Value::Null;
             reject!(WaitFailed, "the command, or one that it waited for, has failed");
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod image;
+pub(crate) mod mappings;
 mod svm;
 
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use cltape_findings::Stress;
 use cltape_state::{Image, Rows};
 
 pub(crate) use self::image::{dimensions, format_name, has_slices, sizes};
+use self::mappings::Mappings;
 use crate::checks::{Checker, Purpose, Site};
-use crate::command::Ticket;
 use crate::request::{Request, Result, check, handle, int, ints, reject, require};
 
 const ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -44,23 +45,12 @@ pub(crate) struct Mem {
     /// With what it inherits.
     pub(crate) flags: u64,
     pub(crate) shape: Shape,
-    pub(crate) mappings: Vec<Mapping>,
+    pub(crate) mappings: Mappings,
     pub(crate) mip_levels: u64,
     parent: Id,
     /// The pointer that it was created with, or null.
     host_ptr: Pointer,
     properties: Ints,
-}
-
-/// A mapping whose unmap has not been enqueued.
-#[derive(Clone)]
-pub(crate) struct Mapping {
-    /// What the application was given.
-    pub(crate) pointer: Pointer,
-    pub(crate) rows: Rows,
-    pub(crate) is_for_writing: bool,
-    /// That of its map.
-    pub(crate) ticket: Ticket,
 }
 
 #[derive(Clone, Copy)]
@@ -304,7 +294,7 @@ impl Request<'_> {
                 Some(Value::pointer(mem.host_ptr))
             }
             cl::CL_MEM_HOST_PTR => Some(Value::Null),
-            cl::CL_MEM_MAP_COUNT => int(mem.mappings.len() as u64),
+            cl::CL_MEM_MAP_COUNT => int(mem.mappings.count() as u64),
             cl::CL_MEM_REFERENCE_COUNT => int(self.state.reference_count(id)),
             cl::CL_MEM_CONTEXT => handle(self.context()),
             cl::CL_MEM_ASSOCIATED_MEMOBJECT if self.since((1, 1)) => handle(mem.parent),
