@@ -12,12 +12,12 @@ use cltape_state::{
     Access, Analyses, Image, MapAction, Memories, Memory, Mode, Operand, Place, Rows, Settings,
     Store, Tracker, Via,
 };
-use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 
 use crate::numbers::Element;
 use crate::pixels::Pixels;
 use crate::trace::{Item, Trace, named, programs};
+use crate::writers::{Feeds, Writers};
 
 /// What is known of one call. Other calls are named by their positions.
 #[derive(Default)]
@@ -31,8 +31,7 @@ pub(crate) struct Facts {
     pub(crate) param: Option<Param>,
     /// The calls without which it would not be valid. Its wait list is not among them.
     pub(crate) needs: Vec<usize>,
-    /// The calls whose data it reads.
-    pub(crate) feeds: Vec<usize>,
+    pub(crate) feeds: Feeds,
     pub(crate) touches: Vec<Touch>,
     /// The host memory that it takes, and that it fills.
     pub(crate) input: Option<Rows>,
@@ -78,20 +77,13 @@ pub(crate) struct Origin {
     channel: Option<u32>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Written {
-    by: usize,
-    definedness: Definedness,
-    origin: Option<Arc<Origin>>,
-}
-
 /// It shows the tracker every call, so the tracker's numbers are positions.
 pub(crate) struct Flow {
     tracker: Tracker,
     /// The call that each destroyed object would need, for calls that still name it.
     destroyed: FxHashMap<Id, usize>,
     /// By allocation, the calls that wrote what it holds.
-    written: FxHashMap<u64, RangeMap<u64, Written>>,
+    written: FxHashMap<u64, Writers>,
 }
 
 impl Default for Flow {
@@ -268,19 +260,14 @@ impl Flow {
             facts.definedness = Definedness::Undefined;
             return;
         }
-        let mut read = Vec::new();
+        let (mut read, at) = (Vec::new(), self.tracker.number());
         for Touch { access, .. } in
             facts.touches.iter().filter(|it| it.access.mode != Mode::Overwrite)
         {
-            let pieces = self.written.get(&access.store.number).into_iter();
-            let pieces = pieces.flat_map(|pieces| pieces.overlapping(&access.range));
-            let mut earlier: Vec<_> = pieces.map(|(_, written)| written).collect();
-            earlier.sort_by_key(|written| written.by);
-            for written in earlier {
-                facts.feeds.extend(Some(written.by).filter(|&by| by != self.tracker.number()));
-                facts.origin = written.origin.clone().or(facts.origin.take());
-                read.push(written.definedness);
-            }
+            let Some(writers) = self.written.get_mut(&access.store.number) else { continue };
+            read.extend(writers.definedness(&access.range));
+            let origin = writers.read(at, &access.range, facts.launches, &mut facts.feeds);
+            facts.origin = origin.or(facts.origin.take());
         }
         let is_copy =
             !facts.launches && facts.touches.iter().all(|it| it.access.mode != Mode::Modify);
@@ -308,10 +295,25 @@ impl Flow {
         origin: Option<Arc<Origin>>,
     ) {
         if !range.is_empty() {
-            let written = Written { by: self.tracker.number(), definedness, origin };
-            self.written.entry(store.number).or_default().insert(range, written);
+            let writers = self.written.entry(store.number).or_default();
+            writers.write(self.tracker.number(), range, definedness, origin);
         }
     }
+}
+
+/// A graph of the flow of data. Each call has a node at its position, and after all those comes one
+/// more for each, which stands for the data that the call reads. This gives the edges from a node.
+pub(crate) fn data_edges(facts: &[Facts], node: usize) -> Vec<usize> {
+    let Some(at) = node.checked_sub(facts.len()) else { return vec![facts.len() + node] };
+    let Feeds { writers, readers } = &facts[at].feeds;
+    writers.iter().copied().chain(readers.iter().map(|at| facts.len() + at)).collect()
+}
+
+/// For each call, whether its data reaches one of these calls, or it is one of them.
+pub(crate) fn feeding(facts: &[Facts], calls: impl IntoIterator<Item = usize>) -> Vec<bool> {
+    let mut reached = reach(2 * facts.len(), calls, |node| data_edges(facts, node));
+    reached.truncate(facts.len());
+    reached
 }
 
 /// These calls, and all that they lead to by `edges`.

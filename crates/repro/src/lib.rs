@@ -37,6 +37,7 @@ mod target;
 mod timing;
 mod trace;
 mod view;
+mod writers;
 
 pub use c::{ExportC, Exported};
 pub use diff::Diff;

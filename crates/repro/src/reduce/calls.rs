@@ -7,13 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reducer, bisect};
 use crate::failure::Failure;
-use crate::flow::{Facts, reach};
+use crate::flow::{Facts, data_edges, feeding, reach};
 use crate::site::in_flight;
 use crate::trace::{Item, Trace, named};
 
 /// The calls of a trace, and which need which.
 pub(super) struct Graph {
     trace: Trace,
+    /// By the nodes of [`data_edges`].
     needs: Vec<Vec<usize>>,
     /// The calls that every candidate keeps.
     pinned: Vec<usize>,
@@ -28,13 +29,15 @@ impl Graph {
         keeps_order: bool,
         needs_data: impl Fn(&Facts) -> bool,
     ) -> Graph {
-        let needs =
-            |it: &Facts| [&it.needs[..], if needs_data(it) { &it.feeds } else { &[] }].concat();
-        let mut needs: Vec<Vec<_>> = facts.iter().map(needs).collect();
+        let mut needs = Vec::from_iter((0..2 * facts.len()).map(|node| data_edges(facts, node)));
+        for (needs, facts) in needs.iter_mut().zip(facts) {
+            needs.retain(|_| needs_data(facts));
+            needs.extend(&facts.needs);
+        }
         let (mut events, mut pinned) = (FxHashMap::default(), Vec::from_iter(trace.culprit()));
         let keeps_order = keeps_order && may_race(facts);
         // From the first command whose data reaches the culprit, up to that.
-        let fed = reach(facts.len(), trace.culprit(), |at| facts[at].feeds.iter().copied());
+        let fed = feeding(facts, trace.culprit());
         let first =
             (0..fed.len()).find(|&at| fed[at] && trace.items[at].role().command().is_some());
         let ordered = first.unwrap_or(0)..trace.culprit().unwrap_or(0);
@@ -208,7 +211,7 @@ impl Reducer<'_> {
             needs.iter().for_each(|&need| needed_by[need].push(at));
         }
         let (required, mut kept) = (graph.closure([]), vec![true; count]);
-        let optional: Vec<_> = (0..count).filter(|&at| !required[at]).collect();
+        let optional: Vec<_> = (0..graph.trace.items.len()).filter(|&at| !required[at]).collect();
         bisect(&optional, |run| {
             let lost = reach(count, run.iter().copied(), |at| needed_by[at].iter().copied());
             let fewer: Vec<_> = kept.iter().zip(lost).map(|(&kept, lost)| kept && !lost).collect();

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, Content, DUMMY, Op, Pitch, Script, Span, Step, Wanted, address};
 use crate::devices::Devices;
-use crate::flow::{Definedness, Facts, reach};
+use crate::flow::{Definedness, Facts, feeding};
 use crate::progress::Progress;
 use crate::trace::{Item, Trace, named};
 
@@ -40,13 +40,12 @@ impl Script {
         let checked = checked.filter(|(_, (item, facts))| {
             is_checked(item, facts) && facts.definedness == Definedness::Doubtful
         });
-        let feeds = |at: usize| facts[at].feeds.iter().copied();
         let mut lowering = Lowering {
             script: Script { devices: wanted(trace, devices), ..Script::default() },
             items: &trace.items,
             facts,
             blocks: DUMMY,
-            reaches_check: reach(facts.len(), checked.map(|(at, _)| at), feeds),
+            reaches_check: feeding(facts, checked.map(|(at, _)| at)),
             ..Lowering::default()
         };
         (0..facts.len()).for_each(|at| lowering.item(at));
