@@ -4,6 +4,7 @@
 use std::fmt;
 
 use cltape_api::{Bytes, Call, Id, Reply};
+use cltape_source::Include;
 use serde::{Deserialize, Serialize};
 
 use crate::Blob;
@@ -259,6 +260,19 @@ impl Recorded {
             _ => None,
         });
         names.collect()
+    }
+
+    /// The files that a build may have read.
+    pub fn includes(&self) -> Vec<Include> {
+        let mut includes = Vec::new();
+        for attachment in &self.attachments {
+            if let Attachment::Include { name, from, content } = attachment {
+                let from = from.map(|from| from as usize).filter(|&from| from < includes.len());
+                let content = content.as_deref().map(Vec::from);
+                includes.push(Include { name: name.clone(), from, content });
+            }
+        }
+        includes
     }
 
     pub fn received(&self) -> Option<Blob> {

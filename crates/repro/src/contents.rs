@@ -11,7 +11,7 @@ use crate::flow::{Facts, Flow, Origin};
 use crate::numbers::Element;
 use crate::pixels::Pixels;
 use crate::recording::Recording;
-use crate::trace::{Item, named, programs};
+use crate::trace::{Item, named};
 
 pub(crate) struct Source {
     /// With the files that it includes put in.
@@ -87,7 +87,7 @@ impl Contents {
         let id = build.call.subject();
         let program = flow.tracker().program(id).filter(|_| build.role() == Role::Build);
         let Some(source) = program.and_then(|program| program.source.as_ref()) else { return };
-        let text = cltape_source::inline_includes(&source.text, &programs::includes(build)).0;
+        let text = cltape_source::inline_includes(&source.text, &build.includes()).0;
         let options = build.options().text();
         let position =
             self.positions.entry((Blob::of(&text), options.clone())).or_insert_with(|| {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use cltape_api::{Entry, Id, Reply, Role, cl};
 use cltape_format::{Attachment, Blob, Capture, Error, Notified, Record, Recorded};
-use cltape_source::Include;
 use cltape_state::{Clock, Facts, Memories, SetArgument, Store, is_accepted};
 use rustc_hash::FxHashMap;
 
@@ -151,7 +150,10 @@ impl<S: Sink> Scan<'_, S> {
                 return self.model.tracker.set_argument(given);
             }
         }
-        let facts = facts_of(found.recorded);
+        let facts = Facts {
+            kernel_names: found.recorded.kernel_names(),
+            includes: found.recorded.includes(),
+        };
         let key = self.model.key(call, &facts, &mut Keyer::default());
         self.sink.call(&self.model, found, key, &facts);
         let awaited = match (call.row().role, reply) {
@@ -290,18 +292,4 @@ impl<S: Sink> Scan<'_, S> {
         });
         read.unwrap_or_else(|_| reader(format!("damaged {blob:?}").as_bytes()));
     }
-}
-
-fn facts_of(recorded: &Recorded) -> Facts {
-    let mut facts = Facts { kernel_names: recorded.kernel_names(), ..Facts::default() };
-    for attachment in &recorded.attachments {
-        if let Attachment::Include { name, from, content } = attachment {
-            facts.includes.push(Include {
-                name: name.clone(),
-                from: from.map(|from| from as usize).filter(|&from| from < facts.includes.len()),
-                content: content.as_deref().map(<[u8]>::to_vec),
-            });
-        }
-    }
-    facts
 }

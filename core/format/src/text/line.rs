@@ -165,7 +165,7 @@ impl Display for Attachment {
             Attachment::SharedAfter { address, content } => {
                 write!(f, "left {content} at {address:#x}")
             }
-            Attachment::Include { name, .. } if name == "(search)" => {
+            Attachment::Include { name, .. } if name == cltape_source::Include::SEARCH => {
                 f.write_str("and no other file")
             }
             Attachment::Include { name, content: Some(_), .. } => write!(f, "includes {name:?}"),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cltape_api::{Args, Call, Entry, Id, Kind, Role, Value, cl};
 use cltape_format::{Attachment, Blob, Recorded};
-use cltape_source::{Include, Options};
+use cltape_source::Options;
 use cltape_state::{Facts, Source};
 use rustc_hash::FxHashMap;
 
@@ -89,29 +89,15 @@ impl SelfContained {
 
 /// What the tracker needs to know of a call beside its arguments and its reply.
 pub(crate) fn tracker_facts(recorded: &Recorded) -> Facts {
-    Facts { kernel_names: recorded.kernel_names(), includes: includes(recorded) }
-}
-
-/// The files that a build may have read.
-pub(crate) fn includes(build: &Recorded) -> Vec<Include> {
-    let mut includes = Vec::new();
-    for attachment in &build.attachments {
-        if let Attachment::Include { name, from, content } = attachment {
-            let from = from.map(|from| from as usize).filter(|&from| from < includes.len());
-            let content = content.as_deref().map(Vec::from);
-            includes.push(Include { name: name.clone(), from, content });
-        }
-    }
-    includes
+    Facts { kernel_names: recorded.kernel_names(), includes: recorded.includes() }
 }
 
 fn inline_includes(text: &mut Vec<u8>, build: &mut Item) {
     if build.call.position(|kind| kind == Kind::Options).is_none() {
         return;
     }
-    let includes = includes(build);
     let is_whole;
-    (*text, is_whole) = cltape_source::inline_includes(text, &includes);
+    (*text, is_whole) = cltape_source::inline_includes(text, &build.includes());
     let parsed = Options::parse(build.options().bytes());
     if is_whole && !parsed.include_dirs().is_empty() {
         let shorter = Value::from_bytes(parsed.without_include_dirs().as_bytes());
