@@ -2,13 +2,13 @@
 //!
 //! What is in it will run, so it is used only where no other user could have written or replaced it.
 
-use std::env;
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use cltape_clang::cache_root;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
 use crate::library;
@@ -16,18 +16,10 @@ use crate::library;
 /// So many of the newest libraries are kept, beside those that are in use.
 const KEPT: usize = 4;
 
-/// The folder of all cltape's caches.
-pub(crate) fn root() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let shared = || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-    std::path::absolute(variable("CLTAPE_CACHE_DIR").or_else(|| Some(shared()?.join("cltape")))?)
-        .ok()
-}
-
 /// The launcher's own folder, if it is safe and a library can be loaded from it.
 pub(crate) fn folder() -> Option<&'static Path> {
     static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        private(&root()?.join("library")).filter(|it| fits_in_a_list(it) && !is_noexec(it))
+        private(&cache_root()?.join("library")).filter(|it| fits_in_a_list(it) && !is_noexec(it))
     });
     FOLDER.as_deref()
 }

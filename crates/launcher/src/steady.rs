@@ -8,8 +8,6 @@ use std::{env, fs, io};
 
 use cltape_child::signals::{self, Cleanup};
 
-use crate::cache;
-
 /// Caches of binaries that are right in the home folder: Boost.Compute's and ArrayFire's.
 const IN_HOME: [&str; 2] = [".boost_compute", ".arrayfire"];
 /// Variables that turn such a cache on.
@@ -40,7 +38,7 @@ pub(crate) fn empty_caches(command: &mut Command, scratch: &Path) -> io::Result<
         .or_else(|| Some(home.as_ref()?.join(".cache")));
     // The application cannot tell what is in these two, and they save much time.
     for (name, folder) in [
-        ("CLTAPE_CACHE_DIR", cache::root()),
+        ("CLTAPE_CACHE_DIR", cltape_clang::cache_root()),
         ("POCL_CACHE_DIR", shared.map(|it| it.join("pocl/kcache"))),
     ] {
         command.envs(folder.filter(|_| variable(command, name).is_none()).map(|it| (name, it)));

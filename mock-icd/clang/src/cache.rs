@@ -3,6 +3,7 @@
 //! The files hold code that will run. So the folder must be the user's alone, a file appears whole
 //! or not at all, and a checksum guards it. A cache that cannot be used only costs time.
 
+use std::env;
 use std::fs::{self, DirBuilder};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -17,20 +18,22 @@ const CAPACITY: u64 = 1 << 30;
 /// One write in this many measures the cache.
 const WRITES_PER_TRIM: u128 = 128;
 
+/// The folder of all cltape's caches: `$CLTAPE_CACHE_DIR`, `$XDG_CACHE_HOME/cltape` or `~/.cache/cltape`.
+pub fn cache_root() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let shared = || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    let root = variable("CLTAPE_CACHE_DIR").or_else(|| Some(shared()?.join("cltape")))?;
+    std::path::absolute(root).ok()
+}
+
 #[derive(Clone, Debug)]
 pub struct Cache {
     folder: Option<PathBuf>,
 }
 
 impl Cache {
-    /// `kernels` in `$CLTAPE_CACHE_DIR`, `$XDG_CACHE_HOME/cltape` or `~/.cache/cltape`.
     pub fn of_user() -> Cache {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let root = variable("CLTAPE_CACHE_DIR").map(PathBuf::from).or_else(|| {
-            let shared = variable("XDG_CACHE_HOME").map(PathBuf::from);
-            Some(shared.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("cltape"))
-        });
-        root.map_or(Cache { folder: None }, |root| Cache::at(&root.join("kernels")))
+        cache_root().map_or(Cache { folder: None }, |root| Cache::at(&root.join("kernels")))
     }
 
     pub fn at(folder: &Path) -> Cache {

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-pub use cache::Cache;
+pub use cache::{Cache, cache_root};
 pub use language::Language;
 pub use process::Limits;
 
