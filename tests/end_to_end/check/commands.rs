@@ -160,4 +160,9 @@ fn a_capture_is_checked_without_its_application() {
     scene.cltape("report run.cltape -o bug").says("bugs of its own").says("error[data_race]");
     scene.record(&app.arg("fixed")).succeeds();
     scene.cltape("check run.cltape").succeeds().shows("0         launched k");
+    scene.cltape("redact run.cltape --inputs -o empty.cltape").succeeds();
+    scene
+        .cltape("check empty.cltape")
+        .exits(125)
+        .says("error: on empty.cltape: empty.cltape has had data");
 }

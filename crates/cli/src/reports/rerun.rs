@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use cltape_format::session::{Report, Session};
 use cltape_repro::Rerun;
 
 use super::options::{Input, Setup};
@@ -29,12 +30,23 @@ pub(crate) struct Arguments {
     /// Record the rerun, for `cltape diff`
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+
+    /// Report a failure to the `cltape check` that has started this
+    #[arg(long, hide = true)]
+    checked: bool,
 }
 
 impl Arguments {
     /// Gives whether nothing differs.
     pub(crate) fn run(self) -> Result<bool> {
-        let Arguments { input, setup, read_back, output } = self;
+        let session = Session::from_environment().filter(|_| self.checked);
+        self.rerun().inspect_err(|error| {
+            _ = session.map(|session| session.report(&Report::Failed(format!("{error:#}"))));
+        })
+    }
+
+    fn rerun(self) -> Result<bool> {
+        let Arguments { input, setup, read_back, output, .. } = self;
         let recording = input.open()?;
         let rerun =
             Rerun { setup: setup.of(&recording, |_| Ok(()))?, read_back, output, say: crate::say };

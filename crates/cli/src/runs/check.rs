@@ -132,7 +132,7 @@ fn recorded_device(capture: &Path) -> Result<Emulated> {
 
 /// The command that issues a capture's calls to whichever driver it finds.
 fn rerun(capture: &Path) -> Result<Launch> {
-    let words = ["rerun", "--timeout=86400", "--"].map(PathBuf::from);
+    let words = ["rerun", "--checked", "--timeout=86400", "--"].map(PathBuf::from);
     Ok(Launch::new([std::env::current_exe()?].into_iter().chain(words).chain([capture.into()])))
 }
 

@@ -1,14 +1,12 @@
 //! The runs on one device. The first has every stress on. More follow only to get past a refusal,
 //! to explain a failure, or to settle a suspicion.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use cltape_faults::{Account, account};
 use cltape_findings::{Checks, Finding, Findings, Kind, Severity, Stress};
-use cltape_format::session::status;
+use cltape_format::session::Report;
 use cltape_format::text::{printable, signal_name};
-use cltape_launcher::{
-    Base, Checking, Emulated, Ending, Observed, Stack, Verdict, indented, last_lines,
-};
+use cltape_launcher::{Base, Checking, Emulated, Ending, Observed, Stack, indented, last_lines};
 
 use super::Check;
 
@@ -95,14 +93,11 @@ impl Runs<'_> {
         let checking = Some(Checking { checks, ..Checking::default() });
         let stack = Stack::on(Base::Emulated(Emulated { checking, ..self.device.clone() }));
         let run = stack.observe(&self.check.launch)?;
-        let cannot_rerun =
-            self.check.is_capture && run.ending == Ending::Exited(status::FAILED.into());
-        if run.verdict == Verdict::Failed || cannot_rerun {
-            let said = String::from_utf8_lossy(&run.stderr);
-            let lines = run.messages.iter().map(String::as_str).chain(said.lines());
-            let causes = lines.filter_map(|line| line.strip_prefix("cltape: error: "));
-            bail!("{}", causes.collect::<Vec<_>>().join("\n"));
-        }
+        let causes = Vec::from_iter(run.reports.iter().filter_map(|report| match report {
+            Report::Failed(cause) => Some(printable(cause)),
+            _ => None,
+        }));
+        ensure!(causes.is_empty(), "{}", causes.join("\n"));
         Ok(run)
     }
 
