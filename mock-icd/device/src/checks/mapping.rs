@@ -20,6 +20,9 @@ use crate::memory::mappings::interval;
 /// The addresses of this many old mappings, or this many bytes, are kept from being used again.
 const MOST_UNMAPPED: usize = 256;
 const MOST_UNMAPPED_BYTES: u64 = if usize::BITS == 64 { 16 << 30 } else { 256 << 20 };
+/// Only this many mappings at once are copies. Each takes two of the 65,530 memory areas that Linux
+/// allows a process, and without those the process cannot allocate anything.
+const MOST_COPIES: usize = 8192;
 /// This many of the newest are looked at with each command, in case the process then crashes.
 const NEWEST: usize = 2;
 
@@ -199,11 +202,18 @@ impl Checker {
         call: Site,
     ) -> (Pointer, Option<[u64; 2]>) {
         let (mut watched, host) = (self.watched.lock(), self.host);
+        let has_room = watched.mappings.live.len() < MOST_COPIES;
         let allocation = watched.allocations.at(&device);
         let on_host = allocation.as_ref().and_then(|it| it.on_host(&device, host));
         let has_copy = self.settings.has(Stress::MappedCopies)
             && allocation.as_ref().is_some_and(|it| !it.is_shared && it.host_copy.is_none());
-        let copy = has_copy.then(|| place_copy(&device, pixels, host)).flatten();
+        if has_copy && !has_room {
+            self.messages.warn(format!(
+                "the application has more than {MOST_COPIES} mappings at once, so the host's use of \
+                 the later ones is not checked"
+            ));
+        }
+        let copy = (has_copy && has_room).then(|| place_copy(&device, pixels, host)).flatten();
         let (block, place, pitch) = match copy {
             Some((block, place, pitch)) => (Some(block), place, pitch),
             None => (None, on_host.unwrap_or(device), None),
