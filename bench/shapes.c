@@ -2,6 +2,9 @@
  * model of OpenCL has to search: reads in flight, user events, written ranges, races, queues or mappings. */
 #include "../tests/programs/common.h"
 
+/* What the emulated pocl asks of a sub-buffer's origin. */
+#define ALIGNMENT 128
+
 static size_t count;
 static cl_kernel kernel;
 static cl_mem input;
@@ -11,9 +14,22 @@ static cl_mem new_buffer(void) {
     return create_buffer(CL_MEM_READ_WRITE, WORD, NULL);
 }
 
+static void *aligned_zeros(void) {
+    void *memory;
+    EXPECT(!posix_memalign(&memory, ALIGNMENT, ALIGNMENT));
+    return memset(memory, 0, ALIGNMENT);
+}
+
 static void launch_on(cl_command_queue on, cl_mem output, const cl_event *after) {
     SET_ARG(kernel, 1, output);
     CHECK(clEnqueueTask(on, kernel, after != NULL, after, NULL));
+}
+
+static cl_event event_of_launch(cl_mem output, const cl_event *after) {
+    cl_event done;
+    SET_ARG(kernel, 1, output);
+    CHECK(clEnqueueTask(queue, kernel, after != NULL, after, &done));
+    return done;
 }
 
 static void read_word(cl_mem from, size_t index, cl_uint *to) {
@@ -108,6 +124,163 @@ static void mappings(void) {
     free(all);
 }
 
+static void tiles(void) {
+    void **all = calloc(count, sizeof *all);
+    cl_int status;
+    for (size_t i = 0; i < count; i++) {
+        all[i] = clEnqueueMapBuffer(queue, input, CL_TRUE, CL_MAP_WRITE, i * WORD, WORD, 0, NULL,
+                                    NULL, &status);
+        CHECK(status);
+        memcpy(all[i], &i, WORD);
+    }
+    for (size_t i = 0; i < count; i++)
+        CHECK(clEnqueueUnmapMemObject(queue, input, all[i], 0, NULL, NULL));
+    free(all);
+}
+
+static void sub_buffers(void) {
+    cl_mem whole = create_buffer(CL_MEM_READ_WRITE, count * ALIGNMENT, NULL);
+    cl_int status;
+    for (size_t i = 0; i < count; i++) {
+        cl_buffer_region region = {i * ALIGNMENT, WORD};
+        cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+        CHECK(status);
+        launch_on(queue, part, NULL);
+    }
+}
+
+static void svm(void) {
+    for (size_t i = 0; i < count; i++) {
+        void *output = clSVMAlloc(context, CL_MEM_READ_WRITE, WORD, 0);
+        CHECK(clSetKernelArgSVMPointer(kernel, 1, output));
+        CHECK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    }
+}
+
+static void host_pointers(void) {
+    for (size_t i = 0; i < count; i++)
+        launch_on(queue, create_buffer(CL_MEM_USE_HOST_PTR, WORD, aligned_zeros()), NULL);
+}
+
+static void CL_CALLBACK post(cl_event event, cl_int status, void *called) {
+    (void)event, (void)status;
+    sem_post(called);
+}
+
+static void callbacks(void) {
+    static sem_t called;
+    sem_init(&called, 0, 0);
+    for (size_t i = 0; i < count; i++)
+        CHECK(clSetEventCallback(event_of_launch(new_buffer(), NULL), CL_COMPLETE, post, &called));
+    CHECK(clFinish(queue));
+    for (size_t i = 0; i < count; i++)
+        await(&called);
+}
+
+static void event_chain(void) {
+    cl_mem output = new_buffer();
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_event last = event_of_launch(output, NULL);
+    for (size_t i = 0; i < count; i++)
+        last = event_of_launch(output, &last);
+}
+
+/* One marker waits for all the launches of the first half, and the second half waits for it. */
+static void wait_list(void) {
+    cl_event *all = calloc(count, sizeof *all), joined;
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    for (size_t i = 0; i < count / 2; i++)
+        all[i] = event_of_launch(new_buffer(), NULL);
+    CHECK(clEnqueueMarkerWithWaitList(queue, count / 2, all, &joined));
+    for (size_t i = count / 2; i < count; i++)
+        all[i] = event_of_launch(new_buffer(), &joined);
+    CHECK(clWaitForEvents(count, all));
+    free(all);
+}
+
+/* Each launch waits for the one before it, and for a write of its own. */
+static void uploads(void) {
+    cl_mem output = new_buffer();
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_event last[2] = {event_of_launch(output, NULL)};
+    for (size_t i = 0; i < count; i++) {
+        cl_mem own = new_buffer();
+        CHECK(clEnqueueWriteBuffer(queue, own, CL_FALSE, 0, WORD, words, 0, NULL, last + 1));
+        SET_ARG(kernel, 0, own);
+        CHECK(clEnqueueTask(queue, kernel, 2, (cl_event[]){last[0], last[1]}, last));
+    }
+}
+
+/* The host waits for each launch before it enqueues the next. */
+static void frames(void) {
+    cl_mem output = new_buffer();
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    for (size_t i = 0; i < count; i++)
+        CHECK(clWaitForEvents(1, (cl_event[]){event_of_launch(output, NULL)}));
+}
+
+/* The host enqueues all the commands out of order, and then waits for them one by one. */
+static void wait_for_each(cl_event (*enqueue)(size_t index)) {
+    cl_event *all = calloc(count, sizeof *all);
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    for (size_t i = 0; i < count; i++)
+        all[i] = enqueue(i);
+    for (size_t i = 0; i < count; i++)
+        CHECK(clWaitForEvents(1, all + i));
+    free(all);
+}
+
+static cl_event enqueue_read(size_t index) {
+    cl_event done;
+    CHECK(clEnqueueReadBuffer(queue, input, CL_FALSE, index * WORD, WORD, words + index, 0, NULL, &done));
+    return done;
+}
+
+static cl_event enqueue_map(size_t index) {
+    cl_event done;
+    cl_int status;
+    clEnqueueMapBuffer(queue, input, CL_FALSE, CL_MAP_READ, index * WORD, WORD, 0, NULL, &done, &status);
+    CHECK(status);
+    return done;
+}
+
+static cl_event enqueue_on_host_pointer(size_t index) {
+    (void)index;
+    return event_of_launch(create_buffer(CL_MEM_USE_HOST_PTR, WORD, aligned_zeros()), NULL);
+}
+
+static void waited_reads(void) {
+    wait_for_each(enqueue_read);
+}
+
+static void waited_maps(void) {
+    wait_for_each(enqueue_map);
+}
+
+static void waited_launches(void) {
+    wait_for_each(enqueue_on_host_pointer);
+}
+
+static void short_queues(void) {
+    cl_mem output = new_buffer();
+    for (size_t i = 0; i < count; i++) {
+        cl_command_queue own = create_queue(0);
+        launch_on(own, output, NULL);
+        CHECK(clFinish(own));
+        CHECK(clReleaseCommandQueue(own));
+    }
+}
+
+static void kernels(void) {
+    cl_mem output = new_buffer();
+    cl_int status;
+    for (size_t i = 0; i < count; i++) {
+        kernel = clCloneKernel(kernel, &status);
+        CHECK(status);
+        launch_on(queue, output, NULL);
+    }
+}
+
 /* Each command changes 4 bytes of 10 MiB. */
 static void host_pointer(void) {
     cl_mem lent = create_buffer(CL_MEM_USE_HOST_PTR, 10 << 20, calloc(10 << 20, 1));
@@ -124,7 +297,14 @@ int main(int argc, char **argv) {
         {"out-of-order", out_of_order}, {"queues", queues},
         {"mappings", mappings},         {"host-pointer", host_pointer},
         {"races", races},               {"racing-queues", racing_queues},
-        {"barriers", barriers},
+        {"barriers", barriers},         {"tiles", tiles},
+        {"sub-buffers", sub_buffers},   {"svm", svm},
+        {"callbacks", callbacks},       {"host-pointers", host_pointers},
+        {"event-chain", event_chain},   {"wait-list", wait_list},
+        {"uploads", uploads},           {"short-queues", short_queues},
+        {"kernels", kernels},           {"frames", frames},
+        {"waited-reads", waited_reads}, {"waited-launches", waited_launches},
+        {"waited-maps", waited_maps},
     };
     EXPECT(argc == 3);
     count = strtoul(argv[2], NULL, 10);

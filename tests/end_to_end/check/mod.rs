@@ -2,6 +2,7 @@
 
 mod commands;
 mod kinds;
+mod shapes;
 mod workloads;
 
 use crate::harness::{App, Scene, checkout};
