@@ -198,7 +198,7 @@ static void wait_list(void) {
     free(all);
 }
 
-/* Each launch waits for the one before it, and for a write of its own. */
+/* Each launch waits for the one before it, and for a write of its own. A marker branches off each. */
 static void uploads(void) {
     cl_mem output = new_buffer();
     queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
@@ -206,6 +206,7 @@ static void uploads(void) {
     for (size_t i = 0; i < count; i++) {
         cl_mem own = new_buffer();
         CHECK(clEnqueueWriteBuffer(queue, own, CL_FALSE, 0, WORD, words, 0, NULL, last + 1));
+        CHECK(clEnqueueMarkerWithWaitList(queue, 1, last, NULL));
         SET_ARG(kernel, 0, own);
         CHECK(clEnqueueTask(queue, kernel, 2, (cl_event[]){last[0], last[1]}, last));
     }
@@ -261,6 +262,29 @@ static void waited_launches(void) {
     wait_for_each(enqueue_on_host_pointer);
 }
 
+/* Each launch waits for a launch in another queue, and the host finishes only the later one's. */
+static void two_queues(void) {
+    cl_command_queue first = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_command_queue second = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_mem output = new_buffer();
+    queue = first;
+    for (size_t i = 0; i < count; i++) {
+        launch_on(second, output, (cl_event[]){event_of_launch(output, NULL)});
+        CHECK(clFinish(second));
+    }
+}
+
+/* One marker waits for as many queues as there are launches behind it. */
+static void joined_queues(void) {
+    cl_event *all = calloc(count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        CHECK(clEnqueueMarkerWithWaitList(create_queue(0), 0, NULL, all + i));
+    CHECK(clEnqueueMarkerWithWaitList(queue, count, all, NULL));
+    for (size_t i = 0; i < count; i++)
+        event_of_launch(new_buffer(), NULL);
+    free(all);
+}
+
 static void short_queues(void) {
     cl_mem output = new_buffer();
     for (size_t i = 0; i < count; i++) {
@@ -304,7 +328,8 @@ int main(int argc, char **argv) {
         {"uploads", uploads},           {"short-queues", short_queues},
         {"kernels", kernels},           {"frames", frames},
         {"waited-reads", waited_reads}, {"waited-launches", waited_launches},
-        {"waited-maps", waited_maps},
+        {"waited-maps", waited_maps},   {"joined-queues", joined_queues},
+        {"two-queues", two_queues},
     };
     EXPECT(argc == 3);
     count = strtoul(argv[2], NULL, 10);

@@ -8,10 +8,11 @@ use cltape_api::Id;
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 
-use crate::{Clock, Command, Order, Stamp};
+use crate::clock::Form;
+use crate::{Clock, Command, Lanes, Order, Stamp};
 
 /// The index stops telling lanes apart where more than this many use the same bytes.
-const MOST_LANES: usize = 8;
+const MOST_LANES: usize = if cfg!(test) { 2 } else { 8 };
 
 /// A search that has found more races than this is remembered.
 const MANY_RACES: usize = if cfg!(test) { 1 } else { 256 };
@@ -28,8 +29,8 @@ pub struct Hazards<T> {
 
 struct Log<T> {
     entries: Vec<Entry<T>>,
-    /// Covers every entry.
-    latest: Clock,
+    /// Covers each entry, or a command that waits for it.
+    latest: Lanes,
     /// Only filled once some lane is found to be unordered.
     index: RefCell<Index>,
 }
@@ -45,11 +46,11 @@ struct Entry<T> {
 #[derive(Default)]
 struct Index {
     /// For each byte, a clock that covers its entries, or `None` for too many lanes.
-    latest: RangeMap<u64, Option<Clock>>,
+    latest: RangeMap<u64, Option<Lanes>>,
     /// The position of each entry, after its queue and its number there.
     positions: BTreeSet<(Id, u32, usize)>,
     /// By the range, by what the command waited for, and by the waits of the host so far.
-    searches: FxHashMap<(Range<u64>, Clock, u64), Search>,
+    searches: FxHashMap<(Range<u64>, Form, u64), Search>,
 }
 
 /// What has been found among the first `length` entries.
@@ -64,7 +65,7 @@ struct Search {
 impl<T> Default for Hazards<T> {
     fn default() -> Hazards<T> {
         let log =
-            || Log { entries: Vec::new(), latest: Clock::default(), index: RefCell::default() };
+            || Log { entries: Vec::new(), latest: Lanes::default(), index: RefCell::default() };
         Hazards { reads: log(), writes: log() }
     }
 }
@@ -76,7 +77,11 @@ fn overlap(first: &Range<u64>, second: &Range<u64>) -> Range<u64> {
 impl<T> Hazards<T> {
     #[inline]
     pub fn add(&mut self, by: &Command, range: Range<u64>, writes: bool, value: T, order: &Order) {
+        if writes {
+            self.reads.follow(by);
+        }
         let log = if writes { &mut self.writes } else { &mut self.reads };
+        log.follow(by);
         if log.entries.len() == log.entries.capacity() {
             log.forget_complete(order);
         }
@@ -102,7 +107,7 @@ impl<T> Hazards<T> {
         let (mut first, mut sum) = (None, 0u128);
         for log in [&self.writes].into_iter().chain(writes.then_some(&self.reads)) {
             // The newest lanes are the likeliest to be unordered.
-            if log.latest.stamps().iter().rev().any(is_unordered) {
+            if log.latest.0.iter().rev().any(is_unordered) {
                 let search = log.search(command, range, order, &is_unordered, &mut weigh);
                 first = first.or(search.first.map(|at| &log.entries[at].value));
                 sum = sum.wrapping_add(search.sum);
@@ -114,7 +119,7 @@ impl<T> Hazards<T> {
 
 impl<T> Entry<T> {
     #[inline]
-    fn add_to(&self, clock: &mut Clock) {
+    fn add_to(&self, clock: &mut Lanes) {
         if let Some(barrier) = self.barrier {
             clock.add(barrier);
         }
@@ -123,12 +128,24 @@ impl<T> Entry<T> {
 }
 
 impl<T> Log<T> {
+    /// Lets a command stand for the newest lanes that it waits for, if there are many.
+    #[inline]
+    fn follow(&mut self, by: &Command) {
+        let lanes = &mut self.latest.0;
+        if lanes.len() > MOST_LANES && by.clock.covers(lanes[lanes.len() - 1]) {
+            lanes.truncate(
+                lanes.iter().rposition(|&it| !by.clock.covers(it)).map_or(0, |at| at + 1),
+            );
+            self.latest.add(by.stamp);
+        }
+    }
+
     #[cold]
     fn forget_complete(&mut self, order: &Order) {
         self.entries.retain(|entry| !order.is_complete(entry.stamp));
         // Room for as many again keeps these passes rare.
         self.entries.reserve(self.entries.len().max(16));
-        self.latest.forget_complete(order);
+        self.latest.0.retain(|stamp| !order.is_complete(*stamp));
         self.index.take();
     }
 
@@ -143,7 +160,7 @@ impl<T> Log<T> {
         let index = &mut *self.index.borrow_mut();
         (index.positions.len()..self.entries.len()).for_each(|at| index.add(at, &self.entries[at]));
         let mut clocks = index.latest.overlapping(range).map(|(_, clock)| clock.as_ref());
-        if !clocks.any(|clock| clock.is_none_or(|clock| clock.stamps().iter().any(is_unordered))) {
+        if !clocks.any(|clock| clock.is_none_or(|clock| clock.0.iter().any(is_unordered))) {
             return Search::default();
         }
         let question =
@@ -173,12 +190,12 @@ impl Index {
         if range.is_empty() {
             return;
         }
-        let gaps = self.latest.gaps(range).map(|gap| (gap, Some(Clock::default())));
+        let gaps = self.latest.gaps(range).map(|gap| (gap, Some(Lanes::default())));
         let known = self.latest.overlapping(range);
         let known = known.map(|(piece, clock)| (overlap(piece, range), clock.clone()));
         for (piece, mut clock) in gaps.chain(known).collect::<Vec<_>>() {
             clock.iter_mut().for_each(|clock| entry.add_to(clock));
-            self.latest.insert(piece, clock.filter(|it| it.stamps().len() <= MOST_LANES));
+            self.latest.insert(piece, clock.filter(|it| it.0.len() <= MOST_LANES));
         }
     }
 
@@ -263,6 +280,23 @@ mod tests {
     }
 
     #[test]
+    fn a_chain_that_changes_lanes_leaves_few_to_compare() {
+        let (mut order, mut hazards) = (Order::default(), Hazards::default());
+        let mut last = Clock::default();
+        for _ in 0..1000 {
+            for writes in [false, true] {
+                // The first command to wait for another takes its lane.
+                command(&mut order, place(1, false, false), &[&last]);
+                let next = command(&mut order, place(1, false, false), &[&last]);
+                assert_eq!(hazards.races(&next, &(0..4), writes, &order, |()| 1), None);
+                hazards.add(&next, 0..4, writes, (), &order);
+                last = next.clock;
+            }
+        }
+        assert!(hazards.reads.latest.0.len() + hazards.writes.latest.0.len() < 10);
+    }
+
+    #[test]
     fn a_barrier_stands_for_the_lanes_before_it() {
         let (mut order, mut hazards) = (Order::default(), Hazards::default());
         for _ in 0..1000 {
@@ -271,6 +305,6 @@ mod tests {
             hazards.add(&launch, 0..4, true, (), &order);
             command(&mut order, place(1, true, true), &[]);
         }
-        assert_eq!(hazards.writes.latest.stamps().len(), 2);
+        assert_eq!(hazards.writes.latest.0.len(), 2);
     }
 }

@@ -4,6 +4,7 @@
 //!
 //! Internal to cltape: this crate has no stable API.
 
+mod clock;
 mod effects;
 mod hazards;
 mod id_map;
@@ -17,6 +18,7 @@ mod schedule;
 mod tracker;
 mod transfer;
 
+pub use clock::{Clock, Lanes, Stamp};
 pub use cltape_source::Include;
 pub use effects::{Access, Effects, Mode, Unknowable};
 pub use hazards::Hazards;
@@ -25,7 +27,7 @@ pub use image::Image;
 pub use lifetimes::{Destroyed, Objects};
 pub use memory::{Mapping, Memories, Memory, Sharing, Store};
 pub use notifier::Notifier;
-pub use order::{Clock, Order, Place, Stamp};
+pub use order::{Order, Place};
 pub use rows::Rows;
 pub use schedule::{Runnable, Schedule};
 pub use tracker::{

@@ -71,7 +71,7 @@ impl Schedule {
 
     /// Whether any of these commands is held.
     pub fn holds_any(&self, clock: &Clock) -> bool {
-        clock.stamps().iter().any(|stamp| {
+        clock.own.0.iter().any(|stamp| {
             self.queues.get(&stamp.queue).is_some_and(|queue| match stamp.is_on_main_lane() {
                 true => queue.commands.range(..=stamp.number).next().is_some(),
                 false => queue.commands.contains_key(&stamp.number),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cltape_api::{Args, Call, Class, Entry, Id, Reply, Role};
-use cltape_state::{Clock, Facts, Place, Stamp, Tracker};
+use cltape_state::{Facts, Lanes, Place, Stamp, Tracker};
 use rustc_hash::FxHashMap;
 
 /// Commands are known by the numbers that the caller gives their calls, which must rise.
@@ -80,13 +80,13 @@ impl Progress {
     /// Takes in that a callback has shown an event complete, and gives the commands that are.
     pub(crate) fn shown(&mut self, event: Id) -> Vec<usize> {
         let clock = self.tracker.clock_of(&[event]);
-        self.tracker.order.complete(&clock);
-        self.complete(&clock)
+        let complete = self.tracker.order.complete(&clock);
+        self.complete(&complete)
     }
 
-    fn complete(&mut self, clock: &Clock) -> Vec<usize> {
+    fn complete(&mut self, lanes: &Lanes) -> Vec<usize> {
         let mut complete =
-            Vec::from_iter(clock.take_covered(&mut self.by_stamp).iter().map(|it| it.1));
+            Vec::from_iter(lanes.take_covered(&mut self.by_stamp).iter().map(|it| it.1));
         complete.iter().for_each(|number| _ = self.by_number.remove(number));
         complete.sort_unstable();
         complete

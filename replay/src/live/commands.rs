@@ -62,8 +62,8 @@ impl Serving<'_> {
             status.and_then(|status| status.get().copied()).unwrap_or(cl::CL_COMPLETE)
         };
         if let Some(awaited) = awaited {
-            self.state.model.tracker.order.complete(&awaited);
-            self.after_completion(&awaited, Some(call))?;
+            let complete = self.state.model.tracker.order.complete(&awaited);
+            self.after_completion(&complete, Some(call))?;
             if status != cl::CL_COMPLETE {
                 return Ok(Reply::status(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
             }

@@ -41,8 +41,8 @@ impl Serving<'_> {
             cl::CL_SUCCESS
         });
         let reply = Reply::status(status);
-        let has_ended = self.state.model.tracker.end(call, &reply, &awaited);
-        self.after_completion(&if has_ended { awaited } else { Clock::default() }, Some(call))?;
+        let complete = self.state.model.tracker.end(call, &reply, &awaited);
+        self.after_completion(&complete, Some(call))?;
         Ok(reply)
     }
 

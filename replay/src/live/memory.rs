@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use cltape_api::{Args, Call, Id, Kind, Pointer, Reply, Value};
 use cltape_format::Blob;
 use cltape_format::session::Report;
-use cltape_state::{Clock, MapAction, Mode, Operand, Rows, Stamp};
+use cltape_state::{Lanes, MapAction, Mode, Operand, Rows, Stamp};
 use rustc_hash::FxHashMap;
 
 use super::commands::Pending;
@@ -199,7 +199,7 @@ impl Serving<'_> {
     }
 
     /// A call, or else a callback, has shown some commands to be complete. Their data is now due.
-    pub(super) fn after_completion(&mut self, complete: &Clock, call: Option<&Call>) -> Served<()> {
+    pub(super) fn after_completion(&mut self, complete: &Lanes, call: Option<&Call>) -> Served<()> {
         let at = call.map_or("a callback", |call| call.row().symbol());
         let mut result = self.complete_shared(complete, at, call.is_none());
         for (_, (title, rows)) in complete.take_covered(&mut self.state.memory.unfilled) {

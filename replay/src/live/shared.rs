@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use cltape_api::cl;
 use cltape_format::Blob;
-use cltape_state::{Clock, MapAction, Mode, Rows, SharedUse, Sharing, Stamp, Store};
+use cltape_state::{Lanes, MapAction, Mode, Rows, SharedUse, Sharing, Stamp, Store};
 use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
 
@@ -241,7 +241,7 @@ impl Serving<'_> {
     /// Finishes with the commands that are now known to be complete. `at` names what showed that.
     pub(super) fn complete_shared(
         &mut self,
-        commands: &Clock,
+        commands: &Lanes,
         at: &str,
         is_callback: bool,
     ) -> Served<()> {

@@ -1,7 +1,7 @@
 //! The part that events and queues have in keys.
 
 use cltape_api::{Call, Entry, Id};
-use cltape_state::Clock;
+use cltape_state::Lanes;
 
 use super::Model;
 use crate::key::Key;
@@ -30,11 +30,10 @@ impl Model {
 
     /// A callback or a query has told the application that an event is complete. This gives the
     /// commands that are complete with it.
-    pub(crate) fn show_complete(&mut self, event: Id) -> Clock {
+    pub(crate) fn show_complete(&mut self, event: Id) -> Lanes {
         let clock =
             self.runs.get(event).map(|_| self.tracker.clock_of(&[event])).unwrap_or_default();
-        self.tracker.order.complete(&clock);
-        clock
+        self.tracker.order.complete(&clock)
     }
 
     /// Keeps the profiling times of one command together, where several have the same key.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cltape_api::{Args, Call, Id, Reply, Role, cl};
 
 use super::{Command, State, Tracker, semaphore};
-use crate::{Clock, Place, Stamp};
+use crate::{Clock, Lanes, Place, Stamp};
 
 pub struct Event {
     /// Its `cl_command_type`.
@@ -95,10 +95,8 @@ impl Tracker {
 
     /// The commands that a wait, or a command that is about to be enqueued, waits for.
     pub fn dependencies(&self, call: &Call) -> Clock {
-        let mut clock = self.clock_of(&listed(call));
         let finish = Place { queue: call.subject(), follows_all: true, precedes_all: false };
-        self.order.add_earlier(self.place(call).unwrap_or(finish), &mut clock);
-        clock
+        self.order.with_earlier(self.place(call).unwrap_or(finish), self.clock_of(&listed(call)))
     }
 
     /// Whether a wait, or a command that is about to be enqueued, cannot end before some user event
@@ -130,9 +128,9 @@ impl Tracker {
         }
     }
 
-    /// A call has returned. True if that shows what it [awaited](Tracker::awaited) to be complete.
+    /// A call has returned. Gives the commands that it [awaited](Tracker::awaited), if they are complete.
     #[inline]
-    pub fn end(&mut self, call: &Call, reply: &Reply, awaited: &Clock) -> bool {
+    pub fn end(&mut self, call: &Call, reply: &Reply, awaited: &Clock) -> Lanes {
         let has_ended = match call.row().role {
             Role::Ask => reply.info(call).is_some_and(|it| it.int() as i32 <= cl::CL_COMPLETE),
             // A wait that fails for a command's sake has waited all the same.
@@ -141,9 +139,10 @@ impl Tracker {
                 cl::CL_SUCCESS | cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
             ),
         };
-        if has_ended {
-            self.order.complete(awaited);
+        if has_ended && !awaited.is_empty() {
+            self.order.complete(awaited)
+        } else {
+            Lanes::default()
         }
-        has_ended
     }
 }

@@ -24,7 +24,7 @@ pub use object::{Context, Label, Object, State, queue_flags};
 pub use program::{Analyses, BuildInputs, Program, Signature, Source, Unit, listed_devices};
 pub use staged::CommandBuffer;
 
-use crate::{Clock, Destroyed, Memories, Objects, Order, Runnable, Schedule};
+use crate::{Destroyed, Lanes, Memories, Objects, Order, Runnable, Schedule};
 
 /// A passive model of OpenCL. It decides nothing, and believes every reply.
 ///
@@ -119,13 +119,10 @@ impl Tracker {
         call: &Call,
         reply: Option<&Reply>,
         facts: Facts,
-    ) -> (Option<Command>, Clock) {
+    ) -> (Option<Command>, Lanes) {
         let command = self.begin(call, reply, facts);
-        let mut awaited = self.awaited(call, command.as_ref());
-        if !reply.is_some_and(|reply| self.end(call, reply, &awaited)) {
-            awaited = Clock::default();
-        }
-        (command, awaited)
+        let awaited = self.awaited(call, command.as_ref());
+        (command, reply.map(|reply| self.end(call, reply, &awaited)).unwrap_or_default())
     }
 
     /// The first half of [`Tracker::observe`], for a user that follows other calls before this one

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use cltape_api::{Call, Class, Direction, Id, Reply, Role};
 use cltape_findings::Kind;
 use cltape_profile::Version;
-use cltape_state::{Clock, Facts, Rows, Stamp, Tracker};
+use cltape_state::{Clock, Facts, Lanes, Rows, Stamp, Tracker};
 
 use super::Caller;
 use super::allocation::Allocation;
@@ -92,14 +92,15 @@ impl Ordering {
     /// A blocking command has returned.
     pub(super) fn returned(&mut self, position: &Position) {
         if !position.is_incomplete_write {
-            self.tracker.order.complete(&position.shared.clock);
-            self.see(&position.shared.clock);
+            let complete = self.tracker.order.complete(&position.shared.clock);
+            self.see(&complete);
         }
     }
 
     /// The application is being told that an event is complete.
     pub(super) fn called_back(&mut self, event: Id) {
-        self.see(&self.tracker.clock_of(&[event]));
+        let complete = self.tracker.order.complete(&self.tracker.clock_of(&[event]));
+        self.see(&complete);
     }
 
     /// The host may have waited for other commands before it set the user event that held this one.
@@ -109,7 +110,7 @@ impl Ordering {
         }
     }
 
-    fn see(&mut self, complete: &Clock) {
+    fn see(&mut self, complete: &Lanes) {
         for (_, command) in complete.take_covered(&mut self.unseen) {
             _ = command.seen_after.set(self.seen);
             self.seen += 1;
