@@ -212,6 +212,26 @@ static void uploads(void) {
     }
 }
 
+/* Each step of a tile waits for the last step of that tile and of its neighbours, and for a write. */
+static void stencil(void) {
+    enum { TILES = 8 };
+    cl_mem outputs[TILES];
+    cl_event last[2][TILES];
+    queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    for (size_t tile = 0; tile < TILES; tile++)
+        last[0][tile] = event_of_launch(outputs[tile] = new_buffer(), NULL);
+    for (size_t i = 0; i < count; i++) {
+        size_t tile = i % TILES, step = i / TILES;
+        cl_event *before = last[step % 2];
+        cl_event waits[4] = {before[(tile + TILES - 1) % TILES], before[tile], before[(tile + 1) % TILES]};
+        cl_mem own = new_buffer();
+        CHECK(clEnqueueWriteBuffer(queue, own, CL_FALSE, 0, WORD, words, 0, NULL, waits + 3));
+        SET_ARG(kernel, 0, own);
+        SET_ARG(kernel, 1, outputs[tile]);
+        CHECK(clEnqueueTask(queue, kernel, 4, waits, &last[(step + 1) % 2][tile]));
+    }
+}
+
 /* The host waits for each launch before it enqueues the next. */
 static void frames(void) {
     cl_mem output = new_buffer();
@@ -329,7 +349,7 @@ int main(int argc, char **argv) {
         {"kernels", kernels},           {"frames", frames},
         {"waited-reads", waited_reads}, {"waited-launches", waited_launches},
         {"waited-maps", waited_maps},   {"joined-queues", joined_queues},
-        {"two-queues", two_queues},
+        {"two-queues", two_queues},     {"stencil", stencil},
     };
     EXPECT(argc == 3);
     count = strtoul(argv[2], NULL, 10);

@@ -11,8 +11,8 @@ SHAPES = {
     "processes": 10,
 } | dict.fromkeys(
     """reads ranges user-events callbacks kernels sub-buffers svm host-pointers mappings tiles queues
-    short-queues two-queues joined-queues out-of-order barriers event-chain wait-list uploads frames
-    waited-reads waited-maps waited-launches races racing-queues""".split(),
+    short-queues two-queues joined-queues out-of-order barriers event-chain wait-list uploads stencil
+    frames waited-reads waited-maps waited-launches races racing-queues""".split(),
     5_000,
 )
 RACY = ("races", "racing-queues")

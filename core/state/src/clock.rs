@@ -160,17 +160,19 @@ impl Clock {
         std::iter::successors(self.shared.as_deref(), |layer| layer.below.as_deref())
     }
 
-    /// This keeps the layers of the largest clock, and copies those of the others that it lacks.
+    /// This keeps the layers of the largest clock, and copies from the others only what it lacks.
+    /// Otherwise two chains that wait for each other would copy each other's layers at every step.
     pub(crate) fn union<'a>(clocks: impl Iterator<Item = &'a Clock> + Clone) -> Clock {
         let size = |clock: &&Clock| clock.layers().map(|it| it.lanes.0.len()).sum::<usize>();
         let Some(largest) = clocks.clone().max_by_key(size) else { return Clock::default() };
-        let mut copied = FxHashSet::default();
+        let mut seen = FxHashSet::from_iter(largest.layers().map(|layer| layer.follower));
         let layers = clocks.clone().flat_map(|clock| {
-            let is_new = |it: &&Layer| !largest.covers(it.follower) && copied.insert(it.follower);
+            let is_new = |it: &&Layer| seen.insert(it.follower) && !largest.covers(it.follower);
             Vec::from_iter(clock.layers().take_while(is_new))
         });
-        let all = layers.map(|layer| &layer.lanes).chain(clocks.map(|clock| &clock.own));
-        Clock { own: all.flat_map(|it| &it.0).copied().collect(), shared: largest.shared.clone() }
+        let lacking = layers.flat_map(|layer| &layer.lanes.0).filter(|it| !largest.covers(**it));
+        let own = lacking.chain(clocks.flat_map(|clock| &clock.own.0)).copied().collect();
+        Clock { own, shared: largest.shared.clone() }
     }
 
     /// Adds the command that this is to be the clock of.

@@ -290,6 +290,12 @@ pub(crate) mod tests {
         own.chain(BTreeMap::from_iter(layers).into_values()).sum()
     }
 
+    /// Merging layers adds a logarithm. Without sharing, ten times the clocks take 100 times the lanes.
+    fn assert_not_quadratic(clocks: &[Clock]) {
+        let [tenth, all] = [&clocks[..clocks.len() / 10], clocks].map(stored);
+        assert!(all < 20 * tenth, "{tenth} and {all}");
+    }
+
     #[test]
     fn a_barrier_stands_for_all_before_it() {
         let order = &mut Order::default();
@@ -312,7 +318,7 @@ pub(crate) mod tests {
     }
 
     #[test]
-    fn a_chain_with_uploads_and_side_results_stores_lanes_in_proportion_to_its_length() {
+    fn a_chain_with_uploads_and_side_results_shares_its_lanes() {
         let (order, loose) = (&mut Order::default(), place(1, false, false));
         let mut steps = vec![Clock::default()];
         for at in 0..10_000 {
@@ -321,8 +327,23 @@ pub(crate) mod tests {
             let next = enqueue(order, loose, &[&steps[at], &steps[at.saturating_sub(5)], &upload]);
             steps.push(next.1);
         }
-        let [tenth, all] = [&steps[..1000], &steps].map(stored);
-        assert!(all < 15 * tenth, "{tenth} and {all}");
+        assert_not_quadratic(&steps);
+    }
+
+    #[test]
+    fn tiles_that_wait_for_their_neighbours_share_their_lanes() {
+        for tiles in [2, 8] {
+            let (order, loose) = (&mut Order::default(), place(1, false, false));
+            let mut all = vec![Clock::default(); tiles];
+            for at in tiles..4000 {
+                let upload = enqueue(order, loose, &[]).1;
+                let (above, tile) = (&all[at - at % tiles - tiles..][..tiles], at % tiles);
+                let near = &above[tile.saturating_sub(1)..tiles.min(tile + 2)];
+                let next = enqueue(order, loose, &Vec::from_iter(near.iter().chain([&upload])));
+                all.push(next.1);
+            }
+            assert_not_quadratic(&all);
+        }
     }
 
     #[test]

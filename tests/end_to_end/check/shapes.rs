@@ -8,8 +8,8 @@ fn shape(name: &str, count: usize) -> App {
 
 #[test]
 fn many_events_order_commands_as_few_do() {
-    for name in ["wait-list", "uploads", "frames", "two-queues", "joined-queues", "waited-launches"]
-    {
+    let names = "wait-list uploads stencil frames two-queues joined-queues waited-launches";
+    for name in names.split(' ') {
         let (scene, app) = (Scene::new(), shape(name, 100));
         scene.under("mock --check --device pocl", &app).succeeds();
         scene.record(&app).succeeds();
