@@ -6,9 +6,10 @@
 //! the last command that it covers on each lane.
 //!
 //! A graph of events can have as many lanes as commands. So a clock holds only its newest lanes itself.
-//! The rest are in *layers*, which it shares with the commands before and after it. Each layer is more
-//! than twice as large as the one above it, as in a log-structured merge tree.
+//! The rest are in *layers*, which it shares with the commands before and after it. Small layers are
+//! merged into large ones, as in a log-structured merge tree.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,6 +21,10 @@ pub(crate) const MAIN_LANE: u32 = 0;
 
 /// A command's clock moves its lanes to a layer once it has more than this.
 const MOST_OWN_LANES: usize = if cfg!(test) { 1 } else { 16 };
+
+/// A union shares the layers of more lanes than this, as long as it has fewer than `MOST_LAYERS`.
+const MOST_COPIED_LANES: usize = if cfg!(test) { 2 } else { 256 };
+const MOST_LAYERS: usize = if cfg!(test) { 4 } else { 12 };
 
 /// Names one command. Stamps sort by queue, then by lane, then by age.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,15 +131,21 @@ impl Lanes {
 pub struct Clock {
     /// These include every command that no other in the set waits for.
     pub(crate) own: Lanes,
-    pub(crate) shared: Option<Arc<Layer>>,
+    /// The largest comes first. Few clocks have any, and those are spared the space of a list.
+    shared: Option<Arc<Vec<Arc<Layer>>>>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Layer {
-    /// A command that waits for all in this layer and below it.
+    /// A command that waits for all in this layer. It makes one layer at most, so it names the layer.
     pub(crate) follower: Stamp,
     pub(crate) lanes: Lanes,
-    below: Option<Arc<Layer>>,
+}
+
+impl Layer {
+    fn len(&self) -> usize {
+        self.lanes.0.len()
+    }
 }
 
 impl From<Stamp> for Clock {
@@ -146,7 +157,7 @@ impl From<Stamp> for Clock {
 impl Clock {
     #[inline]
     pub fn covers(&self, stamp: Stamp) -> bool {
-        self.own.covers(stamp) || self.layers().any(|layer| layer.lanes.covers(stamp))
+        self.own.covers(stamp) || self.layers().iter().rev().any(|layer| layer.lanes.covers(stamp))
     }
 
     #[inline]
@@ -154,37 +165,50 @@ impl Clock {
         self.own.0.is_empty() && self.shared.is_none()
     }
 
-    /// The newest first.
     #[inline]
-    pub(crate) fn layers(&self) -> impl Iterator<Item = &Layer> {
-        std::iter::successors(self.shared.as_deref(), |layer| layer.below.as_deref())
+    pub(crate) fn layers(&self) -> &[Arc<Layer>] {
+        self.shared.as_deref().map_or(&[], Vec::as_slice)
     }
 
-    /// This keeps the layers of the largest clock, and copies from the others only what it lacks.
-    /// Otherwise two chains that wait for each other would copy each other's layers at every step.
+    fn change_layers(&mut self, change: impl FnOnce(&mut Vec<Arc<Layer>>)) {
+        let layers = Arc::make_mut(self.shared.get_or_insert_default());
+        change(layers);
+        layers.sort_by_key(|layer| Reverse(layer.len()));
+        self.shared.take_if(|layers| layers.is_empty());
+    }
+
+    /// This shares the layers of the largest clock, and some large layers of the others. Of the rest it
+    /// copies only what is lacking, or two chains that wait for each other would copy all at each step.
     pub(crate) fn union<'a>(clocks: impl Iterator<Item = &'a Clock> + Clone) -> Clock {
-        let size = |clock: &&Clock| clock.layers().map(|it| it.lanes.0.len()).sum::<usize>();
+        let size = |clock: &&Clock| clock.layers().iter().map(|it| it.len()).sum::<usize>();
         let Some(largest) = clocks.clone().max_by_key(size) else { return Clock::default() };
-        let mut seen = FxHashSet::from_iter(largest.layers().map(|layer| layer.follower));
-        let layers = clocks.clone().flat_map(|clock| {
-            let is_new = |it: &&Layer| seen.insert(it.follower) && !largest.covers(it.follower);
-            Vec::from_iter(clock.layers().take_while(is_new))
-        });
-        let lacking = layers.flat_map(|layer| &layer.lanes.0).filter(|it| !largest.covers(**it));
+        let mut seen = FxHashSet::from_iter(largest.layers().iter().map(|layer| layer.follower));
+        let is_new = |it: &&Arc<Layer>| seen.insert(it.follower) && !largest.covers(it.follower);
+        let mut new = Vec::from_iter(clocks.clone().flat_map(Clock::layers).filter(is_new));
+        new.sort_by_key(|layer| Reverse(layer.len()));
+
+        let room = MOST_LAYERS.saturating_sub(largest.layers().len());
+        let large = new.partition_point(|layer| layer.len() > MOST_COPIED_LANES);
+        let (kept, copied) = new.split_at(large.min(room));
+        let lacking = copied.iter().flat_map(|it| &it.lanes.0).filter(|it| !largest.covers(**it));
         let own = lacking.chain(clocks.flat_map(|clock| &clock.own.0)).copied().collect();
-        Clock { own, shared: largest.shared.clone() }
+        let mut union = Clock { own, shared: largest.shared.clone() };
+        if !kept.is_empty() {
+            union.change_layers(|layers| layers.extend(kept.iter().copied().cloned()));
+        }
+        union
     }
 
     /// Adds the command that this is to be the clock of.
     pub(crate) fn add_follower(&mut self, follower: Stamp, is_complete: impl Fn(Stamp) -> bool) {
         if self.own.0.len() > MOST_OWN_LANES {
-            let (mut stamps, mut below) = (std::mem::take(&mut self.own.0), self.shared.take());
-            while let Some(next) = below.take_if(|it| it.lanes.0.len() <= 2 * stamps.len()) {
-                stamps.extend(next.lanes.0.iter().copied().filter(|&it| !is_complete(it)));
-                below = next.below.clone();
-            }
-            let lanes = stamps.into_iter().collect();
-            self.shared = Some(Arc::new(Layer { follower, lanes, below }));
+            let mut stamps = std::mem::take(&mut self.own.0);
+            self.change_layers(|layers| {
+                while let Some(next) = layers.pop_if(|it| it.len() <= 2 * stamps.len()) {
+                    stamps.extend(next.lanes.0.iter().copied().filter(|&it| !is_complete(it)));
+                }
+                layers.push(Arc::new(Layer { follower, lanes: stamps.into_iter().collect() }));
+            });
         }
         self.own.add(follower);
     }
@@ -192,12 +216,20 @@ impl Clock {
     /// Leaves out what is complete, which comes before every later command in any case.
     pub(crate) fn forget(&mut self, is_complete: impl Fn(Stamp) -> bool) {
         self.own.0.retain(|stamp| !is_complete(*stamp));
-        self.shared.take_if(|layer| is_complete(layer.follower));
+        if self.layers().iter().any(|layer| is_complete(layer.follower)) {
+            self.change_layers(|layers| layers.retain(|layer| !is_complete(layer.follower)));
+        }
+    }
+
+    /// Its own stamps, and those of the layers whose followers are `wanted`.
+    pub(crate) fn stamps(&self, wanted: impl Fn(Stamp) -> bool) -> impl Iterator<Item = Stamp> {
+        let layers = self.layers().iter().filter(move |layer| wanted(layer.follower));
+        layers.flat_map(|layer| &layer.lanes.0).chain(&self.own.0).copied()
     }
 
     /// The last command that it covers on the main lane of a queue.
     pub(crate) fn on_main_lane(&self, queue: Id) -> Option<Stamp> {
-        let all = self.layers().map(|layer| &layer.lanes).chain([&self.own]);
+        let all = self.layers().iter().map(|layer| &layer.lanes).chain([&self.own]);
         all.filter_map(|lanes| Some(lanes.0[lanes.find(queue, MAIN_LANE).ok()?])).max()
     }
 
@@ -207,9 +239,9 @@ impl Clock {
         let others = self.own.0.iter().copied().filter(|&stamp| stamp != own);
         let begins_its_lane = own.lane == own.number;
         let lanes = Lanes(others.chain((!begins_its_lane).then(|| own.end_of_lane())).collect());
-        (lanes, self.shared.as_ref().map(|layer| layer.follower))
+        (lanes, self.layers().iter().map(|layer| layer.follower).collect())
     }
 }
 
-/// See [`Clock::shared_form`]. A command makes one layer at most, so its stamp names the layer.
-pub(crate) type Form = (Lanes, Option<Stamp>);
+/// See [`Clock::shared_form`].
+pub(crate) type Form = (Lanes, Vec<Stamp>);

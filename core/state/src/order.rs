@@ -149,11 +149,10 @@ impl Order {
     /// The host has seen these commands complete. What this gives covers at least those of them that
     /// were not known to be.
     pub fn complete(&mut self, clock: &Clock) -> Lanes {
-        let mut lanes = clock.own.clone();
-        if clock.shared.is_some() {
-            let layers = clock.layers().take_while(|layer| !self.is_complete(layer.follower));
-            lanes = layers.flat_map(|layer| &layer.lanes.0).chain(&lanes.0).copied().collect();
-        }
+        let lanes = match clock.layers() {
+            [] => clock.own.clone(),
+            _ => clock.stamps(|follower| !self.is_complete(follower)).collect(),
+        };
         for stamp in &lanes.0 {
             self.completions += u64::from(!self.is_complete(*stamp));
             let Some(queue) = self.queues.get_mut(stamp.queue) else { continue };
@@ -201,9 +200,7 @@ impl Queue {
     fn add_foreign(&mut self, own: Stamp, clock: &Clock) {
         // What an earlier command of this queue waits for is there already.
         let is_new = |it: Stamp| it == own || (it.queue != own.queue && !self.foreign.covers(it));
-        let layers = clock.layers().take_while(|it| is_new(it.follower)).map(|it| &it.lanes);
-        let stamps = layers.chain([&clock.own]).flat_map(|it| &it.0).copied();
-        let new = Lanes::from_iter(stamps.filter(|it| it.queue != own.queue));
+        let new = Lanes::from_iter(clock.stamps(is_new).filter(|it| it.queue != own.queue));
         new.0.into_iter().for_each(|stamp| self.foreign.own.add(stamp));
     }
 
@@ -315,6 +312,18 @@ pub(crate) mod tests {
             assert!(stored(&clocks) < 10 * 1000, "{}", stored(&clocks));
             assert!(all.iter().all(|it| clocks[999].covers(it.0)) && !clocks[999].covers(unlisted));
         }
+    }
+
+    #[test]
+    fn the_commands_behind_two_long_wait_lists_share_the_lanes_of_both() {
+        let (order, loose) = (&mut Order::default(), place(0, false, false));
+        let all = Vec::from_iter((0..1000).map(|_| enqueue(order, loose, &[])));
+        let [even, odd] = [0, 1].map(|first| {
+            enqueue(order, loose, &Vec::from_iter(all[first..].iter().step_by(2).map(|it| &it.1))).1
+        });
+        let clocks = Vec::from_iter((0..1000).map(|_| enqueue(order, loose, &[&even, &odd]).1));
+        assert!(stored(&clocks) < 10 * 1000, "{}", stored(&clocks));
+        assert!(all.iter().all(|it| clocks[999].covers(it.0)));
     }
 
     #[test]
