@@ -185,15 +185,19 @@ static void event_chain(void) {
         last = event_of_launch(output, &last);
 }
 
-/* One marker waits for all the launches of the first half, and the second half waits for it. */
+/* Two markers each wait for a quarter of the launches, and the other half waits for both. */
 static void wait_list(void) {
-    cl_event *all = calloc(count, sizeof *all), joined;
+    cl_event *all = calloc(count, sizeof *all), joined[2];
     queue = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     for (size_t i = 0; i < count / 2; i++)
         all[i] = event_of_launch(new_buffer(), NULL);
-    CHECK(clEnqueueMarkerWithWaitList(queue, count / 2, all, &joined));
-    for (size_t i = count / 2; i < count; i++)
-        all[i] = event_of_launch(new_buffer(), &joined);
+    for (size_t i = 0; i < 2; i++)
+        CHECK(clEnqueueMarkerWithWaitList(queue, count / 4, all + i * (count / 4), joined + i));
+    for (size_t i = count / 2; i < count; i++) {
+        cl_mem output = new_buffer();
+        SET_ARG(kernel, 1, output);
+        CHECK(clEnqueueTask(queue, kernel, 2, joined, all + i));
+    }
     CHECK(clWaitForEvents(count, all));
     free(all);
 }

@@ -221,10 +221,11 @@ impl Clock {
         }
     }
 
-    /// Its own stamps, and those of the layers whose followers are `wanted`.
-    pub(crate) fn stamps(&self, wanted: impl Fn(Stamp) -> bool) -> impl Iterator<Item = Stamp> {
-        let layers = self.layers().iter().filter(move |layer| wanted(layer.follower));
-        layers.flat_map(|layer| &layer.lanes.0).chain(&self.own.0).copied()
+    /// All its lanes, except the layers that are complete.
+    pub(crate) fn lanes(&self, is_complete: impl Fn(Stamp) -> bool) -> Lanes {
+        let Some(layers) = &self.shared else { return self.own.clone() };
+        let layers = layers.iter().filter(|layer| !is_complete(layer.follower));
+        layers.flat_map(|layer| &layer.lanes.0).chain(&self.own.0).copied().collect()
     }
 
     /// The last command that it covers on the main lane of a queue.

@@ -37,16 +37,19 @@ struct Queue {
     complete: u32,
     /// The side lanes that have a command which is not complete.
     side_lanes: BTreeMap<u32, SideLane>,
-    /// What any of its commands waits for in other queues.
+    /// What the last command on the main lane waits for in other queues.
     foreign: Clock,
     /// What every later command waits for, unless that is simply the last on the main lane.
     fence: Option<Clock>,
     is_released: bool,
 }
 
+#[derive(Default)]
 struct SideLane {
     last: u32,
     complete: u32,
+    /// The clock of its last command.
+    clock: Clock,
 }
 
 #[derive(Default)]
@@ -93,8 +96,11 @@ impl Order {
         let main = Clock::from(Stamp { queue: place.queue, lane: MAIN_LANE, number });
         match &queue.fence {
             Some(fence) if !place.follows_all => Clock::union([&listed, fence].into_iter()),
-            _ if listed.is_empty() && queue.foreign.is_empty() => main,
-            _ => Clock::union([&listed, &main, &queue.foreign].into_iter()),
+            _ if listed.is_empty() && queue.is_plain() => main,
+            _ => {
+                let newer = queue.side_lanes.range(queue.last_on_main_lane..).map(|it| &it.1.clock);
+                Clock::union([&listed, &main, &queue.foreign].into_iter().chain(newer))
+            }
         }
     }
 
@@ -103,11 +109,7 @@ impl Order {
     pub(crate) fn enqueue(&mut self, place: Place, clock: &mut Clock) -> Stamp {
         let queue = self.queue_mut(place.queue);
         // The usual command waits only for the one before it, in an in-order queue.
-        if !(place.follows_all
-            && place.precedes_all
-            && clock.is_empty()
-            && queue.foreign.is_empty())
-        {
+        if !(place.follows_all && place.precedes_all && clock.is_empty() && queue.is_plain()) {
             return self.enqueue_after(place, clock);
         }
         queue.last += 1;
@@ -136,7 +138,8 @@ impl Order {
             (queue.last_on_main_lane, queue.foreign) = (queue.last, clock.clone());
             queue.foreign.own.0.retain(|it| it.queue != id);
         } else {
-            queue.add_foreign(stamp, clock);
+            let lane = queue.side_lanes.entry(lane).or_default();
+            (lane.last, lane.clock) = (stamp.number, clock.clone());
         }
         queue.fence = match (place.precedes_all, place.follows_all) {
             (true, true) => None,
@@ -149,10 +152,7 @@ impl Order {
     /// The host has seen these commands complete. What this gives covers at least those of them that
     /// were not known to be.
     pub fn complete(&mut self, clock: &Clock) -> Lanes {
-        let lanes = match clock.layers() {
-            [] => clock.own.clone(),
-            _ => clock.stamps(|follower| !self.is_complete(follower)).collect(),
-        };
+        let lanes = clock.lanes(|stamp| self.is_complete(stamp));
         for stamp in &lanes.0 {
             self.completions += u64::from(!self.is_complete(*stamp));
             let Some(queue) = self.queues.get_mut(stamp.queue) else { continue };
@@ -185,34 +185,27 @@ impl Order {
     }
 
     fn forget_if_idle(&mut self, id: Id) {
-        let is_idle =
-            |it: &&mut Queue| it.side_lanes.is_empty() && it.last_on_main_lane <= it.complete;
-        let Some(queue) = self.queues.get_mut(id).filter(is_idle) else { return };
-        queue.foreign = Clock::default();
-        if queue.is_released {
+        let is_idle = |it: &Queue| it.side_lanes.is_empty() && it.last_on_main_lane <= it.complete;
+        if self.queues.get(id).is_some_and(|queue| queue.is_released && is_idle(queue)) {
             self.queues.remove(id);
         }
     }
 }
 
 impl Queue {
-    /// Takes in what the command `own` waits for in other queues.
-    fn add_foreign(&mut self, own: Stamp, clock: &Clock) {
-        // What an earlier command of this queue waits for is there already.
-        let is_new = |it: Stamp| it == own || (it.queue != own.queue && !self.foreign.covers(it));
-        let new = Lanes::from_iter(clock.stamps(is_new).filter(|it| it.queue != own.queue));
-        new.0.into_iter().for_each(|stamp| self.foreign.own.add(stamp));
+    /// Whether its last command is on the main lane, and waits for no other queue.
+    #[inline]
+    fn is_plain(&self) -> bool {
+        self.last == self.last_on_main_lane && self.foreign.is_empty()
     }
 
-    /// Puts the newest command on a lane whose last command it waits for, or else on a new lane.
-    fn side_lane_after(&mut self, id: Id, clock: &Clock) -> u32 {
+    /// For the newest command: a lane whose last command it waits for, or else a new lane.
+    fn side_lane_after(&self, id: Id, clock: &Clock) -> u32 {
         let ends_its_lane = |stamp: &&Stamp| {
             (stamp.queue == id && stamp.lane > self.last_on_main_lane)
                 && self.side_lanes.get(&stamp.lane).is_some_and(|lane| lane.last == stamp.number)
         };
-        let lane = clock.own.0.iter().find(ends_its_lane).map_or(self.last, |stamp| stamp.lane);
-        self.side_lanes.entry(lane).or_insert(SideLane { last: 0, complete: 0 }).last = self.last;
-        lane
+        clock.own.0.iter().find(ends_its_lane).map_or(self.last, |stamp| stamp.lane)
     }
 }
 
@@ -353,6 +346,17 @@ pub(crate) mod tests {
             }
             assert_not_quadratic(&all);
         }
+    }
+
+    #[test]
+    fn a_pipeline_that_is_never_idle_keeps_only_what_is_in_flight() {
+        let (order, mut previous) = (&mut Order::default(), Clock::default());
+        for _ in 0..1000 {
+            let upload = enqueue(order, place(1, false, false), &[]).1;
+            let launch = enqueue(order, place(2, false, false), &[&upload]).1;
+            order.complete(&std::mem::replace(&mut previous, launch));
+        }
+        assert_eq!(stored(&[order.with_earlier(place(2, true, true), Clock::default())]), 2);
     }
 
     #[test]

@@ -10,7 +10,7 @@ fn shape(name: &str, count: usize) -> App {
 fn many_events_order_commands_as_few_do() {
     let names = "wait-list uploads stencil frames two-queues joined-queues waited-launches";
     for name in names.split(' ') {
-        let (scene, app) = (Scene::new(), shape(name, 100));
+        let (scene, app) = (Scene::new(), shape(name, 1200));
         scene.under("mock --check --device pocl", &app).succeeds();
         scene.record(&app).succeeds();
         scene.under("replay --require-all run.cltape", &app).succeeds();
