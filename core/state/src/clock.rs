@@ -12,6 +12,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cltape_api::Id;
 use rustc_hash::FxHashSet;
@@ -22,8 +23,10 @@ pub(crate) const MAIN_LANE: u32 = 0;
 /// A command's clock moves its lanes to a layer once it has more than this.
 const MOST_OWN_LANES: usize = if cfg!(test) { 1 } else { 16 };
 
-/// A union shares the layers of more lanes than this, as long as it has fewer than `MOST_LAYERS`.
+/// Each layer slows every search of its clocks. So a union shares one more only if that is large, has
+/// been copied often, and there is room for it.
 const MOST_COPIED_LANES: usize = if cfg!(test) { 2 } else { 256 };
+const MOST_COPIES: usize = if cfg!(test) { 1 } else { 8 };
 const MOST_LAYERS: usize = if cfg!(test) { 4 } else { 12 };
 
 /// Names one command. Stamps sort by queue, then by lane, then by age.
@@ -140,11 +143,19 @@ pub(crate) struct Layer {
     /// A command that waits for all in this layer. It makes one layer at most, so it names the layer.
     pub(crate) follower: Stamp,
     pub(crate) lanes: Lanes,
+    /// How many unions have needed it beside the layers of a larger clock.
+    requests: AtomicUsize,
 }
 
 impl Layer {
     fn len(&self) -> usize {
         self.lanes.0.len()
+    }
+
+    /// Counts a request, and says whether copies have become too costly.
+    fn request_sharing(&self) -> bool {
+        self.len() > MOST_COPIED_LANES
+            && self.requests.fetch_add(1, Ordering::Relaxed) >= MOST_COPIES
     }
 }
 
@@ -188,13 +199,13 @@ impl Clock {
         new.sort_by_key(|layer| Reverse(layer.len()));
 
         let room = MOST_LAYERS.saturating_sub(largest.layers().len());
-        let large = new.partition_point(|layer| layer.len() > MOST_COPIED_LANES);
-        let (kept, copied) = new.split_at(large.min(room));
-        let lacking = copied.iter().flat_map(|it| &it.lanes.0).filter(|it| !largest.covers(**it));
+        let kept =
+            Vec::from_iter(new.extract_if(.., |it| it.request_sharing()).take(room).cloned());
+        let lacking = new.iter().flat_map(|it| &it.lanes.0).filter(|it| !largest.covers(**it));
         let own = lacking.chain(clocks.flat_map(|clock| &clock.own.0)).copied().collect();
         let mut union = Clock { own, shared: largest.shared.clone() };
         if !kept.is_empty() {
-            union.change_layers(|layers| layers.extend(kept.iter().copied().cloned()));
+            union.change_layers(|layers| layers.extend(kept));
         }
         union
     }
@@ -207,7 +218,8 @@ impl Clock {
                 while let Some(next) = layers.pop_if(|it| it.len() <= 2 * stamps.len()) {
                     stamps.extend(next.lanes.0.iter().copied().filter(|&it| !is_complete(it)));
                 }
-                layers.push(Arc::new(Layer { follower, lanes: stamps.into_iter().collect() }));
+                let lanes = stamps.into_iter().collect();
+                layers.push(Arc::new(Layer { follower, lanes, requests: AtomicUsize::new(0) }));
             });
         }
         self.own.add(follower);
