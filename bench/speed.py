@@ -121,7 +121,11 @@ def run_all(options: argparse.Namespace) -> tuple[Figures, Figures]:
         for name, value in measure(["./floors"]).items():
             samples["floors", "bare", name].append(value)
         for case in CASES:
-            for way, wrapper in wrappers(options, case).items():
+            ways = list(wrappers(options, case).items())
+            # A run may slow the next one, so the builds take turns to go first.
+            if number % 2:
+                ways.sort(key=lambda it: it[0] != "bare" and not it[0].endswith(BASELINE))
+            for way, wrapper in ways:
                 for name, value in run(case, way, wrapper).items():
                     samples[case, way, name].append(value)
     best = {key: (max if "per_s" in key[2] else min)(all_) for key, all_ in samples.items()}
