@@ -10,9 +10,12 @@ SHAPES = {
     "host-pointer": 20,
     "processes": 10,
 } | dict.fromkeys(
-    """reads ranges user-events callbacks kernels sub-buffers svm host-pointers mappings tiles queues
-    short-queues two-queues joined-queues out-of-order barriers event-chain wait-list uploads stencil
-    frames waited-reads waited-maps waited-launches races racing-queues""".split(),
+    [
+        "reads", "ranges", "user-events", "callbacks", "kernels", "sub-buffers", "svm", "host-pointers", "mappings",
+        "tiles", "queues", "short-queues", "two-queues", "joined-queues", "out-of-order", "barriers", "event-chain",
+        "wait-list", "uploads", "stencil", "frames", "waited-reads", "waited-maps", "waited-launches", "races",
+        "racing-queues",
+    ],
     5_000,
 )
 RACY = ("races", "racing-queues")
